@@ -1,0 +1,1 @@
+//! isokern's CPU backend: SIMD kernels on rayon.

@@ -1,0 +1,1 @@
+//! isokern's OpenCL backend, which needs no driver to build or start.

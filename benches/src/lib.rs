@@ -1,0 +1,1 @@
+//! isokern's benchmarks and its comparison with peers.

@@ -1,0 +1,1 @@
+//! CBF detector files and frame series for isokern.

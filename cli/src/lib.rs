@@ -1,0 +1,1 @@
+//! The isokern command-line program.

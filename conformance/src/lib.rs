@@ -1,0 +1,1 @@
+//! The reference backend and the suite that holds an isokern backend to it.

@@ -1,0 +1,1 @@
+//! The Backend trait, the Device and the steps that isokern's backends share.
