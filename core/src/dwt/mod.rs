@@ -1,0 +1,4 @@
+//! The `dwt` operation.
+
+/// A job.
+pub struct DwtJob<'a>(pub &'a ());

@@ -1,0 +1,4 @@
+//! The `reduce` operation.
+
+/// A job.
+pub struct ReduceJob<'a>(pub &'a ());

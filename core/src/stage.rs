@@ -1,0 +1,131 @@
+//! Brings callers' arrays to the form that a backend sees, copying only when it must.
+
+use ndarray::{ArrayView, ArrayViewD, ArrayViewMutD, Axis, Dimension, Ix2};
+
+use crate::error::ensure;
+use crate::{Buffer, Device, Input, Item, Output, Result, Source, Target};
+
+/// An input in the backend's kind of memory: the caller's own array, or a copy of it.
+pub(crate) enum Staged<'a, T: Item, D: Dimension> {
+    Borrowed(Input<'a>),
+    Copied(Buffer<T, D>),
+}
+
+impl<T: Item, D: Dimension> Staged<'_, T, D> {
+    pub(crate) fn input(&self) -> Input<'_> {
+        match self {
+            Self::Borrowed(input) => *input,
+            Self::Copied(buffer) => buffer.input(),
+        }
+    }
+}
+
+impl Device {
+    /// Whether the backend computes on host memory.
+    pub(crate) fn is_host(&self) -> bool {
+        self.backend().memory().is_none()
+    }
+
+    /// Prepares an array to be a job's input.
+    pub(crate) fn stage<'a, T: Item, D: Dimension>(
+        &self,
+        source: Source<'a, T, D>,
+    ) -> Result<Staged<'a, T, D>> {
+        match source {
+            Source::Resident(buffer) => {
+                self.check_owns(buffer)?;
+                Ok(Staged::Borrowed(buffer.input()))
+            }
+            Source::Host(view) => match Input::from_view(&view) {
+                Some(input) if self.is_host() => Ok(Staged::Borrowed(input)),
+                _ => self.upload(&view).map(Staged::Copied),
+            },
+        }
+    }
+
+    /// Has `run` fill an array as a job's output.
+    pub(crate) fn fill<T: Item, D: Dimension, R>(
+        &self,
+        target: Target<'_, T, D>,
+        run: impl FnOnce(Output<'_>) -> Result<R>,
+    ) -> Result<R> {
+        match target {
+            Target::Resident(buffer) => {
+                self.check_owns(buffer)?;
+                run(buffer.output())
+            }
+            Target::Host(mut view) => {
+                if self.is_host()
+                    && let Some(output) = Output::from_view(&mut view)
+                {
+                    return run(output);
+                }
+                let mut buffer = self.allocate(view.raw_dim())?;
+                let result = run(buffer.output())?;
+                buffer.read(&mut view)?;
+                Ok(result)
+            }
+        }
+    }
+}
+
+/// Checks the shape of the array that plays `role` in a call, such as "mask" or "output".
+pub(crate) fn check_shape(role: &str, actual: &[usize], expected: &[usize]) -> Result<()> {
+    ensure!(
+        actual == expected,
+        "the {role} has shape {actual:?}, but shape {expected:?} is needed"
+    );
+    Ok(())
+}
+
+/// The shape of an array as an operand: its last axis, under all the others.
+#[inline]
+pub(crate) fn rows_and_columns(shape: &[usize]) -> (usize, usize) {
+    shape.split_last().map_or((1, 1), |(&columns, outer)| {
+        (outer.iter().product(), columns)
+    })
+}
+
+/// The side of the squares in which a transposing copy moves. The cache lines of one stay in L1.
+const TILE: usize = 32;
+
+/// Copies between arrays of one shape and any strides.
+pub(crate) fn copy<T: Copy>(mut to: ArrayViewMutD<'_, T>, from: ArrayViewD<'_, T>) {
+    let (Some(written), Some(read)) = (fastest_axis(&to.view()), fastest_axis(&from)) else {
+        return to.assign(&from);
+    };
+    let small = to.len_of(written).saturating_mul(to.len_of(read)) < TILE * TILE;
+    if written == read || small {
+        return to.assign(&from);
+    }
+    if let Some(other) = (0..to.ndim())
+        .map(Axis)
+        .find(|axis| ![written, read].contains(axis))
+    {
+        for (to, from) in to.axis_iter_mut(other).zip(from.axis_iter(other)) {
+            copy(to, from);
+        }
+        return;
+    }
+    let plane = "only the two fastest axes are left";
+    let mut to = to.into_dimensionality::<Ix2>().expect(plane);
+    let from = from.into_dimensionality::<Ix2>().expect(plane);
+    for (mut to, from) in to
+        .axis_chunks_iter_mut(read, TILE)
+        .zip(from.axis_chunks_iter(read, TILE))
+    {
+        for (mut to, from) in to
+            .axis_chunks_iter_mut(written, TILE)
+            .zip(from.axis_chunks_iter(written, TILE))
+        {
+            to.assign(&from);
+        }
+    }
+}
+
+/// The axis along which neighbours are closest in memory.
+fn fastest_axis<T, D: Dimension>(view: &ArrayView<'_, T, D>) -> Option<Axis> {
+    let axes = view.axes().filter(|axis| axis.len > 1);
+    axes.min_by_key(|axis| axis.stride.unsigned_abs())
+        .map(|axis| axis.axis)
+}
