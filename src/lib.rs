@@ -1,1 +1,16 @@
 //! isokern
+
+#[cfg(feature = "cbf")]
+pub use isokern_cbf as cbf;
+pub use isokern_core::*;
+pub use isokern_cpu::Cpu;
+
+/// The CPU backend on rayon's pool. It cannot fail, and every call returns the same device.
+///
+/// ```
+/// assert_eq!(isokern::cpu().info().kind, isokern::DeviceKind::Cpu);
+/// ```
+pub fn cpu() -> Device {
+    static CPU: std::sync::LazyLock<Device> = std::sync::LazyLock::new(|| Device::new(Cpu::new()));
+    CPU.clone()
+}

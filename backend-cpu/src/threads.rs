@@ -1,0 +1,131 @@
+//! Shares a list of tasks between the calling thread and a rayon pool.
+//!
+//! A parallel iterator puts its caller to sleep until the pool has woken and finished, which costs
+//! as much as a whole small call. Here the caller starts on the tasks at once, and the pool's
+//! threads join in as they wake.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use isokern_core::Result;
+use rayon::{Scope, ThreadPool};
+
+/// How long a caller with nothing left to do polls before it sleeps: about the cost of waking it.
+const POLLING: Duration = Duration::from_micros(100);
+
+/// The threads that a backend may use.
+#[derive(Debug)]
+pub(crate) enum Threads {
+    Caller,
+    Current,
+    Pool(Arc<ThreadPool>),
+}
+
+impl Threads {
+    /// How many threads work on a call. This starts the global pool, so small calls do not ask.
+    pub(crate) fn count(&self) -> usize {
+        match self {
+            Self::Caller => 1,
+            Self::Current => rayon::current_num_threads(),
+            Self::Pool(pool) => pool.current_num_threads(),
+        }
+    }
+
+    /// Runs `work` on every task. A single task runs on the calling thread.
+    ///
+    /// Tasks start in order, each on a thread that is running, so one may wait for an earlier one.
+    pub(crate) fn for_each<I>(&self, tasks: I, work: impl Fn(I::Item) + Sync)
+    where
+        I: ExactSizeIterator + Send,
+    {
+        let count = tasks.len();
+        if count <= 1 {
+            return tasks.for_each(work);
+        }
+        let queue = Mutex::new(tasks);
+        self.run(count, &|| drain(&queue).for_each(&work));
+    }
+
+    /// Like [`for_each`](Self::for_each), with a state for each thread, such as its scratch.
+    /// Returns one of the errors, if there are any.
+    pub(crate) fn try_for_each_with<I, S>(
+        &self,
+        mut tasks: I,
+        init: impl Fn() -> Result<S> + Sync,
+        work: impl Fn(&mut S, I::Item) -> Result<()> + Sync,
+    ) -> Result<()>
+    where
+        I: ExactSizeIterator + Send,
+    {
+        let work_through = |tasks: &mut dyn Iterator<Item = I::Item>| {
+            let mut tasks = tasks.peekable();
+            if tasks.peek().is_none() {
+                return Ok(());
+            }
+            let mut state = init()?;
+            tasks.try_for_each(|task| work(&mut state, task))
+        };
+        let count = tasks.len();
+        if count <= 1 {
+            return work_through(&mut tasks);
+        }
+        let (queue, outcome) = (Mutex::new(tasks), Mutex::new(Ok(())));
+        self.run(count, &|| {
+            if let Err(error) = work_through(&mut drain(&queue)) {
+                *lock(&outcome) = Err(error);
+            }
+        });
+        outcome.into_inner().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Runs `work` on every task, and returns the results in the tasks' order.
+    pub(crate) fn map<I, R: Send>(&self, tasks: I, work: impl Fn(I::Item) -> R + Sync) -> Vec<R>
+    where
+        I: ExactSizeIterator + Send,
+    {
+        let mut results: Vec<_> = std::iter::repeat_with(|| None).take(tasks.len()).collect();
+        self.for_each(tasks.zip(&mut results), |(task, result)| {
+            *result = Some(work(task))
+        });
+        results.into_iter().flatten().collect()
+    }
+
+    /// Runs `worker` on the calling thread and on others, `most` threads in all at most.
+    fn run(&self, most: usize, worker: &(dyn Fn() + Sync)) {
+        let others = most.min(self.count()) - 1;
+        let busy = AtomicUsize::new(others);
+        match self {
+            _ if others == 0 => worker(),
+            Self::Pool(pool) => pool.in_place_scope(|scope| share(scope, worker, &busy)),
+            _ => rayon::in_place_scope(|scope| share(scope, worker, &busy)),
+        }
+    }
+}
+
+/// Runs `worker` here, and as many times in the pool as `busy` says.
+fn share<'s>(scope: &Scope<'s>, worker: &'s (dyn Fn() + Sync), busy: &'s AtomicUsize) {
+    for _ in 0..busy.load(Ordering::Relaxed) {
+        scope.spawn(move |_| {
+            worker();
+            busy.fetch_sub(1, Ordering::Relaxed);
+        });
+    }
+    worker();
+    // A pool's own thread needs no polling: it takes other work, perhaps these very spawns.
+    if rayon::current_thread_index().is_none() {
+        let start = Instant::now();
+        while busy.load(Ordering::Relaxed) > 0 && start.elapsed() < POLLING {
+            std::hint::spin_loop();
+        }
+    }
+}
+
+/// The tasks that this thread wins from a shared queue.
+fn drain<I: Iterator>(queue: &Mutex<I>) -> impl Iterator<Item = I::Item> {
+    std::iter::from_fn(|| lock(queue).next())
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
