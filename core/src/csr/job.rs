@@ -1,0 +1,126 @@
+//! What a backend is asked to do.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, bytes_of, pod_read_unaligned};
+
+use crate::{Element, ElementType, Input, Output, Result};
+
+/// Expand rows of a valid matrix into [`output`](Self::output), as the [module](super) specifies.
+///
+/// Row pointers and columns have the same type, of 4 or 8 bytes. None is negative, so a backend may
+/// read them as `u32` or `u64`. Each of the three arrays is an operand of one row, and is never
+/// empty: a matrix without entries comes with a spare one that no row points to.
+#[derive(Debug)]
+pub struct DensifyJob<'a> {
+    pub(super) row_pointers: Input<'a>,
+    pub(super) columns: Input<'a>,
+    pub(super) values: Input<'a>,
+    pub(super) sorted: bool,
+    pub(super) rows: Range<usize>,
+    pub(super) fill: Scalar,
+    pub(super) output: Output<'a>,
+}
+
+impl<'a> DensifyJob<'a> {
+    /// The row pointers of the whole matrix.
+    pub fn row_pointers(&self) -> Input<'a> {
+        self.row_pointers
+    }
+
+    /// Each entry's column.
+    pub fn columns(&self) -> Input<'a> {
+        self.columns
+    }
+
+    /// Each entry's value, of the output's type.
+    pub fn values(&self) -> Input<'a> {
+        self.values
+    }
+
+    /// Whether every row's columns strictly rise, so that no cell has two entries.
+    pub fn is_sorted(&self) -> bool {
+        self.sorted
+    }
+
+    /// The matrix's rows to expand. The first is row 0 of the output.
+    pub fn rows(&self) -> Range<usize> {
+        self.rows.clone()
+    }
+
+    /// The value of cells that have no entry. `T` is any type of the values' size.
+    pub fn fill<T: Pod>(&self) -> T {
+        self.fill.get()
+    }
+
+    /// The dense rows, as wide as the matrix.
+    pub fn output(&mut self) -> Output<'_> {
+        self.output.reborrow()
+    }
+}
+
+/// Count the cells of [`input`](Self::input) that are kept, [`reserve`](Self::reserve) that many
+/// entries, and fill them as the [module](super) specifies.
+pub struct SparsifyJob<'a> {
+    pub(super) input: Input<'a>,
+    pub(super) threshold: Option<Scalar>,
+    pub(super) index: ElementType,
+    pub(super) result: &'a mut dyn Reserve,
+}
+
+impl<'a> SparsifyJob<'a> {
+    /// The dense array.
+    pub fn input(&self) -> Input<'a> {
+        self.input
+    }
+
+    /// Keep the cells above this, or with `None` those that are not zero. It is never NaN. `T` is
+    /// any type of the input's size.
+    pub fn threshold<T: Pod>(&self) -> Option<T> {
+        self.threshold.map(Scalar::get)
+    }
+
+    /// The type of the row pointers and columns. They may be written as `u32` or `u64`.
+    pub fn index(&self) -> ElementType {
+        self.index
+    }
+
+    /// Makes the arrays of a matrix with `count` entries, or fails if its indices cannot count that
+    /// many. For 0 there is nothing to fill, and the answer is `None`.
+    pub fn reserve(&mut self, count: usize) -> Result<Option<Entries<'_>>> {
+        self.result.reserve(count)
+    }
+}
+
+/// The arrays that a [`SparsifyJob`] fills, each an operand of one row.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Entries<'a> {
+    /// Where each row's entries start, and then their count.
+    pub row_pointers: Output<'a>,
+    /// Each entry's column.
+    pub columns: Output<'a>,
+    /// Each entry's value.
+    pub values: Output<'a>,
+}
+
+/// Hides the types of a matrix in the making from its job.
+pub(super) trait Reserve {
+    fn reserve(&mut self, count: usize) -> Result<Option<Entries<'_>>>;
+}
+
+/// The bytes of one element.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Scalar([u8; 8]);
+
+impl Scalar {
+    pub(super) fn new<T: Element>(value: T) -> Self {
+        let mut bytes = [0; 8];
+        bytes[..size_of::<T>()].copy_from_slice(bytes_of(&value));
+        Self(bytes)
+    }
+
+    fn get<T: Pod>(self) -> T {
+        pod_read_unaligned(&self.0[..size_of::<T>()])
+    }
+}
