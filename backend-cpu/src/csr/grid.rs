@@ -1,0 +1,49 @@
+//! How sparsify cuts a dense array into words of 64 cells, and the words into tasks.
+
+use isokern_core::Rows;
+use ndarray::ArrayView2;
+
+use super::TASK_BYTES;
+
+/// The cells that one word of marks covers.
+pub(super) const WORD: usize = u64::BITS as usize;
+
+/// A dense array as lines that are slices: one if it is contiguous, or else its rows. Each line
+/// starts a new word.
+pub(super) struct Grid<'a, T> {
+    lines: ArrayView2<'a, T>,
+    line_words: usize,
+}
+
+impl<'a, T> Grid<'a, T> {
+    pub(super) const TASK_WORDS: usize = TASK_BYTES / size_of::<T>() / WORD;
+
+    pub(super) fn new(dense: ArrayView2<'a, T>) -> Self {
+        let lines = dense
+            .into_shape_with_order((1, dense.len()))
+            .unwrap_or(dense);
+        Self {
+            lines,
+            line_words: lines.ncols().div_ceil(WORD),
+        }
+    }
+
+    pub(super) fn words(&self) -> usize {
+        self.lines.nrows() * self.line_words
+    }
+
+    /// The row-major number of a task's first cell; the number of cells for a task past the last.
+    pub(super) fn first_cell(&self, task: usize) -> usize {
+        let word = (task * Self::TASK_WORDS).min(self.words());
+        word / self.line_words * self.lines.ncols() + word % self.line_words * WORD
+    }
+
+    /// A task's cells, a slice for each line that it touches.
+    pub(super) fn runs(&self, task: usize) -> impl Iterator<Item = &'a [T]> {
+        let (start, end) = (self.first_cell(task), self.first_cell(task + 1));
+        let len = self.lines.ncols();
+        (start / len..end.div_ceil(len)).map(move |line| {
+            &self.lines.row_slice(line)[start.saturating_sub(line * len)..len.min(end - line * len)]
+        })
+    }
+}
