@@ -1,0 +1,5 @@
+//! The cases of `csr`.
+
+use crate::harness::Cases;
+
+pub(crate) fn register(_cases: &mut Cases) {}

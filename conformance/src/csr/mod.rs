@@ -1,0 +1,5 @@
+//! The reference, the cases and the inputs of [`isokern_core::csr`].
+
+pub(crate) mod cases;
+pub mod inputs;
+pub(crate) mod reference;

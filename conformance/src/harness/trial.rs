@@ -1,0 +1,229 @@
+//! One run of a call on one device.
+
+use std::cell::{Cell, RefCell};
+use std::fmt::Debug;
+
+use bytemuck::{cast_slice, pod_collect_to_vec};
+use isokern_core::{AsInput, AsOutput, Buffer, Device, Item, Result, Source, Target};
+use ndarray::{ArrayView, ArrayViewMut, Dimension, IntoDimension};
+
+use super::Layout;
+use super::case::catch_panic;
+use super::layout::{Guarded, POISON};
+use super::record::{Bits, Content, Record};
+use crate::Mismatch;
+
+/// Hands a call its operands, and collects its results.
+pub(crate) struct Trial {
+    pub device: Device,
+    /// The layouts that operands take in turn.
+    layouts: Vec<Layout>,
+    operands: Cell<usize>,
+    records: RefCell<Vec<Record>>,
+    /// The first thing that is wrong whatever the reference says.
+    fault: RefCell<Option<Box<Mismatch>>>,
+}
+
+/// An input or an output in one of the trial's layouts. It reports to the trial when dropped.
+pub(crate) struct Operand<'t, T: Item, D: Dimension> {
+    trial: &'t Trial,
+    role: Role,
+    initial: Bits,
+    dim: D,
+    place: Place<T, D>,
+}
+
+#[derive(Clone, Copy)]
+enum Role {
+    Input,
+    Output,
+}
+
+enum Place<T: Item, D: Dimension> {
+    Host(Guarded),
+    Resident(Buffer<T, D>),
+}
+
+impl Trial {
+    /// Gives the call's records or its error, unless it did something that no call may do.
+    pub(super) fn run(
+        device: &Device,
+        layouts: &[Layout],
+        call: &dyn Fn(&Self) -> Result<()>,
+    ) -> Result<Result<Vec<Record>>, Box<Mismatch>> {
+        let trial = Self {
+            device: device.clone(),
+            layouts: layouts.to_vec(),
+            operands: Cell::default(),
+            records: RefCell::default(),
+            fault: RefCell::default(),
+        };
+        let result = catch_panic("call", || call(&trial))?;
+        match trial.fault.into_inner() {
+            Some(fault) => Err(fault),
+            None => Ok(result.map(|()| trial.records.into_inner())),
+        }
+    }
+
+    /// A copy of an array, which the call must leave unchanged.
+    pub(crate) fn input<A: AsInput + ?Sized>(
+        &self,
+        array: &A,
+    ) -> Result<Operand<'_, A::Item, A::Dim>> {
+        self.copy(Role::Input, array.source())
+    }
+
+    /// A poisoned array for a `*_into` call. What the call leaves in it is recorded.
+    pub(crate) fn output<T: Item, S: IntoDimension>(
+        &self,
+        shape: S,
+    ) -> Result<Operand<'_, T, S::Dim>> {
+        let dim = shape.into_dimension();
+        let mut poison = Bits::new::<T>(dim.slice(), &[]);
+        poison.bytes = vec![POISON; dim.size() * size_of::<T>()];
+        self.place(Role::Output, poison, dim)
+    }
+
+    /// An [`output`](Self::output) that starts as a copy of an array.
+    pub(crate) fn in_out<A: AsInput + ?Sized>(
+        &self,
+        array: &A,
+    ) -> Result<Operand<'_, A::Item, A::Dim>> {
+        self.copy(Role::Output, array.source())
+    }
+
+    /// Records an array, on the host or resident.
+    pub(crate) fn array<A: AsInput + ?Sized>(&self, name: &'static str, array: &A) -> Result<()> {
+        self.record(name, Content::Array(bits(array.source())?));
+        Ok(())
+    }
+
+    /// Records a number or a small struct by its `Debug` text. Arrays do not show all of theirs.
+    pub(crate) fn value(&self, name: &'static str, value: &dyn Debug) -> Result<()> {
+        self.record(name, Content::Value(format!("{value:?}")));
+        Ok(())
+    }
+
+    /// Records a list of [`value`](Self::value)s.
+    pub(crate) fn list(&self, name: &'static str, values: &[impl Debug]) -> Result<()> {
+        let texts = values.iter().map(|value| format!("{value:?}")).collect();
+        self.record(name, Content::List(texts));
+        Ok(())
+    }
+
+    fn record(&self, name: &'static str, content: Content) {
+        self.records.borrow_mut().push(Record { name, content });
+    }
+
+    fn copy<T: Item, D: Dimension>(
+        &self,
+        role: Role,
+        source: Source<'_, T, D>,
+    ) -> Result<Operand<'_, T, D>> {
+        let dim = source.raw_dim();
+        self.place(role, bits(source)?, dim)
+    }
+
+    fn place<T: Item, D: Dimension>(
+        &self,
+        role: Role,
+        initial: Bits,
+        dim: D,
+    ) -> Result<Operand<'_, T, D>> {
+        let turn = self.operands.replace(self.operands.get() + 1);
+        let place = match self.layouts[turn % self.layouts.len()] {
+            Layout::Resident => {
+                let items: Vec<T> = pod_collect_to_vec(&initial.bytes);
+                Place::Resident(self.device.upload(&items)?.into_shape(dim.clone())?)
+            }
+            layout => Place::Host(Guarded::new(&initial, layout)),
+        };
+        Ok(Operand {
+            trial: self,
+            role,
+            initial,
+            dim,
+            place,
+        })
+    }
+
+    /// Judges what an operand holds after the call, and whether the poison around it is intact.
+    fn retire(&self, role: Role, initial: &Bits, bytes: Result<Vec<u8>>, stray: Option<isize>) {
+        let name = match role {
+            Role::Input => "input",
+            Role::Output => "output",
+        };
+        let after = bytes.map(|bytes| Bits {
+            shape: initial.shape.clone(),
+            bytes,
+            ..*initial
+        });
+        let fault = match (stray, after, role) {
+            (Some(offset), ..) => Some(Mismatch::new(
+                &format!("memory around the {name}"),
+                "no write",
+                format!("a write at byte {offset} from its lowest address"),
+            )),
+            (_, Err(error), _) => Some(Mismatch::new(name, "a readable buffer", error)),
+            (_, Ok(after), Role::Input) => initial.difference("input after the call", &after),
+            (_, Ok(after), Role::Output) => return self.record(name, Content::Array(after)),
+        };
+        self.fault.replace_with(|first| first.take().or(fault));
+    }
+}
+
+fn bits<T: Item, D: Dimension>(source: Source<'_, T, D>) -> Result<Bits> {
+    Ok(match source {
+        Source::Host(view) => match view.as_slice() {
+            Some(items) => Bits::new(view.shape(), items),
+            None => Bits::new(view.shape(), &Vec::from_iter(view.iter().copied())),
+        },
+        Source::Resident(buffer) => Bits::new(buffer.shape(), &buffer.to_vec()?),
+    })
+}
+
+const FITS: &str = "a layout's strides stay inside its span";
+
+impl<T: Item, D: Dimension> AsInput for Operand<'_, T, D> {
+    type Item = T;
+    type Dim = D;
+
+    fn source(&self) -> Source<'_, T, D> {
+        match &self.place {
+            Place::Host(guarded) => {
+                let (shape, items) = guarded.parts(self.dim.clone());
+                Source::Host(ArrayView::from_shape(shape, items).expect(FITS))
+            }
+            Place::Resident(buffer) => buffer.source(),
+        }
+    }
+}
+
+impl<T: Item, D: Dimension> AsOutput for Operand<'_, T, D> {
+    fn target(&mut self) -> Target<'_, T, D> {
+        match &mut self.place {
+            Place::Host(guarded) => {
+                let (shape, items) = guarded.parts_mut(self.dim.clone());
+                Target::Host(ArrayViewMut::from_shape(shape, items).expect(FITS))
+            }
+            Place::Resident(buffer) => buffer.target(),
+        }
+    }
+}
+
+impl<T: Item, D: Dimension> Drop for Operand<'_, T, D> {
+    fn drop(&mut self) {
+        // Reading from a backend that has just panicked could panic again, and abort the run.
+        if std::thread::panicking() {
+            return;
+        }
+        let (bytes, stray) = match &mut self.place {
+            Place::Host(guarded) => (Ok(guarded.take_items()), guarded.first_stray_byte()),
+            Place::Resident(buffer) => (
+                buffer.to_vec().map(|items| cast_slice(&items).to_vec()),
+                None,
+            ),
+        };
+        self.trial.retire(self.role, &self.initial, bytes, stray);
+    }
+}

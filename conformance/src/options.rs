@@ -1,0 +1,100 @@
+//! What to run, and what the backend must support.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// How to run the suite. The default is a quick run of every case, all of them required.
+///
+/// ```
+/// use isokern_conformance::{Options, Scale, Support};
+///
+/// let mut options = Options::default();
+/// options.scale = Scale::Full;
+/// options.filters.push("csr".into());
+/// options.support = Support::Only(vec!["densify/f32".into()]);
+/// ```
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// Decides every random input.
+    pub seed: u64,
+    /// How large the inputs get.
+    pub scale: Scale,
+    /// A case runs if it matches all of these [patterns](crate#cases-and-patterns).
+    pub filters: Vec<String>,
+    /// The cases that the backend may not decline.
+    pub support: Support,
+    /// The command that started the run, such as `isokern check --device opencl`. A failure's
+    /// replay command adds `--case`, `--seed` and `--small` or `--full` to it. Without one, the
+    /// replay command is `cargo test`, for the tests that [`suite!`](crate::suite) makes.
+    pub command: Option<String>,
+}
+
+/// How large and how many the inputs are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Scale {
+    /// A few thousand elements, for simulators and memory checkers.
+    Small,
+    /// About a million elements: seconds in all.
+    #[default]
+    Quick,
+    /// Tens of millions of elements, and more of every size and random input: minutes in all.
+    Full,
+}
+
+impl Scale {
+    pub(crate) const ALL: [Self; 3] = [Self::Small, Self::Quick, Self::Full];
+
+    pub(crate) fn pick<T>(self, small: T, quick: T, full: T) -> T {
+        match self {
+            Self::Small => small,
+            Self::Quick => quick,
+            Self::Full => full,
+        }
+    }
+}
+
+impl fmt::Display for Scale {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.pick("small", "quick", "full"))
+    }
+}
+
+/// The cases in which [`Error::Unsupported`](isokern_core::Error::Unsupported) is a failure.
+///
+/// The other cases run too, and a wrong answer in any of them fails. A device whose
+/// [`Info`](isokern_core::Info) says that it has no `f64` may always decline the `f64` cases.
+#[derive(Clone, Debug, Default)]
+pub enum Support {
+    /// Every case.
+    #[default]
+    Everything,
+    /// The cases that match any of these [patterns](crate#cases-and-patterns).
+    Only(Vec<String>),
+}
+
+impl Support {
+    pub(crate) fn patterns(&self) -> &[String] {
+        match self {
+            Self::Everything => &[],
+            Self::Only(patterns) => patterns,
+        }
+    }
+
+    pub(crate) fn requires(&self, case: &str) -> bool {
+        match self {
+            Self::Everything => true,
+            Self::Only(patterns) => patterns.iter().any(|pattern| matches(pattern, case)),
+        }
+    }
+}
+
+/// Whether the parts of `pattern` are among those of a case's name, in order.
+pub(crate) fn matches(pattern: &str, case: &str) -> bool {
+    let mut parts = case.split('/');
+    pattern
+        .split('/')
+        .all(|wanted| parts.any(|part| part == wanted))
+}

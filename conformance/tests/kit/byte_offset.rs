@@ -1,0 +1,1 @@
+//! Pins the reference of `byte_offset` to known answers.

@@ -1,0 +1,1 @@
+//! Pins the reference of `corners` to known answers.

@@ -1,0 +1,1 @@
+//! Pins the reference of `csr` to known answers.

@@ -1,0 +1,1 @@
+//! Backends with one defect in `corners`, and the case that catches each.

@@ -1,0 +1,1 @@
+//! Backends with one defect in `csr`, and the case that catches each.

@@ -1,0 +1,88 @@
+//! Proof that the suite can fail: backends with one defect each, and the case that catches it.
+
+mod byte_offset;
+mod corners;
+mod csr;
+mod dwt;
+mod reduce;
+
+use isokern_conformance::{Mismatch, Options, Reference, run};
+use isokern_core::byte_offset::{DecodeJob, Decoded, EncodeJob};
+use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
+use isokern_core::csr::{DensifyJob, SparsifyJob};
+use isokern_core::dwt::DwtJob;
+use isokern_core::reduce::ReduceJob;
+use isokern_core::{Backend, Device, Info, Result};
+
+macro_rules! defect {
+    ($($method:ident($job:ident) -> $result:ty;)*) => {
+        /// The reference with one method replaced. The replacement may call the real one.
+        #[derive(Default)]
+        pub struct Defect {
+            reference: Reference,
+            $($method: Option<Box<dyn Fn(&Reference, $job<'_>) -> Result<$result> + Send + Sync>>,)*
+        }
+
+        impl Defect {$(
+            pub fn $method(
+                body: impl Fn(&Reference, $job<'_>) -> Result<$result> + Send + Sync + 'static,
+            ) -> Self {
+                Self { $method: Some(Box::new(body)), ..Self::default() }
+            }
+        )*}
+
+        impl Backend for Defect {
+            fn info(&self) -> &Info {
+                self.reference.info()
+            }
+
+            $(fn $method(&self, job: $job<'_>) -> Result<$result> {
+                match &self.$method {
+                    Some(body) => body(&self.reference, job),
+                    None => self.reference.$method(job),
+                }
+            })*
+        }
+    };
+}
+
+defect! {
+    reduce(ReduceJob) -> ();
+    decode_byte_offset(DecodeJob) -> Decoded;
+    encode_byte_offset(EncodeJob) -> ();
+    densify(DensifyJob) -> ();
+    sparsify(SparsifyJob) -> ();
+    corner_response(ResponseJob) -> ();
+    find_peaks(PeaksJob) -> ();
+    corners(CornersJob) -> ();
+    dwt(DwtJob) -> ();
+}
+
+impl Defect {
+    /// Asserts that a case fails on a wrong answer, rather than because the defect's own code broke.
+    #[track_caller]
+    pub fn caught_by(self, case: &str) -> Mismatch {
+        let mismatch = self.fails(case);
+        let broke = ["call", "case", "support"].contains(&mismatch.subject.as_str())
+            || mismatch.subject.ends_with("reference")
+            || mismatch.actual.contains("the backend ");
+        assert!(!broke, "{case} failed for another reason: {mismatch:#?}");
+        mismatch
+    }
+
+    /// Asserts that a case fails, and returns how.
+    #[track_caller]
+    pub fn fails(self, case: &str) -> Mismatch {
+        let mut options = Options::default();
+        options.filters.push(case.into());
+        let report = run(&Device::new(self), &options).unwrap();
+        match report
+            .failures
+            .into_iter()
+            .find(|failure| failure.case == case)
+        {
+            Some(failure) => failure.mismatch,
+            None => panic!("{case} missed the defect"),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Pins the reference of `dwt` to known answers.

@@ -1,0 +1,9 @@
+//! Tests of the kit itself: the reference gives known answers, and the suite catches defects.
+
+mod byte_offset;
+mod corners;
+mod csr;
+mod defects;
+mod dwt;
+mod known;
+mod reduce;

@@ -1,0 +1,1 @@
+//! Pins the reference of `reduce` to known answers.
