@@ -1,0 +1,124 @@
+//! Every call into OpenCL, behind types that are safe to use and to drop.
+//!
+//! An application must survive a missing or failing driver, but `ocl` links the loader at build
+//! time, and its wrappers panic when there is no platform, when a release fails, and on a status
+//! that they do not know. So [`loader`] binds the symbols late, and the rest of this module calls
+//! them through `ocl::ffi`, turning each status into an [`Error`].
+#![allow(unsafe_code)]
+
+mod kernel;
+#[cfg(not(target_os = "macos"))] // macOS always has the framework.
+mod loader;
+mod pinned;
+mod platform;
+mod queue;
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use bytemuck::Pod;
+use isokern_core::{Error, Result};
+use num_traits::FromPrimitive;
+use ocl::core::Status;
+use ocl::ffi;
+
+pub(crate) use kernel::{Kernel, Value};
+pub(crate) use pinned::Pinned;
+pub use platform::{Adapter, Adapters};
+pub(crate) use queue::{Mem, Queue};
+
+/// Locks a mutex whose contents a panic cannot leave inconsistent.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Turns the status of an attempt to do `what` into a result.
+fn check(status: ffi::cl_int, what: impl std::fmt::Display) -> Result<()> {
+    if status == ffi::CL_SUCCESS {
+        return Ok(());
+    }
+    let message = match Status::from_i32(status) {
+        Some(name) => format!("OpenCL failed to {what}: {name:?} ({status})"),
+        None => format!("OpenCL failed to {what}: status {status}"),
+    };
+    Err(match status {
+        ffi::CL_MEM_OBJECT_ALLOCATION_FAILURE | ffi::CL_OUT_OF_HOST_MEMORY => {
+            Error::OutOfMemory(message)
+        }
+        _ => Error::Driver(message),
+    })
+}
+
+/// The `clRelease*` function of an object.
+type Release = unsafe extern "system" fn(*mut c_void) -> ffi::cl_int;
+
+/// An owned reference to an OpenCL object.
+#[derive(Debug)]
+struct Handle {
+    raw: *mut c_void,
+    release: Release,
+}
+
+// SAFETY: OpenCL objects may be used from any thread.
+unsafe impl Send for Handle {}
+// SAFETY: every OpenCL call is thread-safe but `clSetKernelArg`, which `Kernel` puts under a lock.
+unsafe impl Sync for Handle {}
+
+impl Handle {
+    /// Owns the result of a `clCreate*` call, to which `create` passes the status pointer.
+    ///
+    /// # Safety
+    ///
+    /// On success, `create` must return a new reference of the kind that `release` takes.
+    unsafe fn create(
+        what: impl std::fmt::Display,
+        release: Release,
+        create: impl FnOnce(*mut ffi::cl_int) -> *mut c_void,
+    ) -> Result<Self> {
+        let mut status = ffi::CL_SUCCESS;
+        let raw = create(&raw mut status);
+        check(status, what)?;
+        Ok(Self { raw, release })
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // SAFETY: this is the reference that the handle owns. If the driver fails to release it,
+        // there is nothing left to try and no result is affected.
+        unsafe { (self.release)(self.raw) };
+    }
+}
+
+/// Reads a property that is a list. `get` makes a `clGet*Info` call from its last three arguments:
+/// the size of the destination, the destination, and where to store the property's size.
+fn query_list<T: Pod>(
+    what: &str,
+    get: impl Fn(usize, *mut c_void, *mut usize) -> ffi::cl_int,
+) -> Result<Vec<T>> {
+    let mut bytes = 0;
+    check(get(0, null_mut(), &raw mut bytes), what)?;
+    let mut list = isokern_core::zeroed::<T>(bytes.div_ceil(size_of::<T>()))?;
+    check(get(bytes, list.as_mut_ptr().cast(), null_mut()), what)?;
+    Ok(list)
+}
+
+/// Reads a property that is a number, through the same kind of `get` as [`query_list`].
+fn query<T: Pod>(
+    what: &str,
+    get: impl Fn(usize, *mut c_void, *mut usize) -> ffi::cl_int,
+) -> Result<T> {
+    let mut value = T::zeroed();
+    check(
+        get(size_of::<T>(), (&raw mut value).cast(), null_mut()),
+        what,
+    )?;
+    Ok(value)
+}
+
+/// Decodes a property that is a C string.
+fn text(bytes: Vec<u8>) -> String {
+    let text = String::from_utf8_lossy(&bytes);
+    text.trim_end_matches('\0').trim().to_owned()
+}
