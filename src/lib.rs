@@ -1,9 +1,14 @@
 //! isokern
 
+mod open;
+
 #[cfg(feature = "cbf")]
 pub use isokern_cbf as cbf;
 pub use isokern_core::*;
 pub use isokern_cpu::Cpu;
+#[cfg(feature = "opencl")]
+pub use isokern_opencl::{Adapter, Adapters, OpenCl};
+pub use open::{Choice, Devices, auto, devices, open};
 
 /// The CPU backend on rayon's pool. It cannot fail, and every call returns the same device.
 ///
