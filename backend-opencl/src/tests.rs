@@ -12,7 +12,9 @@ fn the_corrected_sqrt_is_exact_from_a_wrong_estimate() -> Result<()> {
         const f32 x = values[get_global_id(0)];
         values[get_global_id(0)] = corrected_sqrt(x, sqrt(x) * error);
     }";
-    let Some(cl) = device::open() else { return Ok(()) };
+    let Some(cl) = device::open() else {
+        return Ok(());
+    };
     let least = if cl.info().flushes_subnormals {
         f32::MIN_POSITIVE
     } else {
@@ -51,7 +53,9 @@ fn a_group_scan_is_exclusive_at_every_group_size() -> Result<()> {
         sums[item] = group_scan_u64((u64)(item + 1) << 32, scratch, &total);
         if (item == 0) sums[GROUP_SIZE] = total;
     }";
-    let Some(cl) = device::open() else { return Ok(()) };
+    let Some(cl) = device::open() else {
+        return Ok(());
+    };
     for wanted in [1, 3, 256] {
         let program = cl.program(SOURCE, &Defines::new(), wanted)?;
         let size = program.group_size();
@@ -68,7 +72,9 @@ fn a_group_scan_is_exclusive_at_every_group_size() -> Result<()> {
 #[test]
 fn a_program_is_built_once_for_its_defines() -> Result<()> {
     const SOURCE: &str = "KERNEL void put(__global u32 *to) { *to = VALUE; }";
-    let Some(cl) = device::open() else { return Ok(()) };
+    let Some(cl) = device::open() else {
+        return Ok(());
+    };
     let build = |value| cl.program(SOURCE, &Defines::new().set("VALUE", value), 1);
     let (one, two) = (build(1)?, build(2)?);
     assert!(Arc::ptr_eq(&one, &build(1)?));
@@ -91,7 +97,9 @@ fn a_failed_build_gives_the_log() {
 
 #[test]
 fn a_staged_transfer_may_be_larger_than_its_staging() -> Result<()> {
-    let Some(cl) = device::open() else { return Ok(()) };
+    let Some(cl) = device::open() else {
+        return Ok(());
+    };
     let sent: Vec<u8> = (0..5_000_003u32).map(|index| (index % 251) as u8).collect();
     let (buffer, mut received) = (cl.scratch::<u8>(sent.len() + 7)?, vec![0; sent.len()]);
     let mut staging = Pinned::new(&cl.queue, 2 << 20)?;
