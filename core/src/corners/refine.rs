@@ -1,0 +1,282 @@
+//! Sub-pixel refinement, as OpenCV's `cornerSubPix` defines it.
+//!
+//! Near a corner, each gradient is either zero or perpendicular to the line from the corner. The
+//! point that best satisfies this over a window solves a 2 × 2 system; the window moves there, and
+//! the step repeats.
+
+use ndarray::{ArrayView2, Dimension};
+
+use super::device::plane;
+use super::filter::pixel_range;
+use crate::error::ensure;
+use crate::{AsInput, Device, Input, Item, Result, Source, with_element};
+
+/// How [`Device::refine_corners`] searches.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct RefineOptions {
+    /// How far the window extends from its centre, as `[x, y]`. The default is 5 each way, for
+    /// 11 × 11 pixels.
+    pub half_window: [usize; 2],
+    /// Likewise for a part in its middle to leave out, which must be smaller. The default is none.
+    pub zero_zone: Option<[usize; 2]>,
+    /// The most steps for one point, from 1 to 100. The default is 40.
+    pub max_iterations: usize,
+    /// A step no longer than this many pixels is the last. The default is 0.001.
+    pub epsilon: f64,
+}
+
+/// OpenCV's limit. A point that has not settled by then is circling.
+const MAX_ITERATIONS: usize = 100;
+
+impl Default for RefineOptions {
+    fn default() -> Self {
+        Self {
+            half_window: [5, 5],
+            zero_zone: None,
+            max_iterations: 40,
+            epsilon: 0.001,
+        }
+    }
+}
+
+impl RefineOptions {
+    /// Sets how far the window extends from its centre.
+    pub fn half_window(self, x: usize, y: usize) -> Self {
+        Self {
+            half_window: [x, y],
+            ..self
+        }
+    }
+
+    /// Leaves out the pixels within this distance of the window's centre.
+    pub fn zero_zone(self, x: usize, y: usize) -> Self {
+        Self {
+            zero_zone: Some([x, y]),
+            ..self
+        }
+    }
+
+    /// Sets the most steps for one point.
+    pub fn max_iterations(self, max_iterations: usize) -> Self {
+        Self {
+            max_iterations,
+            ..self
+        }
+    }
+
+    /// Sets the length of step at which a point has settled.
+    pub fn epsilon(self, epsilon: f64) -> Self {
+        Self { epsilon, ..self }
+    }
+
+    fn check(&self, height: usize, width: usize) -> Result<()> {
+        let Self {
+            half_window: [x, y],
+            zero_zone,
+            max_iterations,
+            epsilon,
+        } = *self;
+        ensure!(
+            x > 0 && y > 0,
+            "the half window is {x} × {y}, but must be at least 1 × 1"
+        );
+        let [least_width, least_height] =
+            [x, y].map(|half| half.saturating_mul(2).saturating_add(5));
+        ensure!(
+            width >= least_width && height >= least_height,
+            "the image is {width} wide and {height} high, but a half window of {x} × {y} needs {least_width} and {least_height}"
+        );
+        let [zone_x, zone_y] = zero_zone.unwrap_or_default();
+        ensure!(
+            zone_x < x && zone_y < y,
+            "the zero zone is {zone_x} × {zone_y}, but must be smaller than the half window, {x} × {y}"
+        );
+        ensure!(
+            (1..=MAX_ITERATIONS).contains(&max_iterations),
+            "the most iterations is {max_iterations}, but must be from 1 to {MAX_ITERATIONS}"
+        );
+        ensure!(
+            epsilon >= 0.0,
+            "epsilon is {epsilon}, but must be 0 or more"
+        );
+        Ok(())
+    }
+}
+
+impl Device {
+    /// Moves each `[x, y]` point to the corner near it in a `u8`, `u16` or `f32` image, to a fraction
+    /// of a pixel, as OpenCV's `cornerSubPix` does. A point that would leave its window stays put.
+    ///
+    /// This runs on the host for every device, so a resident image is downloaded.
+    ///
+    /// ```
+    /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
+    /// use isokern_core::corners::RefineOptions;
+    /// use isokern_core::ndarray::Array2;
+    ///
+    /// let board = Array2::from_shape_fn((20, 20), |(y, x)| 255 * u8::from((x < 10) == (y < 10)));
+    /// let mut points = [[9.0, 10.0]];
+    /// device.refine_corners(&board, &RefineOptions::default(), &mut points)?;
+    /// assert!(points[0].iter().all(|at| (at - 9.5).abs() < 0.01));
+    /// # Ok::<(), isokern_core::Error>(())
+    /// ```
+    pub fn refine_corners<A>(
+        &self,
+        image: &A,
+        options: &RefineOptions,
+        points: &mut [[f32; 2]],
+    ) -> Result<()>
+    where
+        A: AsInput<Item: crate::Element> + ?Sized,
+    {
+        pixel_range(A::Item::TYPE)?;
+        let (height, width) = plane("image", image.source().raw_dim().slice())?;
+        options.check(height, width)?;
+        for (index, &point @ [x, y]) in points.iter().enumerate() {
+            ensure!(
+                is_inside(point, (height, width)),
+                "point {index} is ({x}, {y}), outside the image, which is {width} wide and {height} high"
+            );
+        }
+        let downloaded;
+        let view = match image.source() {
+            Source::Host(view) => view,
+            Source::Resident(buffer) => {
+                self.check_owns(buffer)?;
+                match buffer.view() {
+                    Some(view) => view,
+                    None => {
+                        downloaded = buffer.to_array()?;
+                        downloaded.view()
+                    }
+                }
+            }
+        };
+        let packed;
+        let input = match Input::from_view(&view) {
+            Some(input) => input,
+            None => {
+                packed = view.iter().copied().collect::<Vec<_>>();
+                Input::from_slice(&packed, (height, width))
+            }
+        };
+        refine_all(input, options, points)
+    }
+}
+
+fn is_inside([x, y]: [f32; 2], (height, width): (usize, usize)) -> bool {
+    (0.0..width as f32).contains(&x) && (0.0..height as f32).contains(&y)
+}
+
+fn refine_all(image: Input<'_>, options: &RefineOptions, points: &mut [[f32; 2]]) -> Result<()> {
+    let mut window = Window::new(options);
+    with_element!(image.element(), T in [U8, U16, F32] => {
+        let image = image.host::<T>()?;
+        for point in points {
+            *point = refine(image, &mut window, options, *point);
+        }
+    }, else unreachable!("the pixel type was checked"));
+    Ok(())
+}
+
+fn refine<T: Copy + Into<f32>>(
+    image: ArrayView2<'_, T>,
+    window: &mut Window,
+    options: &RefineOptions,
+    start: [f32; 2],
+) -> [f32; 2] {
+    let mut point = start;
+    for _ in 0..options.max_iterations {
+        window.sample(image, point);
+        let next = window
+            .step(point)
+            .filter(|&next| is_inside(next, image.dim()));
+        let Some(next) = next else { break };
+        let [dx, dy] = [next[0] - point[0], next[1] - point[1]];
+        point = next;
+        if f64::from(dx * dx + dy * dy) <= options.epsilon * options.epsilon {
+            break;
+        }
+    }
+    let strayed =
+        (0..2).any(|axis| (point[axis] - start[axis]).abs() > options.half_window[axis] as f32);
+    if strayed { start } else { point }
+}
+
+/// The neighbourhood of a point.
+struct Window {
+    half: [usize; 2],
+    /// A Gaussian over the window, row by row.
+    weights: Vec<f32>,
+    /// The image interpolated over the window and a margin of one pixel.
+    samples: Vec<f32>,
+}
+
+impl Window {
+    fn new(options: &RefineOptions) -> Self {
+        let half @ [half_x, half_y] = options.half_window;
+        let distances = |half: usize| (0..=2 * half).map(move |at| at.abs_diff(half));
+        let bell = |distance: usize, half: usize| (-(distance as f32 / half as f32).powi(2)).exp();
+        let weight = |dx, dy| match options.zero_zone {
+            Some([x, y]) if dx <= x && dy <= y => 0.0,
+            _ => bell(dy, half_y) * bell(dx, half_x),
+        };
+        let rows = distances(half_y).map(|dy| distances(half_x).map(move |dx| weight(dx, dy)));
+        Self {
+            half,
+            weights: rows.flatten().collect(),
+            samples: vec![0.0; (2 * half_x + 3) * (2 * half_y + 3)],
+        }
+    }
+
+    /// Interpolates the image bilinearly around `centre`, repeating its edge pixels beyond it.
+    fn sample<T: Copy + Into<f32>>(&mut self, image: ArrayView2<'_, T>, centre: [f32; 2]) {
+        let [(left, fx), (top, fy)] = [0, 1].map(|axis| {
+            let corner = centre[axis] - (self.half[axis] + 1) as f32;
+            (corner.floor() as isize, corner - corner.floor())
+        });
+        let pair =
+            |at: isize, len: usize| [at, at + 1].map(|at| at.clamp(0, len as isize - 1) as usize);
+        let weights = [
+            (1.0 - fx) * (1.0 - fy),
+            fx * (1.0 - fy),
+            (1.0 - fx) * fy,
+            fx * fy,
+        ];
+        for (y, samples) in (top..).zip(self.samples.chunks_mut(2 * self.half[0] + 3)) {
+            let [upper, lower] = pair(y, image.nrows()).map(|y| crate::Rows::row_slice(&image, y));
+            for (x, sample) in (left..).zip(samples) {
+                let [x0, x1] = pair(x, image.ncols());
+                let [a, b, c, d] = [upper[x0], upper[x1], lower[x0], lower[x1]].map(T::into);
+                *sample = a * weights[0] + b * weights[1] + c * weights[2] + d * weights[3];
+            }
+        }
+    }
+
+    /// The point that the gradients around `centre` agree on best, unless they all run one way.
+    fn step(&self, centre: [f32; 2]) -> Option<[f32; 2]> {
+        let [half_x, half_y] = self.half;
+        let pitch = 2 * half_x + 3;
+        let [mut a, mut b, mut c, mut moment_x, mut moment_y] = [0.0; 5];
+        for (row, weights) in self.weights.chunks(2 * half_x + 1).enumerate() {
+            for (column, &weight) in weights.iter().enumerate() {
+                let at = (row + 1) * pitch + column + 1;
+                let slope =
+                    |step: usize| f64::from(self.samples[at + step] - self.samples[at - step]);
+                let (dx, dy) = (slope(1), slope(pitch));
+                let [xx, xy, yy] =
+                    [dx * dx, dx * dy, dy * dy].map(|product| product * f64::from(weight));
+                let (x, y) = (column as f64 - half_x as f64, row as f64 - half_y as f64);
+                (a, b, c) = (a + xx, b + xy, c + yy);
+                moment_x += xx * x + xy * y;
+                moment_y += xy * x + yy * y;
+            }
+        }
+        let determinant = a * c - b * b;
+        (determinant.abs() > f64::EPSILON * f64::EPSILON).then(|| {
+            let shift = [c * moment_x - b * moment_y, a * moment_y - b * moment_x];
+            [0, 1].map(|axis| (f64::from(centre[axis]) + shift[axis] / determinant) as f32)
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! Keeps corners apart, by marking the pixels that each one rules out.
+//!
+//! Most candidates are rejected, and with a bitmap that costs one load. Accepting one marks a disc,
+//! but accepted discs overlap little, so all of them together cost a few passes over the bitmap.
+
+use std::ops::Range;
+
+use crate::{Pool, Result, Scratch};
+
+const WORD: usize = u64::BITS as usize;
+
+/// The pixels that are too close to a point.
+pub(super) struct Spacing {
+    /// One bit for each pixel, in row-major order.
+    taken: Scratch<u64>,
+    height: usize,
+    width: usize,
+    /// How far a disc around a pixel extends to each side, by distance from that pixel's row.
+    extents: Vec<usize>,
+}
+
+impl Spacing {
+    /// Starts with the `existing` points. `None` if no pixel could ever be too close.
+    pub(super) fn new(
+        pool: &Pool,
+        (height, width): (usize, usize),
+        distance: f64,
+        existing: &[[f32; 2]],
+    ) -> Result<Option<Self>> {
+        if distance <= 1.0 && existing.is_empty() {
+            return Ok(None);
+        }
+        let mut taken = pool.scratch((height * width).div_ceil(WORD))?;
+        taken.fill(0);
+        let square = distance * distance;
+        let extents = (0..height)
+            .map_while(|dy| chord(0.0, dy as f64, square, width).next_back())
+            .collect();
+        let mut spacing = Self {
+            taken,
+            height,
+            width,
+            extents,
+        };
+        for [x, y] in existing.iter().map(|point| point.map(f64::from)) {
+            for row in chord(y, 0.0, square, height) {
+                spacing.mark(row, chord(x, row as f64 - y, square, width));
+            }
+        }
+        Ok(Some(spacing))
+    }
+
+    /// Whether the pixel at `index` is far enough from every point so far.
+    #[inline]
+    pub(super) fn is_free(&self, index: usize) -> bool {
+        self.taken[index / WORD] >> (index % WORD) & 1 == 0
+    }
+
+    /// Adds the pixel at `index` to the points if it is free, and says whether it was.
+    #[inline]
+    pub(super) fn claim(&mut self, index: usize) -> bool {
+        if !self.is_free(index) {
+            return false;
+        }
+        let (y, x, reach) = (index / self.width, index % self.width, self.extents.len());
+        for row in (y + 1).saturating_sub(reach)..(y + reach).min(self.height) {
+            let extent = self.extents[row.abs_diff(y)];
+            self.mark(
+                row,
+                x.saturating_sub(extent)..(x + extent + 1).min(self.width),
+            );
+        }
+        true
+    }
+
+    #[inline]
+    fn mark(&mut self, row: usize, columns: Range<usize>) {
+        if columns.is_empty() {
+            return;
+        }
+        let (first, last) = (
+            row * self.width + columns.start,
+            row * self.width + columns.end - 1,
+        );
+        let (from_first, to_last) = (!0 << (first % WORD), !0 >> (WORD - 1 - last % WORD));
+        match &mut self.taken[first / WORD..=last / WORD] {
+            [head, middle @ .., tail] => {
+                *head |= from_first;
+                middle.iter_mut().for_each(|word| *word = !0);
+                *tail |= to_last;
+            }
+            only => only[0] |= from_first & to_last,
+        }
+    }
+}
+
+/// The positions in `0..len` where a line crosses a disc whose centre is at `centre` along the line
+/// and `offset` from it, and whose radius is the root of `square`.
+fn chord(centre: f64, offset: f64, square: f64, len: usize) -> Range<usize> {
+    let outside =
+        |at: usize| (at as f64 - centre) * (at as f64 - centre) + offset * offset >= square;
+    // The root only estimates the ends, generously. The definition settles them.
+    let half = (square - offset * offset).max(0.0).sqrt();
+    let mut end = ((centre + half + 2.0) as usize).min(len);
+    let mut start = ((centre - half) as usize).min(end);
+    while start < end && outside(start) {
+        start += 1;
+    }
+    while start < end && outside(end - 1) {
+        end -= 1;
+    }
+    start..end
+}
