@@ -1,18 +1,193 @@
 //! `corners` on the CPU.
+//!
+//! Threads take strips of rows, and cross each in tiles narrow enough for every stage to stay in L1.
+//! [`response`] streams a tile's rows through the [`kernels`], and [`peaks`] tests them as they come,
+//! so the map is never stored.
 
-use isokern_core::corners::*;
-use isokern_core::{Error, Result};
+mod kernels;
+mod lanes;
+mod peaks;
+mod response;
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob, Score};
+use isokern_core::{ElementType, Result, Rows, RowsMut};
+use ndarray::{ArrayView2, Axis};
 
 use crate::Cpu;
+use lanes::LANES;
+use peaks::{Finder, Found, largest_bits};
+use response::{Responses, responses};
 
-pub(crate) fn corner_response(cpu: &Cpu, _job: ResponseJob<'_>) -> Result<()> {
-    Err(Error::unsupported(&cpu.info, "corner_response"))
+/// The widest tile. The default filter keeps 20 rows of it, which fit a 32 KB L1.
+const TILE_COLUMNS: usize = 24 * LANES;
+
+/// The height of a strip under the default filter, whose margins are then an eighth more work.
+const STRIP_ROWS: usize = 32;
+
+/// The fewest pixels worth waking a thread for.
+const STRIP_PIXELS: usize = 32 << 10;
+
+pub(crate) fn corner_response(cpu: &Cpu, mut job: ResponseJob<'_>) -> Result<()> {
+    let (image, filter) = (job.image(), job.filter());
+    let width = image.shape().1;
+    let rows = strip_rows(width, filter.block);
+    let mut output = job.output().host::<f32>()?;
+    cpu.threads.try_for_each_with(
+        output.axis_chunks_iter_mut(Axis(0), rows).enumerate(),
+        || responses(&cpu.pool, image, filter, TILE_COLUMNS),
+        |responses, (index, mut strip)| {
+            let mut row = [0.0; TILE_COLUMNS];
+            for columns in split(width, TILE_COLUMNS, 0) {
+                responses.start(index * rows, columns.clone());
+                for output in strip.view_mut().into_row_slices() {
+                    responses.next_row(&mut row);
+                    output[columns.clone()].copy_from_slice(&row[..columns.len()]);
+                }
+            }
+            Ok(())
+        },
+    )
 }
 
-pub(crate) fn find_peaks(cpu: &Cpu, _job: PeaksJob<'_>) -> Result<()> {
-    Err(Error::unsupported(&cpu.info, "find_peaks"))
+pub(crate) fn find_peaks(cpu: &Cpu, job: PeaksJob<'_>) -> Result<()> {
+    match job.map().element() {
+        ElementType::I32 => find_peaks_of::<i32>(cpu, job),
+        _ => find_peaks_of::<f32>(cpu, job),
+    }
 }
 
-pub(crate) fn corners(cpu: &Cpu, _job: CornersJob<'_>) -> Result<()> {
-    Err(Error::unsupported(&cpu.info, "corners"))
+fn find_peaks_of<T: Score>(cpu: &Cpu, mut job: PeaksJob<'_>) -> Result<()> {
+    let (map, threshold) = (job.map().host::<T>()?, job.threshold());
+    let mask = job.mask().map(|mask| mask.host()).transpose()?;
+    let (height, width) = map.dim();
+    let mut found = Found::new(&cpu.pool, map.len())?;
+    cpu.threads.try_for_each_with(
+        split(height, strip_rows(width, 1), OVERLAP),
+        || Finder::new(&found),
+        |finder, strip| {
+            for y in strip.start + 1..strip.end - 1 {
+                for columns in split(width, TILE_COLUMNS, OVERLAP) {
+                    let rows = [y - 1, y, y + 1].map(|y| &map.row_slice(y)[columns.clone()]);
+                    finder.search(
+                        rows,
+                        mask_row(mask, y, &columns),
+                        threshold,
+                        y * width + columns.start,
+                    )?;
+                }
+            }
+            finder.hand_in()
+        },
+    )?;
+    job.selection().offer(found.as_mut_slice());
+    Ok(())
+}
+
+pub(crate) fn corners(cpu: &Cpu, mut job: CornersJob<'_>) -> Result<()> {
+    let (image, filter) = (job.image(), job.filter());
+    let (height, width) = image.shape();
+    let search = Search {
+        width,
+        mask: job.mask().map(|mask| mask.host()).transpose()?,
+        quality: job.quality(),
+        largest: AtomicU32::new(0),
+    };
+    let mut found = Found::new(&cpu.pool, image.len())?;
+    cpu.threads.try_for_each_with(
+        split(height, strip_rows(width, filter.block), OVERLAP),
+        || {
+            Ok((
+                responses(&cpu.pool, image, filter, TILE_COLUMNS)?,
+                Finder::new(&found)?,
+            ))
+        },
+        |(responses, finder), strip| {
+            for columns in split(width, TILE_COLUMNS, OVERLAP) {
+                search.tile(strip.clone(), columns, responses.as_mut(), finder)?;
+            }
+            finder.hand_in()
+        },
+    )?;
+    job.selection().set_threshold(search.threshold());
+    job.selection().offer(found.as_mut_slice());
+    Ok(())
+}
+
+/// A search for corners. The true threshold is known only at its end; until then, that of the largest
+/// response so far drops most peaks, and none that count.
+struct Search<'a> {
+    width: usize,
+    mask: Option<ArrayView2<'a, u8>>,
+    quality: f32,
+    /// The bits of that response.
+    largest: AtomicU32,
+}
+
+impl Search<'_> {
+    fn threshold(&self) -> f32 {
+        self.quality * f32::from_bits(self.largest.load(Relaxed))
+    }
+
+    /// Collects the peaks of a tile, bar its outermost ring.
+    fn tile(
+        &self,
+        rows: Range<usize>,
+        columns: Range<usize>,
+        responses: &mut dyn Responses,
+        finder: &mut Finder<'_>,
+    ) -> Result<()> {
+        let mut ring = [[0.0; TILE_COLUMNS]; 3];
+        let mut largest_above = 0;
+        responses.start(rows.start, columns.clone());
+        for y in rows.clone() {
+            responses.next_row(&mut ring[y % 3]);
+            let row = |y: usize| &ring[y % 3][..columns.len()];
+            let largest = largest_bits(row(y), mask_row(self.mask, y, &columns));
+            if largest > self.largest.load(Relaxed) {
+                self.largest.fetch_max(largest, Relaxed);
+            }
+            let threshold = self.threshold();
+            if y >= rows.start + 2 && f32::from_bits(largest_above) > threshold {
+                let mask = mask_row(self.mask, y - 1, &columns);
+                finder.search(
+                    [y - 2, y - 1, y].map(row),
+                    mask,
+                    threshold,
+                    (y - 1) * self.width + columns.start,
+                )?;
+            }
+            largest_above = largest;
+        }
+        Ok(())
+    }
+}
+
+/// A peak needs a neighbour on each side, so the pieces that are searched overlap by two.
+const OVERLAP: usize = 2;
+
+/// Covers `0..len` with pieces of at most `size` that overlap by `overlap`.
+fn split(
+    len: usize,
+    size: usize,
+    overlap: usize,
+) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
+    (0..len - overlap)
+        .step_by(size - overlap)
+        .map(move |start| start..len.min(start + size))
+}
+
+/// Neighbouring strips both compute the rows under their boxes, so larger boxes get taller strips.
+fn strip_rows(width: usize, block: usize) -> usize {
+    STRIP_ROWS.max(8 * block).max(STRIP_PIXELS / width)
+}
+
+fn mask_row<'a>(
+    mask: Option<ArrayView2<'a, u8>>,
+    y: usize,
+    columns: &Range<usize>,
+) -> Option<&'a [u8]> {
+    mask.map(|mask| &mask.row_slice(y)[columns.clone()])
 }

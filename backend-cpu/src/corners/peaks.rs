@@ -1,0 +1,165 @@
+//! The peak test, and the list in which threads pool what passes it.
+
+use std::sync::{Mutex, PoisonError};
+
+use isokern_core::corners::{Candidate, Score};
+use isokern_core::{Pool, Result, Scratch, multiversioned};
+use macro_rules_attribute::apply;
+use wide::u8x16;
+
+use super::TILE_COLUMNS;
+
+/// The flags that are gathered into one word, to be visited bit by bit.
+const WORD: usize = u64::BITS as usize;
+
+/// A thread hands in its candidates once it has this many, so that it seldom takes the lock.
+const HAND_IN: usize = 2048;
+
+/// The candidates of every thread, in no order.
+pub(super) struct Found<'a> {
+    pool: &'a Pool,
+    pixels: usize,
+    /// The candidates, and how many there are.
+    list: Mutex<(Scratch<Candidate>, usize)>,
+}
+
+impl<'a> Found<'a> {
+    /// Only on a plateau can two neighbours both be peaks, so a quarter of the pixels is room enough
+    /// for most maps. Pages of the list that are never written cost nothing.
+    pub(super) fn new(pool: &'a Pool, pixels: usize) -> Result<Self> {
+        Ok(Self {
+            pool,
+            pixels,
+            list: Mutex::new((pool.scratch(pixels / 4)?, 0)),
+        })
+    }
+
+    fn append(&self, candidates: &[Candidate]) -> Result<()> {
+        let (list, len) = &mut *self.list.lock().unwrap_or_else(PoisonError::into_inner);
+        if *len + candidates.len() > list.len() {
+            let mut longest = self.pool.scratch(self.pixels)?;
+            longest[..*len].copy_from_slice(&list[..*len]);
+            *list = longest;
+        }
+        list[*len..][..candidates.len()].copy_from_slice(candidates);
+        *len += candidates.len();
+        Ok(())
+    }
+
+    pub(super) fn as_mut_slice(&mut self) -> &mut [Candidate] {
+        let (list, len) = self.list.get_mut().unwrap_or_else(PoisonError::into_inner);
+        &mut list[..*len]
+    }
+}
+
+/// One thread's search for peaks.
+pub(super) struct Finder<'a> {
+    found: &'a Found<'a>,
+    pending: Scratch<Candidate>,
+    len: usize,
+}
+
+impl<'a> Finder<'a> {
+    pub(super) fn new(found: &'a Found<'a>) -> Result<Self> {
+        Ok(Self {
+            found,
+            pending: found.pool.scratch(HAND_IN + TILE_COLUMNS)?,
+            len: 0,
+        })
+    }
+
+    /// Collects the peaks in the middle one of three rows of a tile, bar its first and last column.
+    /// `mask` is that row's, and `index` is the index of its first pixel.
+    pub(super) fn search<T: Score>(
+        &mut self,
+        rows: [&[T]; 3],
+        mask: Option<&[u8]>,
+        threshold: T,
+        index: usize,
+    ) -> Result<()> {
+        self.len += collect_peaks(rows, mask, threshold, index, &mut self.pending[self.len..]);
+        if self.len >= HAND_IN {
+            self.hand_in()
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Moves what has been collected to the common list.
+    pub(super) fn hand_in(&mut self) -> Result<()> {
+        self.found
+            .append(&self.pending[..std::mem::take(&mut self.len)])
+    }
+}
+
+#[apply(multiversioned!)]
+fn collect_peaks<T: Score>(
+    rows: [&[T]; 3],
+    mask: Option<&[u8]>,
+    threshold: T,
+    index: usize,
+    to: &mut [Candidate],
+) -> usize {
+    let mut flags = [0; TILE_COLUMNS.next_multiple_of(WORD)];
+    let inner = &mut flags[..rows[1].len() - 2];
+    flag_peaks(rows, threshold, inner);
+    for (flag, &wanted) in inner
+        .iter_mut()
+        .zip(mask.map_or(&[][..], |mask| &mask[1..]))
+    {
+        *flag = if wanted == 0 { 0 } else { *flag };
+    }
+    let mut count = 0;
+    for (word, flags) in flags.as_chunks().0.iter().enumerate() {
+        let mut bits = to_bits(flags);
+        while bits != 0 {
+            let x = 1 + word * WORD + bits.trailing_zeros() as usize;
+            to[count] = Candidate::new(rows[1][x], index + x);
+            count += 1;
+            bits &= bits - 1;
+        }
+    }
+    count
+}
+
+/// Sets to all ones the flag of each peak, from the second column on.
+#[inline(always)]
+fn flag_peaks<T: Score>([above, row, below]: [&[T]; 3], threshold: T, flags: &mut [u8]) {
+    let len = flags.len() + 2;
+    let (above, row, below) = (&above[..len], &row[..len], &below[..len]);
+    for (x, flag) in flags.iter_mut().enumerate() {
+        let value = row[x + 1];
+        let tops = |line: &[T]| (line[x] > value) | (line[x + 1] > value) | (line[x + 2] > value);
+        let is_peak = (value > threshold) & !(tops(above) | tops(row) | tops(below));
+        *flag = if is_peak { u8::MAX } else { 0 };
+    }
+}
+
+#[inline(always)]
+fn to_bits(flags: &[u8; WORD]) -> u64 {
+    let quarters = flags.as_chunks().0.iter().rev();
+    quarters.fold(0, |bits, &flags| {
+        bits << 16 | u64::from(u8x16::from_array(flags).to_bitmask())
+    })
+}
+
+/// The bits of the largest response in the mask, or of 0 if none is positive. Positive floats order
+/// like their bits, and an integer maximum vectorises where a float one does not.
+#[apply(multiversioned!)]
+pub(super) fn largest_bits(row: &[f32], mask: Option<&[u8]>) -> u32 {
+    let bits = |value: f32, wanted: bool| {
+        if wanted & (value > 0.0) {
+            value.to_bits()
+        } else {
+            0
+        }
+    };
+    match mask {
+        Some(mask) => row.iter().zip(mask).fold(0, |most, (&value, &wanted)| {
+            most.max(bits(value, wanted != 0))
+        }),
+        None => row
+            .iter()
+            .fold(0, |most, &value| most.max(bits(value, true))),
+    }
+}
