@@ -1,0 +1,90 @@
+//! What a stream does not say about itself.
+
+use crate::error::ensure;
+use crate::{ElementType, Result};
+
+/// How a stream spells the delta −2³¹, which is also the escape to 64 bits.
+///
+/// The dialects agree on every other delta of an element of up to 32 bits. 64-bit elements need
+/// the escape, so they always follow the specification.
+///
+/// ```
+/// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
+/// use isokern_core::byte_offset::Dialect;
+///
+/// let spell = |dialect| device.encode_byte_offset_with(&[i32::MIN], Some(dialect));
+/// assert_eq!(spell(Dialect::Specification)?.len(), 15);
+/// assert_eq!(spell(Dialect::Cbflib)?.len(), 7);
+/// # Ok::<(), isokern_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Dialect {
+    /// As a 15-byte token.
+    #[default]
+    Specification,
+    /// As the bare `80 00 80 00 00 00 80`, which CBFlib and dxtbx write.
+    Cbflib,
+}
+
+impl Dialect {
+    /// The dialect that is in force for an element type.
+    pub(super) fn of(self, element: ElementType) -> Self {
+        match element.size() {
+            8 => Self::Specification,
+            _ => self,
+        }
+    }
+}
+
+/// The options of [`Device::decode_byte_offset_with`](crate::Device::decode_byte_offset_with).
+///
+/// ```
+/// use isokern_core::ElementType;
+/// use isokern_core::byte_offset::{DecodeOptions, Dialect};
+///
+/// let options = DecodeOptions::default().dialect(Dialect::Cbflib).element(ElementType::U16);
+/// assert_eq!(options.element, Some(ElementType::U16));
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DecodeOptions {
+    /// The stream's dialect.
+    pub dialect: Dialect,
+    /// The integer type that was encoded. By default it is the output's own type, or `i32` for an
+    /// `f32` output. Only an `f32` output may differ from it.
+    pub element: Option<ElementType>,
+}
+
+impl DecodeOptions {
+    /// Sets the stream's dialect.
+    pub fn dialect(self, dialect: Dialect) -> Self {
+        Self { dialect, ..self }
+    }
+
+    /// Sets the integer type that was encoded.
+    pub fn element(self, element: ElementType) -> Self {
+        let element = Some(element);
+        Self { element, ..self }
+    }
+
+    /// The integer type that was encoded, if it can be decoded to `output`.
+    pub(super) fn element_for(self, output: ElementType) -> Result<ElementType> {
+        let to_float = output == ElementType::F32;
+        let usual = if to_float { ElementType::I32 } else { output };
+        let element = self.element.unwrap_or(usual);
+        check_integer(element)?;
+        ensure!(
+            to_float || element == output,
+            "a byte-offset stream of {element} decodes to {element} or f32, not to {output}"
+        );
+        Ok(element)
+    }
+}
+
+pub(super) fn check_integer(element: ElementType) -> Result<()> {
+    ensure!(
+        !element.is_float(),
+        "a byte-offset stream holds integers, not {element}"
+    );
+    Ok(())
+}
