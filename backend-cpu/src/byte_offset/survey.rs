@@ -1,0 +1,116 @@
+//! Finds where each chunk of a stream starts, so that chunks can be decoded in parallel.
+//!
+//! A chunk's first token starts in one of its first 15 bytes. The bytes just before the chunk
+//! usually leave one possibility, but a stream of escapes can keep several open for ever. So each
+//! chunk is tallied from every start that is still possible, and then the tallies are chained.
+
+use isokern_core::byte_offset::{Dialect, LONGEST_TOKEN};
+use isokern_core::multiversioned;
+use macro_rules_attribute::apply;
+
+use super::parse::{BLOCK, Sink, parse};
+use super::{CHUNK, token};
+use crate::Cpu;
+
+/// The bytes read before a chunk to rule starts out. Detector noise needs a quarter of them.
+const RUN_UP: usize = 128;
+
+/// A place between two tokens.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cursor {
+    pub(super) byte: usize,
+    pub(super) pixel: usize,
+    /// The running value.
+    pub(super) value: i64,
+}
+
+/// The cursor at the first token of each chunk, and then at the end of the last whole token.
+pub(super) fn survey(cpu: &Cpu, bytes: &[u8], dialect: Dialect, mut cursor: Cursor) -> Vec<Cursor> {
+    let chunks = cpu.threads.map((0..bytes.len()).step_by(CHUNK), |edge| {
+        let stop = bytes.len().min(edge + CHUNK);
+        possible_starts(bytes, edge, dialect)
+            .map(|start| (start, tally(bytes, start, stop, dialect)))
+            .collect::<Vec<_>>()
+    });
+    let mut cursors = vec![cursor];
+    for tallies in chunks {
+        // None matches only after a token that the end of the stream cuts.
+        if let Some((_, tally)) = tallies.iter().find(|(start, _)| *start == cursor.byte) {
+            cursor = Cursor {
+                byte: tally.byte,
+                pixel: cursor.pixel + tally.pixel,
+                value: cursor.value.wrapping_add(tally.value),
+            };
+            cursors.push(cursor);
+        }
+    }
+    cursors
+}
+
+/// Every place where the first token at or after `edge` may start.
+fn possible_starts(bytes: &[u8], edge: usize, dialect: Dialect) -> impl Iterator<Item = usize> {
+    let from = edge.saturating_sub(RUN_UP);
+    // Bit `i` says that a token may start `i` bytes ahead.
+    let anywhere: u32 = if from == 0 {
+        1
+    } else {
+        (1 << LONGEST_TOKEN) - 1
+    };
+    let ahead = (from..edge).fold(anywhere, |ahead, at| {
+        let token = (ahead & 1 == 1).then(|| token::read(&bytes[at..], dialect));
+        (ahead | token.flatten().map_or(0, |(_, len)| 1 << len)) >> 1
+    });
+    (0..LONGEST_TOKEN)
+        .filter(move |i| ahead >> i & 1 == 1)
+        .map(move |i| edge + i)
+}
+
+/// The end, the count and the sum of the tokens that start in `start..stop`.
+#[apply(multiversioned!)]
+fn tally(bytes: &[u8], start: usize, stop: usize, dialect: Dialect) -> Cursor {
+    let mut tally = Cursor::default();
+    tally.byte = parse(bytes, start, stop, dialect, &mut tally);
+    tally
+}
+
+impl Cursor {
+    #[inline(always)]
+    fn add(&mut self, pixels: usize, sum: i64) {
+        self.pixel += pixels;
+        self.value = self.value.wrapping_add(sum);
+    }
+}
+
+impl Sink for Cursor {
+    #[inline(always)]
+    fn room(&self) -> usize {
+        usize::MAX
+    }
+
+    /// Adds 128 to each delta and takes it off the total: unsigned bytes sum in one instruction.
+    #[inline(always)]
+    fn plain(&mut self, block: &[u8; BLOCK]) {
+        let raised: u32 = block.iter().map(|&byte| u32::from(byte ^ 0x80)).sum();
+        self.add(BLOCK, i64::from(raised) - 0x80 * BLOCK as i64);
+    }
+
+    #[inline(always)]
+    fn mixed(&mut self, deltas: &[i16; BLOCK], starts: u64) {
+        let mut sums = [0i32; 16];
+        for (quarter, deltas) in deltas.as_chunks::<16>().0.iter().enumerate() {
+            let starts = (starts >> (16 * quarter)) as u16;
+            for (i, (sum, &delta)) in sums.iter_mut().zip(deltas).enumerate() {
+                *sum += i32::from(if starts & 1 << i != 0 { delta } else { 0 });
+            }
+        }
+        self.add(
+            starts.count_ones() as usize,
+            sums.iter().sum::<i32>().into(),
+        );
+    }
+
+    #[inline(always)]
+    fn single(&mut self, delta: i64) {
+        self.add(1, delta);
+    }
+}
