@@ -1,0 +1,154 @@
+//! A file's bytes on their way from and to the disk, through gzip or bzip2 where it has them.
+
+use std::borrow::Cow;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::path::Path;
+
+use bzip2::{bufread::MultiBzDecoder, write::BzEncoder};
+use flate2::{bufread::MultiGzDecoder, write::GzEncoder};
+use isokern_core::{Error, Result};
+
+/// The most bytes that a gzip or bzip2 file may expand to, or a pipe may deliver: 512 MiB.
+pub const MAX_DECOMPRESSED_BYTES: usize = 512 << 20;
+
+/// Reads the contents of a file, decompressed.
+pub(crate) struct Reader<'a> {
+    stream: Box<dyn Read + 'a>,
+    path: &'a Path,
+    /// The size of the file, unless it is compressed or has none.
+    size: usize,
+}
+
+impl<'a> Reader<'a> {
+    pub(crate) fn open(path: &'a Path) -> Result<Self> {
+        let open = || {
+            let file = File::open(path)?;
+            let size = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
+            Self::new(BufReader::new(file), path, size)
+        };
+        open().map_err(|cause| io_error(path, cause))
+    }
+
+    fn new(mut source: impl BufRead + 'a, path: &'a Path, size: usize) -> io::Result<Self> {
+        let (stream, size): (Box<dyn Read>, _) = match Packing::of(source.fill_buf()?) {
+            Some(Packing::Gzip) => (Box::new(MultiGzDecoder::new(source)), 0),
+            Some(Packing::Bzip2) => (Box::new(MultiBzDecoder::new(source)), 0),
+            None => (Box::new(source), size),
+        };
+        Ok(Self { stream, path, size })
+    }
+
+    /// Reads everything into the memory of `bytes`.
+    pub(crate) fn read_all(mut self, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
+        bytes.clear();
+        (bytes.try_reserve(self.size)).map_err(|cause| self.explain(cause.into()))?;
+        self.read_more(&mut bytes, usize::MAX)?;
+        Ok(bytes)
+    }
+
+    /// Appends up to `count` more bytes, and returns how many there were.
+    pub(crate) fn read_more(&mut self, bytes: &mut Vec<u8>, count: usize) -> Result<usize> {
+        let limit = self.size.max(MAX_DECOMPRESSED_BYTES);
+        let count = count.min((limit - bytes.len()).saturating_add(1));
+        let read = (&mut self.stream).take(count as u64).read_to_end(bytes);
+        if bytes.len() > limit {
+            return Err(Error::Invalid(format!(
+                "the file expands to more than the limit of {limit} bytes: if it is a real one, decompress it first"
+            )));
+        }
+        read.map_err(|cause| self.explain(cause))
+    }
+
+    fn explain(&self, cause: io::Error) -> Error {
+        match cause.kind() {
+            _ if cause.raw_os_error().is_some() => io_error(self.path, cause),
+            ErrorKind::OutOfMemory => Error::OutOfMemory("the file does not fit in memory".into()),
+            ErrorKind::UnexpectedEof => {
+                Error::Truncated("the file is cut short: its compressed stream has no end".into())
+            }
+            _ => Error::Corrupt(format!("the file does not decompress: {cause}")),
+        }
+    }
+}
+
+/// The contents of a file that is already in memory.
+pub(crate) fn decompressed(file: &[u8]) -> Result<Cow<'_, [u8]>> {
+    if Packing::of(file).is_none() {
+        return Ok(file.into());
+    }
+    let unnamed = Path::new("");
+    let reader = Reader::new(file, unnamed, 0).map_err(|cause| io_error(unnamed, cause))?;
+    reader.read_all(Vec::new()).map(Cow::from)
+}
+
+/// Replaces a file with some bytes, compressed if its extension asks for that.
+pub(crate) fn save(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_file(path, |file| match Packing::for_name(path) {
+        Some(Packing::Gzip) => {
+            let mut encoder = GzEncoder::new(file, flate2::Compression::default());
+            encoder.write_all(bytes).and_then(|()| encoder.try_finish())
+        }
+        Some(Packing::Bzip2) => {
+            let mut encoder = BzEncoder::new(file, bzip2::Compression::default());
+            encoder.write_all(bytes).and_then(|()| encoder.try_finish())
+        }
+        None => file.write_all(bytes),
+    })
+}
+
+/// Has `write` fill a new file, which takes the place of `path` only once it is whole.
+///
+/// A symbolic link is followed, and a file that exists keeps its permissions. A device or a pipe
+/// cannot be replaced, so it is written to.
+pub fn replace_file(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
+    let replace = || {
+        let old = fs::metadata(path).ok();
+        if old.as_ref().is_some_and(|old| !old.is_file()) {
+            return write(&mut File::create(path)?);
+        }
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let mut new = tempfile::Builder::new()
+            .prefix(".isokern-")
+            // Not the builder's own way to create it, which lets only the owner read.
+            .make_in(target.parent().unwrap_or(&target), |path| {
+                File::create_new(path)
+            })?;
+        if let Some(old) = old {
+            new.as_file().set_permissions(old.permissions())?;
+        }
+        write(new.as_file_mut())?;
+        new.as_file().sync_all()?;
+        new.persist(&target)?;
+        Ok(())
+    };
+    replace().map_err(|cause| io_error(path, cause))
+}
+
+enum Packing {
+    Gzip,
+    Bzip2,
+}
+
+impl Packing {
+    fn of(start: &[u8]) -> Option<Self> {
+        match start {
+            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            [b'B', b'Z', b'h', ..] => Some(Self::Bzip2),
+            _ => None,
+        }
+    }
+
+    fn for_name(path: &Path) -> Option<Self> {
+        match path.extension()?.to_ascii_lowercase().to_str()? {
+            "gz" => Some(Self::Gzip),
+            "bz2" => Some(Self::Bzip2),
+            _ => None,
+        }
+    }
+}
+
+fn io_error(path: &Path, cause: io::Error) -> Error {
+    let path = path.to_owned();
+    Error::Io { path, cause }
+}

@@ -1,0 +1,207 @@
+//! MD5 (RFC 1321) of one message, or of many at once.
+//!
+//! Each step of MD5 needs the one before, so a single message cannot use SIMD or threads. Several
+//! messages can: each takes one lane of every vector. The checksum is most of the time that
+//! reading a file takes, which is why it is written here and not taken from a library.
+
+use std::array::from_fn;
+use std::sync::LazyLock;
+
+use bytemuck::{cast, cast_mut, cast_ref};
+use isokern_core::multiversioned;
+use macro_rules_attribute::apply;
+
+/// Messages hashed together: one AVX-512 vector, or two AVX2 vectors.
+pub(crate) const LANES: usize = 16;
+
+pub(crate) type Digest = [u8; 16];
+
+type Block = [u8; 64];
+
+const START: [u32; 4] = [0x6745_2301, 0xefcd_ab89, 0x98ba_dcfe, 0x1032_5476];
+
+/// The constant of each step. The compiler adds a literal last, on the critical path, but adds a
+/// loaded value while the step before is still running.
+static SINES: LazyLock<[u32; 64]> =
+    LazyLock::new(|| from_fn(|step| ((step as f64 + 1.0).sin().abs() * 2f64.powi(32)) as u32));
+
+/// The digest of one message.
+pub(crate) fn digest(message: &[u8]) -> Digest {
+    let state = compress_run(START, message.as_chunks().0, &SINES);
+    cast(compress_run(state, ending(message).as_chunks().0, &SINES).map(u32::to_le_bytes))
+}
+
+/// The digest of each of up to [`LANES`] messages, of any lengths.
+pub(crate) fn digests(messages: &[&[u8]]) -> Vec<Digest> {
+    let endings: Vec<_> = messages.iter().map(|message| ending(message)).collect();
+    let mut unread: Vec<[&[Block]; 2]> = (messages.iter().zip(&endings))
+        .map(|(message, ending)| [message.as_chunks().0, ending.as_chunks().0])
+        .collect();
+    let mut state = START.map(|word| [word; LANES]);
+    let mut digests = vec![Digest::default(); messages.len()];
+
+    // Each turn takes all lanes to the nearest end of a run. Idle lanes repeat that run.
+    while let Some(shortest) = unread
+        .iter()
+        .filter_map(current)
+        .min_by_key(|run| run.len())
+    {
+        let run_of = |lane| unread.get(lane).and_then(current).unwrap_or(shortest);
+        compress_lanes(&mut state, from_fn(run_of), shortest.len(), &SINES);
+        for (lane, runs) in unread.iter_mut().enumerate() {
+            if let Some(run) = runs.iter_mut().find(|run| !run.is_empty()) {
+                *run = &run[shortest.len()..];
+                digests[lane] = cast(state.map(|word| word[lane].to_le_bytes()));
+            }
+        }
+    }
+    digests
+}
+
+fn current<'a>(runs: &[&'a [Block]; 2]) -> Option<&'a [Block]> {
+    runs.iter().copied().find(|run| !run.is_empty())
+}
+
+/// What follows a message's whole blocks: its other bytes, the padding and its length in bits.
+fn ending(message: &[u8]) -> Vec<u8> {
+    let mut ending = [message.as_chunks::<64>().1, &[0x80]].concat();
+    ending.resize((ending.len() + 8).next_multiple_of(64) - 8, 0);
+    ending.extend((message.len() as u64 * 8).to_le_bytes());
+    ending
+}
+
+#[apply(multiversioned!)]
+fn compress_run(mut state: [u32; 4], run: &[Block], sines: &[u32; 64]) -> [u32; 4] {
+    for block in run {
+        let words: &[[u8; 4]; 16] = cast_ref(block);
+        state = compress(state, |word| u32::from_le_bytes(words[word]), sines);
+    }
+    state
+}
+
+/// Mixes the first `count` blocks of each lane's run into the state.
+#[apply(multiversioned!)]
+fn compress_lanes(
+    state: &mut [[u32; LANES]; 4],
+    runs: [&[Block]; LANES],
+    count: usize,
+    sines: &[u32; 64],
+) {
+    for index in 0..count {
+        let mut blocks = [[0u32; 16]; LANES];
+        for (block, run) in blocks.iter_mut().zip(runs) {
+            *block = cast(run[index]);
+        }
+        let words = riffle(riffle(riffle(riffle(blocks))));
+        for lane in 0..LANES {
+            let before = [
+                state[0][lane],
+                state[1][lane],
+                state[2][lane],
+                state[3][lane],
+            ];
+            let after = compress(before, |word| u32::from_le(words[word][lane]), sines);
+            [
+                state[0][lane],
+                state[1][lane],
+                state[2][lane],
+                state[3][lane],
+            ] = after;
+        }
+    }
+}
+
+/// Interleaves the two halves of a 16 × 16 matrix. Four riffles transpose it.
+#[inline(always)]
+fn riffle(matrix: [[u32; 16]; 16]) -> [[u32; 16]; 16] {
+    let [first, second]: &[[u32; 128]; 2] = cast_ref(&matrix);
+    let mut riffled = [[0; 16]; 16];
+    let pairs: &mut [[u32; 2]; 128] = cast_mut(&mut riffled);
+    for ((pair, a), b) in pairs.iter_mut().zip(first).zip(second) {
+        *pair = [*a, *b];
+    }
+    riffled
+}
+
+/// Mixes one block, given by its words, into a state.
+#[inline(always)]
+fn compress(before: [u32; 4], word: impl Fn(usize) -> u32, sines: &[u32; 64]) -> [u32; 4] {
+    let input = |step: usize, index: usize| word(index % 16).wrapping_add(sines[step]);
+    let mut state = before;
+    round(
+        &mut state,
+        [7, 12, 17, 22],
+        |b, c, d| d ^ (b & (c ^ d)),
+        |i| input(i, i),
+    );
+    round(
+        &mut state,
+        [5, 9, 14, 20],
+        |b, c, d| c ^ (d & (b ^ c)),
+        |i| input(16 + i, 5 * i + 1),
+    );
+    round(
+        &mut state,
+        [4, 11, 16, 23],
+        |b, c, d| b ^ (c ^ d),
+        |i| input(32 + i, 3 * i + 5),
+    );
+    round(
+        &mut state,
+        [6, 10, 15, 21],
+        |b, c, d| c ^ (b | !d),
+        |i| input(48 + i, 7 * i),
+    );
+    from_fn(|index| before[index].wrapping_add(state[index]))
+}
+
+/// Sixteen steps with one mixing function.
+#[inline(always)]
+fn round(
+    state: &mut [u32; 4],
+    shifts: [u32; 4],
+    mix: impl Fn(u32, u32, u32) -> u32,
+    input: impl Fn(usize) -> u32,
+) {
+    for step in 0..16 {
+        let [a, b, c, d] = *state;
+        let sum = a.wrapping_add(input(step)).wrapping_add(mix(b, c, d));
+        *state = [d, b.wrapping_add(sum.rotate_left(shifts[step % 4])), b, c];
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ::md5::{Digest as _, Md5};
+
+    use super::*;
+
+    fn noise(len: usize) -> Vec<u8> {
+        (0..len)
+            .map(|index| ((index + len).pow(3) >> 3) as u8)
+            .collect()
+    }
+
+    fn expected(message: &[u8]) -> Digest {
+        Md5::digest(message).into()
+    }
+
+    #[test]
+    fn one_message_of_any_length_has_the_digest_of_the_md5_crate() {
+        for message in (0..200).map(noise) {
+            assert_eq!(digest(&message), expected(&message), "{}", message.len());
+        }
+    }
+
+    #[test]
+    fn lanes_of_unequal_lengths_keep_their_own_digests() {
+        for count in 0..=LANES {
+            for step in [0, 1, 7, 8, 64, 333] {
+                let messages: Vec<_> = (0..count).map(|lane| noise(lane * 5 % 16 * step)).collect();
+                let messages: Vec<_> = messages.iter().map(Vec::as_slice).collect();
+                let one_by_one: Vec<_> = messages.iter().copied().map(expected).collect();
+                assert_eq!(digests(&messages), one_by_one, "{count} lanes, step {step}");
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Opening a file.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::Path;
+
+use isokern_core::{AnyArray, Device, Error, Result};
+
+use crate::disk::{self, Reader};
+use crate::layout::{self, Extent};
+use crate::{Header, Section};
+
+/// An array with the header of its file.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Image {
+    /// The pixels, of the file's own type.
+    pub data: AnyArray,
+    /// The file's text.
+    pub header: Header,
+}
+
+/// Reads the first array of a file, and checks its MD5. [`Cbf`] offers the other choices.
+pub fn read(device: &Device, path: impl AsRef<Path>) -> Result<Image> {
+    let file = Cbf::open(path)?;
+    let data = file.array(0)?.read(device)?;
+    let header = file.header;
+    Ok(Image { data, header })
+}
+
+/// Reads the text before a file's first array, and stops there.
+///
+/// ```no_run
+/// let header = isokern_cbf::read_header("frame_0001.cbf.gz")?;
+/// println!("{:?} s", header.pilatus().exposure_time);
+/// # Ok::<(), isokern_core::Error>(())
+/// ```
+pub fn read_header(path: impl AsRef<Path>) -> Result<Header> {
+    /// More than most headers have.
+    const FIRST_BYTES: usize = 8 << 10;
+
+    let mut reader = Reader::open(path.as_ref())?;
+    let mut start = Vec::new();
+    loop {
+        let count = start.len().max(FIRST_BYTES);
+        if reader.read_more(&mut start, count)? == 0 {
+            return Ok(layout::split(&start)?.0);
+        }
+        if let Some(header) = layout::leading_text(&start) {
+            return Ok(header);
+        }
+    }
+}
+
+/// A CBF file in memory, with its arrays located but not decoded.
+///
+/// Opening a file that is cut short is an [`Error::Truncated`]. A gzip or bzip2 file is
+/// decompressed, whatever its name, up to [`MAX_DECOMPRESSED_BYTES`](crate::MAX_DECOMPRESSED_BYTES).
+///
+/// ```
+/// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
+/// # let bytes = isokern_cbf::to_bytes(&device, &[4u16, 5, 6], &Default::default())?;
+/// let file = isokern_cbf::Cbf::from_bytes(&bytes)?.check_md5(false);
+/// let frame = file.array(0)?.decode::<u16>(&device)?;
+/// assert_eq!(frame.shape(), [1, 3]);
+/// # Ok::<(), isokern_core::Error>(())
+/// ```
+pub struct Cbf<'a> {
+    pub(crate) bytes: Cow<'a, [u8]>,
+    pub(crate) header: Header,
+    pub(crate) sections: Vec<Extent>,
+    pub(crate) check_md5: bool,
+}
+
+impl<'a> Cbf<'a> {
+    /// Reads a file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_reusing(path.as_ref(), Vec::new())
+    }
+
+    /// Borrows the bytes of a file.
+    pub fn from_bytes(bytes: &'a [u8]) -> Result<Self> {
+        Self::parse(disk::decompressed(bytes)?)
+    }
+
+    pub(crate) fn open_reusing(path: &Path, memory: Vec<u8>) -> Result<Self> {
+        Self::parse(Reader::open(path)?.read_all(memory)?.into())
+    }
+
+    fn parse(bytes: Cow<'a, [u8]>) -> Result<Self> {
+        let (header, sections) = layout::split(&bytes)?;
+        Ok(Self {
+            bytes,
+            header,
+            sections,
+            check_md5: true,
+        })
+    }
+
+    /// Sets whether decoding an array checks the MD5 that the file gives for it, as it does by default.
+    pub fn check_md5(self, check_md5: bool) -> Self {
+        Self { check_md5, ..self }
+    }
+
+    /// The file's text.
+    pub fn header(&self) -> &Header {
+        &self.header
+    }
+
+    /// The number of arrays, which may be 0.
+    pub fn array_count(&self) -> usize {
+        self.sections.len()
+    }
+
+    /// The array at `index`, counted from 0, ready to decode.
+    ///
+    /// The errors are [`Error::NoImage`], [`Error::UnsupportedCompression`], and [`Error::Corrupt`]
+    /// for a shape that does not suit the number of bytes.
+    pub fn array(&self, index: usize) -> Result<Section<'_>> {
+        match self.array_count() {
+            0 => Err(Error::NoImage),
+            count if index >= count => Err(Error::Invalid(format!(
+                "there is no array {index}: the file has {count}, counted from 0"
+            ))),
+            _ => Section::new(self, index),
+        }
+    }
+}
+
+impl fmt::Debug for Cbf<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (formatter.debug_struct("Cbf"))
+            .field("header", &self.header)
+            .field("sections", &self.sections)
+            .finish_non_exhaustive()
+    }
+}

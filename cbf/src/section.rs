@@ -1,0 +1,274 @@
+//! One array of a file: what its fields say, and its pixels.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use base64::Engine;
+use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use bytemuck::cast_slice_mut;
+use isokern_core::byte_offset::{DecodeOptions, Dialect};
+use isokern_core::{
+    AnyArray, AsOutput, Buffer, Device, Element, ElementType, Error, Item, Result, Target,
+    with_element, zeroed,
+};
+use ndarray::{Array, Dimension, IxDyn};
+
+use crate::layout::check_data_size;
+use crate::md5::{self, Digest};
+use crate::mime::{DIMENSIONS, Fields, element_name};
+use crate::{Cbf, Header};
+
+/// From this size up, hashing takes long enough to pay for waking a thread to decode meanwhile.
+const OVERLAP_BYTES: usize = 256 << 10;
+
+/// One array of a [`Cbf`] file, still encoded.
+///
+/// Decoding it is an [`Error::Corrupt`] if its MD5 is wrong, or if its bytes are not exactly the
+/// pixels of its shape in either [`Dialect`].
+pub struct Section<'a> {
+    element: ElementType,
+    shape: Vec<usize>,
+    compression: Compression,
+    pub(crate) data: Cow<'a, [u8]>,
+    /// The digest to check, in base64.
+    pub(crate) md5: Option<&'a str>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Compression {
+    ByteOffset,
+    None { big_endian: bool },
+}
+
+impl<'a> Section<'a> {
+    pub(crate) fn new(file: &'a Cbf<'_>, index: usize) -> Result<Self> {
+        let extent = &file.sections[index];
+        let fields = &extent.fields;
+        let section = Self {
+            compression: compression(fields, &file.header)?,
+            element: element(fields, &file.header)?,
+            shape: shape(fields, &file.header, index)?,
+            data: data(fields, &file.bytes[extent.data.clone()])?,
+            md5: fields.get("Content-MD5").filter(|_| file.check_md5),
+        };
+        section.check_sizes(fields.number("X-Binary-Number-of-Elements")?)?;
+        Ok(section)
+    }
+
+    /// The type of the pixels.
+    pub fn element(&self) -> ElementType {
+        self.element
+    }
+
+    /// The length of each axis, slowest first. A third dimension of 1 is left out.
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// Decodes the pixels to a host array of their own type.
+    pub fn read(&self, device: &Device) -> Result<AnyArray> {
+        with_element!(self.element, T => Ok(self.decode::<T>(device)?.into_array()?.into()))
+    }
+
+    /// Decodes the pixels, which must be of type `T`, and leaves them on the device.
+    pub fn decode<T: Element>(&self, device: &Device) -> Result<Buffer<T, IxDyn>> {
+        self.check_type(T::TYPE)?;
+        let shape = IxDyn(&self.shape);
+        self.verified(|| match self.compression {
+            Compression::ByteOffset => in_either_dialect(|options| {
+                device.decode_byte_offset_with(&*self.data, shape.clone(), options)
+            }),
+            Compression::None { big_endian } => device.upload(&self.unpack(shape, big_endian)?),
+        })
+    }
+
+    /// Like [`decode`](Self::decode), into an existing array of the same type and shape.
+    pub fn decode_into<O>(&self, device: &Device, output: &mut O) -> Result<()>
+    where
+        O: AsOutput<Item: Element> + ?Sized,
+    {
+        self.check_type(O::Item::TYPE)?;
+        let dim = output.source().raw_dim();
+        if dim.slice() != self.shape {
+            return Err(Error::Invalid(format!(
+                "the output has shape {:?}, but the array has shape {:?}",
+                dim.slice(),
+                self.shape
+            )));
+        }
+        let mut target = output.target();
+        self.verified(|| match self.compression {
+            Compression::ByteOffset => in_either_dialect(|options| {
+                device.decode_byte_offset_into(&*self.data, options, &mut target)
+            }),
+            Compression::None { big_endian } => {
+                let pixels = self.unpack(dim, big_endian)?;
+                match &mut target {
+                    Target::Host(view) => view.assign(&pixels),
+                    Target::Resident(buffer) => buffer.write(&pixels)?,
+                }
+                Ok(())
+            }
+        })
+    }
+
+    /// Runs `decode` while another thread checks the MD5, whose error comes first.
+    fn verified<R: Send>(&self, decode: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+        let check = || self.check_digest(md5::digest(&self.data));
+        let (checked, decoded) = match self.md5 {
+            None => return decode(),
+            Some(_) if self.data.len() < OVERLAP_BYTES => (check(), decode()),
+            Some(_) => rayon::join(check, decode),
+        };
+        checked.and(decoded)
+    }
+
+    pub(crate) fn check_digest(&self, digest: Digest) -> Result<()> {
+        let actual = STANDARD.encode(digest);
+        match self.md5 {
+            Some(stated) if stated.trim_end_matches('=') != actual.trim_end_matches('=') => {
+                Err(Error::Corrupt(format!(
+                    "the data is corrupt: its MD5 is {actual}, but the file says {stated}"
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn unpack<T: Element, D: Dimension>(&self, dim: D, big_endian: bool) -> Result<Array<T, D>> {
+        let mut pixels = zeroed::<T>(dim.size())?;
+        let bytes: &mut [u8] = cast_slice_mut(&mut pixels);
+        bytes.copy_from_slice(&self.data);
+        if big_endian != cfg!(target_endian = "big") {
+            bytes
+                .chunks_exact_mut(size_of::<T>())
+                .for_each(<[u8]>::reverse);
+        }
+        Ok(Array::from_shape_vec(dim, pixels).expect("there is a pixel for each index"))
+    }
+
+    fn check_type(&self, wanted: ElementType) -> Result<()> {
+        match self.element {
+            element if element == wanted => Ok(()),
+            element => Err(Error::Invalid(format!(
+                "the array holds {element}, not {wanted}"
+            ))),
+        }
+    }
+
+    /// Checks that the bytes could be the pixels, so that a false shape allocates nothing.
+    fn check_sizes(&self, stated_pixels: Option<usize>) -> Result<()> {
+        let Self { element, shape, .. } = self;
+        let pixels = (shape.iter()).fold(1u128, |pixels, &len| pixels.saturating_mul(len as u128));
+        let bytes = self.data.len() as u128;
+        let fault = match (self.compression, stated_pixels) {
+            (_, Some(stated)) if stated as u128 != pixels => {
+                format!("X-Binary-Number-of-Elements is {stated}")
+            }
+            _ if pixels == 0 => "an image needs at least one".into(),
+            (Compression::ByteOffset, _) if element.is_float() => {
+                format!("byte offset cannot hold {element}")
+            }
+            (Compression::ByteOffset, _) if pixels > bytes => {
+                format!("{bytes} compressed bytes cannot hold that many")
+            }
+            (Compression::None { .. }, _)
+                if pixels.saturating_mul(element.size() as u128) != bytes =>
+            {
+                format!("the uncompressed {element} data has {bytes} bytes")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Corrupt(format!(
+            "the shape {shape:?} has {pixels} pixels, but {fault}"
+        )))
+    }
+}
+
+impl fmt::Debug for Section<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Section<{}>{:?}", self.element, self.shape)
+    }
+}
+
+/// Decodes in the dialect that makes the counts of bytes and pixels come out exact.
+fn in_either_dialect<R>(mut decode: impl FnMut(DecodeOptions) -> Result<R>) -> Result<R> {
+    let mut attempt = |dialect| decode(DecodeOptions::default().dialect(dialect));
+    match attempt(Dialect::Specification) {
+        Err(Error::Truncated(why) | Error::Corrupt(why)) => match attempt(Dialect::Cbflib) {
+            // All the bytes that the file promised are there, so it is not cut but corrupt.
+            Err(Error::Truncated(_) | Error::Corrupt(_)) => {
+                Err(Error::Corrupt(format!("the data is corrupt: {why}")))
+            }
+            other => other,
+        },
+        other => other,
+    }
+}
+
+fn compression(fields: &Fields, header: &Header) -> Result<Compression> {
+    let name = fields.get("conversions").unwrap_or("none");
+    match name
+        .to_ascii_lowercase()
+        .trim_start_matches("x-")
+        .trim_start_matches("cbf_")
+    {
+        "byte_offset" => Ok(Compression::ByteOffset),
+        "none" => {
+            let order = fields.get("X-Binary-Element-Byte-Order").map(Cow::from);
+            let order = order.or_else(|| header.get("_array_structure.byte_order"));
+            let big_endian = order.is_some_and(|order| order.eq_ignore_ascii_case("big_endian"));
+            Ok(Compression::None { big_endian })
+        }
+        _ => Err(Error::UnsupportedCompression(name.into())),
+    }
+}
+
+fn element(fields: &Fields, header: &Header) -> Result<ElementType> {
+    let name = fields.get("X-Binary-Element-Type").map(Cow::from);
+    let Some(name) = name.or_else(|| header.get("_array_structure.encoding_type")) else {
+        // The imgCIF dictionary's default.
+        return Ok(ElementType::U32);
+    };
+    (ElementType::ALL.into_iter())
+        .find(|&element| element_name(element).eq_ignore_ascii_case(&name))
+        .ok_or_else(|| Error::Invalid(format!("cannot read elements of type {name:?}")))
+}
+
+fn shape(fields: &Fields, header: &Header, index: usize) -> Result<Vec<usize>> {
+    let [fastest, second, third] = DIMENSIONS.map(|name| fields.number(name));
+    let count = fields.number("X-Binary-Number-of-Elements")?;
+    let shape = match (third?, second?, fastest?) {
+        (Some(third @ 1..), Some(second), Some(fastest)) => Some(vec![third, second, fastest]),
+        (_, Some(second), Some(fastest)) => Some(vec![second, fastest]),
+        (.., fastest) => header
+            .listed_shape(index)
+            .or(fastest.or(count).map(|len| vec![len])),
+    };
+    match shape.as_deref() {
+        Some(&[1, rows, columns]) => Ok(vec![rows, columns]),
+        _ => shape.ok_or_else(|| Error::Corrupt("the file does not give the array's shape".into())),
+    }
+}
+
+/// Undoes the transfer encoding.
+fn data<'a>(fields: &Fields, encoded: &'a [u8]) -> Result<Cow<'a, [u8]>> {
+    let Some(encoding) = fields.text_encoding() else {
+        return Ok(encoded.into());
+    };
+    if !encoding.eq_ignore_ascii_case("base64") {
+        return Err(Error::UnsupportedCompression(format!(
+            "{encoding} transfer encoding"
+        )));
+    }
+    let digits: Vec<u8> = (encoded.iter().copied())
+        .filter(|byte| !byte.is_ascii_whitespace())
+        .take_while(|byte| !b"=-;".contains(byte))
+        .collect();
+    let size = fields.size()?;
+    check_data_size(digits.len() * 3 / 4, size)?;
+    let mut data = (STANDARD_NO_PAD.decode(digits))
+        .map_err(|cause| Error::Corrupt(format!("the base64 data is corrupt: {cause}")))?;
+    data.truncate(size);
+    Ok(data.into())
+}
