@@ -9,7 +9,6 @@ mod corners;
 mod csr;
 mod dwt;
 mod reduce;
-mod stream;
 mod threads;
 
 use std::sync::Arc;
@@ -19,7 +18,7 @@ use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::dwt::DwtJob;
 use isokern_core::reduce::ReduceJob;
-use isokern_core::{Backend, DeviceKind, Error, Info, Pool, Result};
+use isokern_core::{Backend, DeviceKind, Error, Info, Pool, Result, stream};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use threads::Threads;

@@ -36,7 +36,7 @@ pub enum Error {
     #[error("{0}")]
     Corrupt(String),
     /// A file holds no array.
-    #[error("no image: the file has no binary section")]
+    #[error("no image: the file has no binary section (it is only a header, or was cut short)")]
     NoImage,
     /// A file uses the named compression, which isokern does not read.
     #[error("unsupported compression: {0}")]

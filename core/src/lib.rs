@@ -19,6 +19,8 @@ pub mod corners;
 pub mod csr;
 pub mod dwt;
 pub mod reduce;
+#[doc(hidden)]
+pub mod stream;
 
 mod any;
 mod array;

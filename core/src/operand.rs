@@ -299,6 +299,14 @@ impl<'a> Output<'a> {
             Place::Host(_) => Err(misplaced("device")),
         }
     }
+
+    /// The same handle, for a backend whose kernels write through a shared one.
+    pub fn shared_allocation<H: 'static>(&self) -> Result<&H> {
+        match &self.place {
+            Place::Device(allocation) => allocation.get(),
+            Place::Host(_) => Err(misplaced("device")),
+        }
+    }
 }
 
 const UNIT_STRIDE: &str = "the rows of an operand have unit stride";
