@@ -8,7 +8,8 @@
 use std::marker::PhantomData;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use isokern_core::Element;
+
+use crate::Element;
 
 /// The size of a cache line in bytes.
 pub const LINE: usize = 64;
