@@ -157,6 +157,11 @@ pub enum Parity {
     Odd = 1,
 }
 
+impl Parity {
+    /// Low, then high.
+    pub const BOTH: [Self; 2] = [Self::Even, Self::Odd];
+}
+
 impl Not for Parity {
     type Output = Self;
 
@@ -223,6 +228,12 @@ impl Extent {
     #[inline]
     pub fn count(self, parity: Parity, index: usize) -> usize {
         (index + usize::from(self.parity(0) == parity)) / 2
+    }
+
+    /// Which samples of the band of a parity come from the samples in `range`.
+    #[inline]
+    pub fn in_band(self, parity: Parity, range: Range<usize>) -> Range<usize> {
+        self.count(parity, range.start)..self.count(parity, range.end)
     }
 
     /// Where the samples of a parity lie once they are split.

@@ -1,0 +1,121 @@
+//! The arithmetic of a lifting step, for each type of coefficient.
+
+use isokern_core::Element;
+use isokern_core::dwt::{Direction, FloatUpdate, IntegerUpdate};
+
+/// A coefficient.
+pub(super) trait Sample: Element + From<u8> {
+    type Update: Copy + Sync;
+    type Gain: Copy + Sync;
+
+    /// The `[low, high]` gains of a line of one sample.
+    fn lone_gains(direction: Direction) -> [Self::Gain; 2];
+
+    fn from_u16(pixel: u16) -> Self;
+
+    fn scale(self, gain: Self::Gain) -> Self;
+
+    /// Applies one step to `samples`, given the neighbours before and after each.
+    fn lift(samples: &mut [Self], before: &[Self], after: &[Self], update: Self::Update);
+}
+
+/// The gain of an integer: `x << up >> down`.
+#[derive(Clone, Copy)]
+pub(super) struct Shifts {
+    up: u32,
+    down: u32,
+}
+
+impl Shifts {
+    pub(super) const NONE: Self = Self { up: 0, down: 0 };
+}
+
+#[inline(always)]
+fn lift_each<T: Copy>(samples: &mut [T], before: &[T], after: &[T], lift: impl Fn(T, T, T) -> T) {
+    let len = samples.len();
+    for ((x, &l), &r) in samples.iter_mut().zip(&before[..len]).zip(&after[..len]) {
+        *x = lift(*x, l, r);
+    }
+}
+
+macro_rules! integers {
+    ($($type:ty),*) => {$(
+        impl Sample for $type {
+            type Update = IntegerUpdate;
+            type Gain = Shifts;
+
+            fn lone_gains(direction: Direction) -> [Shifts; 2] {
+                match direction {
+                    Direction::Forward => [Shifts::NONE, Shifts { up: 1, down: 0 }],
+                    Direction::Inverse => [Shifts::NONE, Shifts { up: 0, down: 1 }],
+                }
+            }
+
+            #[inline(always)]
+            fn from_u16(pixel: u16) -> Self {
+                pixel as Self
+            }
+
+            #[inline(always)]
+            fn scale(self, gain: Shifts) -> Self {
+                self.wrapping_shl(gain.up).wrapping_shr(gain.down)
+            }
+
+            #[inline(always)]
+            fn lift(samples: &mut [Self], before: &[Self], after: &[Self], update: IntegerUpdate) {
+                let IntegerUpdate { sign, left, right, offset, shift } = update;
+                let term = |l: Self, r: Self| {
+                    let sum = left.wrapping_mul(l.into()).wrapping_add(right.wrapping_mul(r.into()));
+                    sum.wrapping_add(offset).wrapping_shr(shift) as Self
+                };
+                if sign > 0 {
+                    lift_each(samples, before, after, |x, l, r| x.wrapping_add(term(l, r)));
+                } else {
+                    lift_each(samples, before, after, |x, l, r| x.wrapping_sub(term(l, r)));
+                }
+            }
+        }
+    )*};
+}
+
+macro_rules! floats {
+    ($($type:ty),*) => {$(
+        impl Sample for $type {
+            type Update = FloatUpdate;
+            type Gain = f64;
+
+            fn lone_gains(direction: Direction) -> [f64; 2] {
+                match direction {
+                    Direction::Forward => [1.0, 2.0],
+                    Direction::Inverse => [1.0, 0.5],
+                }
+            }
+
+            #[inline(always)]
+            fn from_u16(pixel: u16) -> Self {
+                pixel.into()
+            }
+
+            #[inline(always)]
+            fn scale(self, gain: f64) -> Self {
+                self * gain as Self
+            }
+
+            #[inline(always)]
+            fn lift(samples: &mut [Self], before: &[Self], after: &[Self], update: FloatUpdate) {
+                let [left, right] = update.weights().map(|weight| weight as Self);
+                match update {
+                    FloatUpdate::Symmetric(_) => {
+                        lift_each(samples, before, after, |x, l, r| x + left * (l + r));
+                    }
+                    FloatUpdate::Asymmetric { .. } => {
+                        lift_each(samples, before, after, |x, l, r| x + (left * l + right * r));
+                    }
+                }
+            }
+        }
+    )*};
+}
+
+integers!(i16, i32);
+floats!(f32, f64);
