@@ -1,6 +1,6 @@
 //! What can be passed to a kernel.
 
-use isokern_core::{Input, Result};
+use isokern_core::{Input, Output, Result};
 
 use crate::driver::{Mem, Value};
 use crate::memory::Scratch;
@@ -28,6 +28,15 @@ impl Resident for Input<'_> {
             return Ok(None);
         }
         self.allocation::<Scratch>()?.buffer()
+    }
+}
+
+impl Resident for Output<'_> {
+    fn buffer(&self) -> Result<Option<&Mem>> {
+        if self.is_empty() {
+            return Ok(None);
+        }
+        self.shared_allocation::<Scratch>()?.buffer()
     }
 }
 

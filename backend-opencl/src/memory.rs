@@ -7,8 +7,8 @@ use crate::OpenCl;
 use crate::argument::Resident;
 use crate::driver::{Mem, Pinned};
 
-/// Below this, the driver's own copy is done before other threads could wake.
-const LEAST_STAGED_BYTES: usize = 1 << 20;
+/// Below this, the driver's own path is as fast.
+const LEAST_STAGED_BYTES: usize = 256 << 10;
 
 /// A larger transfer goes through its staging memory in rounds.
 const MOST_STAGING_BYTES: usize = 32 << 20;

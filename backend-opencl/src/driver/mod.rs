@@ -12,6 +12,7 @@ mod loader;
 mod pinned;
 mod platform;
 mod queue;
+mod relay;
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
