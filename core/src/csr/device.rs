@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use bytemuck::bytes_of;
 use ndarray::{Dimension, Ix1, Ix2};
 
-use super::job::{Reserve, Scalar};
+use super::job::Reserve;
 use super::matrix::Part;
 use super::{Csr, DensifyJob, DensifyOptions, Entries, Index, Keep, SparsifyJob};
 use crate::error::ensure;
@@ -102,7 +103,7 @@ impl Device {
                 values: values.input(),
                 sorted: matrix.sorted,
                 rows,
-                fill: Scalar::new(options.fill),
+                fill: bytes_of(&options.fill),
                 output,
             })
         })
@@ -129,14 +130,14 @@ impl Device {
         let dense = dense.source();
         let shape @ (height, width) = matrix_shape(dense.raw_dim().slice())?;
         check_fits::<I>(width, "columns")?;
-        let threshold = match keep {
+        let threshold = match &keep {
             Keep::NonZero => None,
             Keep::Above(threshold) => {
                 ensure!(
-                    threshold.partial_cmp(&threshold).is_some(),
+                    threshold.partial_cmp(threshold).is_some(),
                     "the threshold is NaN"
                 );
-                Some(Scalar::new(threshold))
+                Some(bytes_of(threshold))
             }
         };
         let mut result = Unfilled {

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use bytemuck::{Pod, bytes_of, pod_read_unaligned};
+use bytemuck::{Pod, pod_read_unaligned};
 
-use crate::{Element, ElementType, Input, Output, Result};
+use crate::{ElementType, Input, Output, Result};
 
 /// Expand rows of a valid matrix into [`output`](Self::output), as the [module](super) specifies.
 ///
@@ -18,7 +18,7 @@ pub struct DensifyJob<'a> {
     pub(super) values: Input<'a>,
     pub(super) sorted: bool,
     pub(super) rows: Range<usize>,
-    pub(super) fill: Scalar,
+    pub(super) fill: &'a [u8],
     pub(super) output: Output<'a>,
 }
 
@@ -50,7 +50,12 @@ impl<'a> DensifyJob<'a> {
 
     /// The value of cells that have no entry. `T` is any type of the values' size.
     pub fn fill<T: Pod>(&self) -> T {
-        self.fill.get()
+        pod_read_unaligned(self.fill)
+    }
+
+    /// The bytes of [`fill`](Self::fill), for a kernel's argument.
+    pub fn fill_bytes(&self) -> &'a [u8] {
+        self.fill
     }
 
     /// The dense rows, as wide as the matrix.
@@ -63,7 +68,7 @@ impl<'a> DensifyJob<'a> {
 /// entries, and fill them as the [module](super) specifies.
 pub struct SparsifyJob<'a> {
     pub(super) input: Input<'a>,
-    pub(super) threshold: Option<Scalar>,
+    pub(super) threshold: Option<&'a [u8]>,
     pub(super) index: ElementType,
     pub(super) result: &'a mut dyn Reserve,
 }
@@ -77,7 +82,12 @@ impl<'a> SparsifyJob<'a> {
     /// Keep the cells above this, or with `None` those that are not zero. It is never NaN. `T` is
     /// any type of the input's size.
     pub fn threshold<T: Pod>(&self) -> Option<T> {
-        self.threshold.map(Scalar::get)
+        self.threshold.map(pod_read_unaligned)
+    }
+
+    /// The bytes of [`threshold`](Self::threshold), for a kernel's argument.
+    pub fn threshold_bytes(&self) -> Option<&'a [u8]> {
+        self.threshold
     }
 
     /// The type of the row pointers and columns. They may be written as `u32` or `u64`.
@@ -107,20 +117,4 @@ pub struct Entries<'a> {
 /// Hides the types of a matrix in the making from its job.
 pub(super) trait Reserve {
     fn reserve(&mut self, count: usize) -> Result<Option<Entries<'_>>>;
-}
-
-/// The bytes of one element.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Scalar([u8; 8]);
-
-impl Scalar {
-    pub(super) fn new<T: Element>(value: T) -> Self {
-        let mut bytes = [0; 8];
-        bytes[..size_of::<T>()].copy_from_slice(bytes_of(&value));
-        Self(bytes)
-    }
-
-    fn get<T: Pod>(self) -> T {
-        pod_read_unaligned(&self.0[..size_of::<T>()])
-    }
 }
