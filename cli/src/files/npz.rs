@@ -1,0 +1,162 @@
+//! The CSR files of `scipy.sparse.save_npz`: a zip archive of `.npy` files.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use isokern::ndarray::{Array1, ArrayD};
+use isokern::{AnyArray, ElementType};
+use npyz::NpyFile;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipArchive, ZipWriter};
+
+use super::{Output, name, npy, open};
+
+/// Deflate's fastest level that still builds its own codes, which sparse data needs.
+const COMPRESSION_LEVEL: i64 = 2;
+
+/// A matrix as the file has it, unchecked.
+pub struct Matrix {
+    pub shape: (usize, usize),
+    pub indices: Indices,
+    pub values: AnyArray,
+}
+
+/// Row pointers and columns.
+pub enum Indices {
+    Narrow(Vec<i32>, Vec<i32>),
+    Wide(Vec<i64>, Vec<i64>),
+}
+
+type Archive = ZipArchive<BufReader<File>>;
+
+pub fn read(path: &Path) -> Result<Matrix> {
+    open(path)
+        .and_then(read_archive)
+        .with_context(|| name(path))
+}
+
+fn read_archive(file: BufReader<File>) -> Result<Matrix> {
+    let archive = &mut ZipArchive::new(file).context("not a complete .npz file")?;
+    let format = member(archive, "format", read_text)?;
+    ensure!(
+        format == "csr",
+        "the matrix is in {} format, and only CSR is read: save `matrix.tocsr()`",
+        format.to_uppercase()
+    );
+    let shape = match widen(member(archive, "shape", read_vector)?)?[..] {
+        [rows, columns] if rows >= 0 && columns >= 0 => (rows.try_into()?, columns.try_into()?),
+        ref other => bail!("{other:?} is not the shape of a 2-D matrix"),
+    };
+    let pointers = member(archive, "indptr", read_vector)?;
+    let indices = match (pointers, member(archive, "indices", read_vector)?) {
+        (AnyArray::I32(pointers), AnyArray::I32(columns)) => {
+            Indices::Narrow(into_vec(pointers), into_vec(columns))
+        }
+        (pointers, columns) => Indices::Wide(widen(pointers)?, widen(columns)?),
+    };
+    Ok(Matrix {
+        shape,
+        indices,
+        values: member(archive, "data", read_vector)?,
+    })
+}
+
+fn member<T>(archive: &mut Archive, key: &str, read: fn(&mut dyn Read) -> Result<T>) -> Result<T> {
+    let index = archive
+        .index_for_name(&format!("{key}.npy"))
+        .with_context(|| {
+            format!("not a matrix from scipy.sparse.save_npz: it has no `{key}` array")
+        })?;
+    let mut read_all = || -> Result<T> {
+        let mut file = archive.by_index(index)?;
+        let content = read(&mut file)?;
+        // The checksum is compared only at the end of a member.
+        io::copy(&mut file, &mut io::sink())?;
+        Ok(content)
+    };
+    read_all().with_context(|| format!("in `{key}`"))
+}
+
+/// Reads a string of bytes, as SciPy writes it, or of characters, as `numpy.savez` does.
+fn read_text(file: &mut dyn Read) -> Result<String> {
+    Ok(NpyFile::new(file)?.into_vec::<String>()?.concat())
+}
+
+fn read_vector(file: &mut dyn Read) -> Result<AnyArray> {
+    let array = npy::read(file)?;
+    ensure!(
+        array.shape().len() == 1,
+        "the shape {:?} is not 1-D",
+        array.shape()
+    );
+    Ok(array)
+}
+
+fn into_vec<T>(vector: ArrayD<T>) -> Vec<T> {
+    vector.into_raw_vec_and_offset().0
+}
+
+fn widen(indices: AnyArray) -> Result<Vec<i64>> {
+    fn each<T: TryInto<i64>>(indices: ArrayD<T>) -> Result<Vec<i64>> {
+        let wide = into_vec(indices)
+            .into_iter()
+            .map(|index| index.try_into().ok());
+        wide.collect::<Option<_>>()
+            .context("an index is beyond the range of i64")
+    }
+    match indices {
+        AnyArray::I32(indices) => each(indices),
+        AnyArray::U32(indices) => each(indices),
+        AnyArray::I64(indices) => each(indices),
+        AnyArray::U64(indices) => each(indices),
+        other => bail!(
+            "indices must be 32- or 64-bit integers, not {}",
+            other.element()
+        ),
+    }
+}
+
+/// Writes a `csr_array`, and returns the type of its values: SciPy has no `f16`, so that widens.
+pub fn write(output: &Output, matrix: Matrix, compressed: bool) -> Result<ElementType> {
+    let (pointers, columns): (AnyArray, AnyArray) = match matrix.indices {
+        Indices::Narrow(pointers, columns) => {
+            (Array1::from(pointers).into(), Array1::from(columns).into())
+        }
+        Indices::Wide(pointers, columns) => {
+            (Array1::from(pointers).into(), Array1::from(columns).into())
+        }
+    };
+    let values = match matrix.values {
+        AnyArray::F16(values) => values.mapv(f32::from).into(),
+        values => values,
+    };
+    let shape = Array1::from(vec![matrix.shape.0 as i64, matrix.shape.1 as i64]).into();
+    let options = if compressed {
+        SimpleFileOptions::default().compression_level(Some(COMPRESSION_LEVEL))
+    } else {
+        SimpleFileOptions::default().compression_method(CompressionMethod::Stored)
+    };
+    let options = options.large_file(true);
+    let arrays = [
+        ("indices", &columns),
+        ("indptr", &pointers),
+        ("shape", &shape),
+        ("data", &values),
+    ];
+    output.write_with(&mut |file| {
+        let mut archive = ZipWriter::new(file);
+        for (key, array) in arrays {
+            archive.start_file(format!("{key}.npy"), options)?;
+            npy::write(&mut archive, array)?;
+        }
+        for (key, dtype, bytes) in [("format", "|S3", &b"csr"[..]), ("_is_array", "|b1", &[1])] {
+            archive.start_file(format!("{key}.npy"), options)?;
+            npy::write_raw(&mut archive, dtype, &[], bytes)?;
+        }
+        archive.finish()?;
+        Ok(())
+    })?;
+    Ok(values.element())
+}

@@ -1,0 +1,42 @@
+//! The `isokern` program: the library's operations on files.
+
+mod commands;
+mod context;
+mod files;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser};
+
+use commands::Command;
+use context::Context;
+
+/// Reductions, CBF files, sparse matrices, corners and wavelets, on the CPU or on OpenCL.
+#[derive(Parser)]
+#[command(name = "isokern", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    context: Context,
+}
+
+fn main() -> ExitCode {
+    let Err(error) = run() else {
+        return ExitCode::SUCCESS;
+    };
+    // If standard error is closed too, the status is all that is left to give.
+    let _ = writeln!(io::stderr(), "error: {error:#}");
+    ExitCode::FAILURE
+}
+
+fn run() -> Result<()> {
+    let matches = Cli::command().get_matches();
+    if let Some((_, arguments)) = matches.subcommand() {
+        files::check_outputs(arguments)?;
+    }
+    let Cli { command, context } = Cli::from_arg_matches(&matches)?;
+    command.run(&context)
+}
