@@ -107,17 +107,20 @@ impl Entry {
     }
 }
 
-fn agree_at(case: &Case, call: &ShapedCall, shape: Shape, seed: u64) -> Verdict {
-    case.agree(&format!("shape {shape:?}"), &|on| call(on, shape, seed))
+/// Each shape gets its own seed, so that options drawn from the seed vary too.
+fn agree_at(case: &Case, call: &ShapedCall, shapes: &[Shape]) -> Verdict {
+    shapes.iter().zip(0..).try_for_each(|(&shape, turn)| {
+        let label = format!("shape {shape:?}");
+        case.agree(&label, &|on| call(on, shape, case.seed ^ turn))
+    })
 }
 
 fn edge_sizes(case: &Case, call: &ShapedCall) -> Verdict {
-    (case.scale.edge_shapes().into_iter())
-        .try_for_each(|shape| agree_at(case, call, shape, case.seed))
+    agree_at(case, call, &case.scale.edge_shapes())
 }
 
 fn large(case: &Case, call: &ShapedCall) -> Verdict {
-    agree_at(case, call, case.scale.large_shape(), case.seed)
+    agree_at(case, call, &[case.scale.large_shape()])
 }
 
 fn layouts(case: &Case, call: &ShapedCall) -> Verdict {
@@ -138,8 +141,7 @@ fn layouts(case: &Case, call: &ShapedCall) -> Verdict {
 fn small_after_large(case: &Case, call: &ShapedCall) -> Verdict {
     let (rows, columns) = case.scale.medium_shape();
     let shapes = [(rows, columns), (rows - 2, columns - 3), (5, 7), (5, 7)];
-    (shapes.into_iter().zip(0..))
-        .try_for_each(|(shape, turn)| agree_at(case, call, shape, case.seed ^ turn))
+    agree_at(case, call, &shapes)
 }
 
 fn concurrent_callers(case: &Case, call: &ShapedCall) -> Verdict {
