@@ -1,15 +1,18 @@
 //! Measures and writes the tokens for the differences between neighbours.
 //!
-//! Each function takes a run of pixels, and encodes all but the first.
+//! Each function takes a run of pixels, and encodes all but the first. Measuring leaves the first
+//! byte of each token in a list of heads. A block of heads with no escape is already its own
+//! encoding, so writing reads the pixels again only for the others.
 
 use isokern_core::byte_offset::Dialect;
 use isokern_core::{Element, multiversioned};
 use macro_rules_attribute::apply;
 
+use super::block::{BLOCK, has_escape};
 use super::token::{self, ESCAPE};
 
-/// The deltas that are classified together.
-const BLOCK: usize = 64;
+/// The pixels that are measured again if one has an escape. They are then still in L1.
+const STRETCH: usize = 8 * BLOCK;
 
 /// A block of pixels, after the one before it.
 type Window<T> = [T; BLOCK + 1];
@@ -44,13 +47,26 @@ pub(super) struct Measure {
     pub(super) ambiguous: Option<usize>,
 }
 
-/// Measures the tokens of a run of under 2²⁸ pixels.
+/// Measures the tokens of a run of under 2²⁸ pixels, and fills their `heads`.
 #[apply(multiversioned!)]
-pub(super) fn measure<T: Pixel>(run: &[T], dialect: Dialect) -> Measure {
-    let (mut bytes, mut any_bits) = (0u32, 0);
-    for magnitude in deltas(run).map(token::magnitude) {
-        bytes = bytes.wrapping_add(token::length(magnitude, dialect));
-        any_bits |= magnitude;
+pub(super) fn measure<T: Pixel>(run: &[T], dialect: Dialect, heads: &mut [u8]) -> Measure {
+    let (mut bytes, mut any_bits) = (0, 0);
+    for (stretch, heads) in heads.chunks_mut(STRETCH).enumerate() {
+        let pixels = &run[stretch * STRETCH..][..heads.len() + 1];
+        let mut escaped = false;
+        for (head, delta) in heads.iter_mut().zip(deltas(pixels)) {
+            // Both ends of this range have the escape for their low byte.
+            *head = delta.clamp(-128, 128) as u8;
+            escaped |= *head == ESCAPE;
+        }
+        if !escaped {
+            bytes += heads.len() as u32;
+            continue;
+        }
+        for magnitude in deltas(pixels).map(token::magnitude) {
+            bytes += token::length(magnitude, dialect);
+            any_bits |= magnitude;
+        }
     }
     let find = || deltas(run).position(|delta| delta == i32::MIN.into());
     Measure {
@@ -61,12 +77,13 @@ pub(super) fn measure<T: Pixel>(run: &[T], dialect: Dialect) -> Measure {
 
 /// Writes the tokens of a run to exactly as many bytes as [`measure`] found.
 #[apply(multiversioned!)]
-pub(super) fn write<T: Pixel>(mut run: &[T], dialect: Dialect, mut bytes: &mut [u8]) {
-    while let Some(window) = run.first_chunk::<{ BLOCK + 1 }>() {
-        let any_bits = deltas(window).fold(0, |bits, delta| bits | token::magnitude(delta));
-        let len = if any_bits <= i8::MAX as u32 {
-            write_plain(window, bytes)
-        } else if any_bits <= i16::MAX as u32
+pub(super) fn write<T: Pixel>(mut run: &[T], dialect: Dialect, heads: &[u8], mut bytes: &mut [u8]) {
+    for heads in heads.as_chunks().0 {
+        let window: &Window<T> = run.first_chunk().expect("each head has a pixel");
+        let len = if !has_escape(heads) {
+            bytes[..BLOCK].copy_from_slice(heads);
+            BLOCK
+        } else if deltas(window).map(token::magnitude).fold(0, u32::max) <= i16::MAX as u32
             && let Some(room) = bytes.first_chunk_mut()
         {
             write_mixed(window, room)
@@ -76,15 +93,6 @@ pub(super) fn write<T: Pixel>(mut run: &[T], dialect: Dialect, mut bytes: &mut [
         (run, bytes) = (&run[BLOCK..], &mut bytes[len..]);
     }
     write_each(run, dialect, bytes);
-}
-
-/// Writes a block of 1-byte tokens.
-#[inline(always)]
-fn write_plain<T: Pixel>(window: &Window<T>, bytes: &mut [u8]) -> usize {
-    for (byte, delta) in bytes[..BLOCK].iter_mut().zip(deltas(window)) {
-        *byte = delta as u8;
-    }
-    BLOCK
 }
 
 /// Writes a block of 1- and 3-byte tokens without a branch: each is stored as four bytes, and the

@@ -1,13 +1,11 @@
 //! Sums deltas into pixels.
 
-use std::array;
-
 use isokern_core::byte_offset::Dialect;
 use isokern_core::{Element, multiversioned};
 use macro_rules_attribute::apply;
-use wide::i16x8;
 
-use super::parse::{BLOCK, Sink, parse};
+use super::block::BLOCK;
+use super::parse::{Deltas, LONGEST_RUN, Sink, parse};
 use super::survey::Cursor;
 
 /// An integer pixel.
@@ -17,6 +15,12 @@ pub(super) trait Integer: Element {
 
     /// The low bits of a running value.
     fn cut(value: i64) -> Self;
+
+    /// Adds a delta, wrapping.
+    fn plus(self, delta: i16) -> Self;
+
+    /// A running value with these low bits.
+    fn to_value(self) -> i64;
 
     fn to_f32(self) -> f32;
 }
@@ -29,6 +33,16 @@ macro_rules! integers {
             #[inline(always)]
             fn cut(value: i64) -> Self {
                 value as Self
+            }
+
+            #[inline(always)]
+            fn plus(self, delta: i16) -> Self {
+                self.wrapping_add(delta as Self)
+            }
+
+            #[inline(always)]
+            fn to_value(self) -> i64 {
+                self as i64
             }
 
             #[inline(always)]
@@ -76,6 +90,8 @@ fn integrate<T: Integer>(bytes: &[u8], dialect: Dialect, from: Cursor, pixels: &
         pixels,
         written: 0,
         value: from.value,
+        deltas: [0; LANES + LONGEST_RUN],
+        fours: [0; LANES + LONGEST_RUN],
     };
     Cursor {
         byte: parse(bytes, from.byte, bytes.len(), dialect, &mut sink),
@@ -84,10 +100,16 @@ fn integrate<T: Integer>(bytes: &[u8], dialect: Dialect, from: Cursor, pixels: &
     }
 }
 
+/// The running values that advance side by side through a plain run.
+const LANES: usize = 16;
+
 struct Integrator<'a, T> {
     pixels: &'a mut [T],
     written: usize,
     value: i64,
+    /// A plain run after `LANES` zeros, and the sums of its last four deltas at each place.
+    deltas: [i8; LANES + LONGEST_RUN],
+    fours: [i16; LANES + LONGEST_RUN],
 }
 
 impl<T: Integer> Sink for Integrator<'_, T> {
@@ -96,26 +118,47 @@ impl<T: Integer> Sink for Integrator<'_, T> {
         self.pixels.len() - self.written
     }
 
+    /// Each pixel is the one 16 places before it plus the last 16 deltas, which are four sums of
+    /// four. Unlike a prefix sum within a vector, this needs no shuffles and so suits any width.
     #[inline(always)]
-    fn plain(&mut self, block: &[u8; BLOCK]) {
-        let sums = prefix_sums(block);
-        for (pixel, &sum) in self.pixels[self.written..][..BLOCK].iter_mut().zip(&sums) {
-            *pixel = T::cut(self.value.wrapping_add(sum.into()));
+    fn plain(&mut self, run: &[[u8; BLOCK]]) {
+        let len = run.len() * BLOCK;
+        self.deltas[LANES..][..len].copy_from_slice(bytemuck::cast_slice(run));
+        let back = |by: usize| &self.deltas[LANES - by..][..len];
+        let (a, b, c, d) = (back(0), back(1), back(2), back(3));
+        for (i, four) in self.fours[LANES..][..len].iter_mut().enumerate() {
+            *four = i16::from(a[i]) + i16::from(b[i]) + i16::from(c[i]) + i16::from(d[i]);
         }
-        self.value = self.value.wrapping_add(sums[BLOCK - 1].into());
-        self.written += BLOCK;
+        let mut values = [T::cut(self.value); LANES];
+        let (groups, _) = self.pixels[self.written..][..len].as_chunks_mut::<LANES>();
+        for (group, pixels) in groups.iter_mut().enumerate() {
+            let fours = &self.fours[group * LANES..][..2 * LANES];
+            for (i, value) in values.iter_mut().enumerate() {
+                *value = value.plus(fours[i + 4] + fours[i + 8] + fours[i + 12] + fours[i + 16]);
+            }
+            *pixels = values;
+        }
+        self.written += len;
+        self.value = self.pixels[self.written - 1].to_value();
     }
 
+    /// Whole groups make the loop's end predictable. The surplus adds the zero after the deltas,
+    /// and the next tokens overwrite it.
     #[inline(always)]
-    fn mixed(&mut self, deltas: &[i16; BLOCK], mut starts: u64) {
-        let count = starts.count_ones() as usize;
-        for pixel in &mut self.pixels[self.written..][..count] {
-            let delta = deltas[starts.trailing_zeros() as usize % BLOCK];
-            starts &= starts.wrapping_sub(1);
-            self.value = self.value.wrapping_add(delta.into());
-            *pixel = T::cut(self.value);
+    fn mixed(&mut self, deltas: &Deltas, mut starts: u64) {
+        let (groups, _) = self.pixels[self.written..][..BLOCK].as_chunks_mut::<8>();
+        self.written += starts.count_ones() as usize;
+        for group in groups {
+            for pixel in group {
+                let delta = deltas[starts.trailing_zeros() as usize];
+                starts &= starts.wrapping_sub(1);
+                self.value = self.value.wrapping_add(delta.into());
+                *pixel = T::cut(self.value);
+            }
+            if starts == 0 {
+                break;
+            }
         }
-        self.written += count;
     }
 
     #[inline(always)]
@@ -124,28 +167,4 @@ impl<T: Integer> Sink for Integrator<'_, T> {
         self.pixels[self.written] = T::cut(self.value);
         self.written += 1;
     }
-}
-
-/// The running sums of a block of 1-byte deltas, which fit 16 bits.
-#[inline(always)]
-fn prefix_sums(block: &[u8; BLOCK]) -> [i16; BLOCK] {
-    let mut deltas = [0; BLOCK];
-    for (delta, &byte) in deltas.iter_mut().zip(block) {
-        *delta = i16::from(byte as i8);
-    }
-    let mut vectors: [i16x8; BLOCK / 8] = bytemuck::cast(deltas);
-    let mut carry = i16x8::ZERO;
-    for vector in &mut vectors {
-        let sums = add_shifted::<4>(add_shifted::<2>(add_shifted::<1>(*vector)));
-        *vector = sums + carry;
-        carry += i16x8::splat(sums.to_array()[7]);
-    }
-    bytemuck::cast(vectors)
-}
-
-/// Adds to each lane the one `BY` lanes before it.
-#[inline(always)]
-fn add_shifted<const BY: usize>(vector: i16x8) -> i16x8 {
-    let lanes = vector.to_array();
-    vector + i16x8::from(array::from_fn(|i| if i < BY { 0 } else { lanes[i - BY] }))
 }

@@ -7,6 +7,7 @@
 //!   A single thread needs no survey.
 //! - Encoding has [`differences`] measure each run of pixels, and then write it.
 
+mod block;
 mod differences;
 mod integrate;
 mod parse;
@@ -88,24 +89,27 @@ fn encode<T: Pixel>(cpu: &Cpu, mut job: EncodeJob<'_>) -> Result<()> {
 
     // A run starts with the pixel before it, so the first pixel is a run of its own after a zero.
     let opening = [T::default(), pixels[0]];
-    let mut runs = vec![(0, &opening[..])];
-    runs.extend(
-        (1..pixels.len())
-            .step_by(CHUNK)
-            .map(|first| (first, &pixels[first - 1..pixels.len().min(first + CHUNK)])),
-    );
+    let mut heads = cpu.pool.scratch(pixels.len())?;
+    let (first_head, heads) = heads.split_at_mut(1);
+    let mut runs = vec![(0, &opening[..], first_head)];
+    for (first, heads) in (1..).step_by(CHUNK).zip(heads.chunks_mut(CHUNK)) {
+        runs.push((first, &pixels[first - 1..first + heads.len()], heads));
+    }
 
-    let measures = threads.map(runs.iter(), |(_, run)| differences::measure(run, dialect));
-    for ((first, _), measure) in runs.iter().zip(&measures) {
+    let measures = threads.map(runs.iter_mut(), |(_, run, heads)| {
+        differences::measure(run, dialect, heads)
+    });
+    for ((first, ..), measure) in runs.iter().zip(&measures) {
         if let Some(offset) = measure.ambiguous {
             job.report_ambiguous(first + offset);
         }
     }
     let mut bytes = slice_mut(job.reserve(measures.iter().map(|measure| measure.bytes).sum())?)?;
-    let tasks = (runs.iter().zip(&measures))
-        .map(|((_, run), measure)| (run, take(&mut bytes, measure.bytes)));
-    threads.for_each(tasks, |(run, bytes)| {
-        differences::write(run, dialect, bytes)
+    let slices = measures
+        .iter()
+        .map(|measure| take(&mut bytes, measure.bytes));
+    threads.for_each(runs.iter().zip(slices), |((_, run, heads), bytes)| {
+        differences::write(run, dialect, heads, bytes);
     });
     Ok(())
 }

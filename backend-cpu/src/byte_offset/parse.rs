@@ -4,26 +4,29 @@
 //! come from the bit mask of its `80` bytes, so that branches depend only on the kind of block.
 
 use isokern_core::byte_offset::Dialect;
-use wide::u8x16;
 
+use super::block::{BLOCK, escape_bits, has_escape};
 use super::token::{self, ESCAPE};
 
-/// The bytes in a block: one for each bit of a mask.
-pub(super) const BLOCK: usize = 64;
+/// The most 1-byte tokens that a sink gets at once. Its working copies of them stay in L1.
+pub(super) const LONGEST_RUN: usize = 16 * BLOCK;
 
 /// A block, and the end of a 3-byte token that starts on its last byte.
 type Window = [u8; BLOCK + 2];
+
+/// The delta of a token that would start on each byte of a block, and then a zero.
+pub(super) type Deltas = [i16; BLOCK + 1];
 
 /// Takes a stream's deltas in order.
 pub(super) trait Sink {
     /// How many more it can take.
     fn room(&self) -> usize;
 
-    /// Takes a block of 1-byte tokens.
-    fn plain(&mut self, block: &[u8; BLOCK]);
+    /// Takes a run of blocks of 1-byte tokens.
+    fn plain(&mut self, run: &[[u8; BLOCK]]);
 
-    /// Takes the elements of `deltas` whose bits are set in `starts`.
-    fn mixed(&mut self, deltas: &[i16; BLOCK], starts: u64);
+    /// Takes the `deltas` whose bits are set in `starts`. There is room for a whole block.
+    fn mixed(&mut self, deltas: &Deltas, starts: u64);
 
     /// Takes one delta.
     fn single(&mut self, delta: i64);
@@ -39,53 +42,65 @@ pub(super) fn parse(
     dialect: Dialect,
     sink: &mut impl Sink,
 ) -> usize {
-    loop {
-        while at + BLOCK <= stop
-            && sink.room() >= BLOCK
+    while at < stop {
+        let reach = (stop - at).min(sink.room()).min(LONGEST_RUN);
+        let (blocks, _) = bytes[at..][..reach].as_chunks();
+        let plain = blocks.iter().take_while(|block| !has_escape(block)).count();
+        if plain > 0 {
+            sink.plain(&blocks[..plain]);
+            at += plain * BLOCK;
+        } else if reach >= BLOCK
             && let Some(window) = bytes[at..].first_chunk()
-            && let Some(len) = parse_block(window, sink)
+            && let Some(len) = parse_mixed(window, sink)
         {
             at += len;
-        }
-        let block_end = stop.min(at + BLOCK);
-        while at < block_end {
-            match token::read(&bytes[at..], dialect) {
-                Some((delta, len)) if sink.room() > 0 => {
-                    sink.single(delta);
-                    at += len;
+        } else {
+            let block_end = stop.min(at + BLOCK);
+            while at < block_end {
+                match token::read(&bytes[at..], dialect) {
+                    Some((delta, len)) if sink.room() > 0 => {
+                        sink.single(delta);
+                        at += len;
+                    }
+                    _ => return at,
                 }
-                _ => return at,
             }
         }
-        if at >= stop {
-            return at;
-        }
     }
+    at
 }
 
-/// Feeds `sink` the tokens that start in a block and returns their length, unless one of them is
-/// longer than 3 bytes.
+/// Feeds `sink` the tokens that start in a block and returns their length, if [`short_escapes`]
+/// finds them.
 #[inline(always)]
-fn parse_block(window: &Window, sink: &mut impl Sink) -> Option<usize> {
-    let block = shifted(window, 0);
-    if !has_escape(block) {
-        sink.plain(block);
-        return Some(BLOCK);
-    }
-    let candidates = positions(block, ESCAPE);
-    let escapes = without_payloads(candidates);
-    if escapes & positions(shifted(window, 1), 0) & positions(shifted(window, 2), ESCAPE) != 0 {
-        return None;
-    }
-    let mut deltas = [0; BLOCK];
-    for (i, delta) in deltas.iter_mut().enumerate() {
+fn parse_mixed(window: &Window, sink: &mut impl Sink) -> Option<usize> {
+    let escapes = short_escapes(window)?;
+    let mut deltas = [0; BLOCK + 1];
+    for (i, delta) in deltas[..BLOCK].iter_mut().enumerate() {
         let long = i16::from(window[i + 1]) | i16::from(window[i + 2]) << 8;
         let short = i16::from(window[i] as i8);
         *delta = if window[i] == ESCAPE { long } else { short };
     }
     sink.mixed(&deltas, !payloads(escapes));
-    // An escape on the last byte but one overhangs by 1, and on the last byte by 2.
-    Some(BLOCK + (escapes >> (BLOCK - 2)) as usize)
+    Some(BLOCK + overhang(escapes))
+}
+
+/// The `80` bytes of a block that start a token, unless one of those tokens has `80` for its third
+/// byte too, as every token of more than 3 bytes does.
+#[inline(always)]
+fn short_escapes(window: &Window) -> Option<u64> {
+    let mut escapes = escape_bits(window.first_chunk()?);
+    // The first `80` within two bytes of another is a payload, as nothing hides the ones before it.
+    while let hidden @ 1.. = escapes & payloads(escapes) {
+        let first = hidden & hidden.wrapping_neg();
+        if first & escapes << 2 != 0 {
+            return None;
+        }
+        escapes ^= first;
+    }
+    let beyond =
+        usize::from(window[BLOCK] == ESCAPE) | usize::from(window[BLOCK + 1] == ESCAPE) << 1;
+    (overhang(escapes) & beyond == 0).then_some(escapes)
 }
 
 /// The two bytes after each escape.
@@ -94,46 +109,8 @@ fn payloads(escapes: u64) -> u64 {
     escapes << 1 | escapes << 2
 }
 
-/// Drops the `80` bytes that belong to another token.
-///
-/// The first that follows another within two bytes is one, since nothing hides those before it.
+/// How far the last token passes the block's end: 2 from the last byte, 1 from the one before.
 #[inline(always)]
-fn without_payloads(mut candidates: u64) -> u64 {
-    loop {
-        let hidden = candidates & payloads(candidates);
-        if hidden == 0 {
-            return candidates;
-        }
-        candidates ^= hidden & hidden.wrapping_neg();
-    }
-}
-
-#[inline(always)]
-fn shifted(window: &Window, by: usize) -> &[u8; BLOCK] {
-    window[by..].first_chunk().expect("a shift of at most 2")
-}
-
-/// All ones in each byte of the block that equals `byte`.
-#[inline(always)]
-fn matches(block: &[u8; BLOCK], byte: u8) -> [u8x16; 4] {
-    let mut quarters: [u8x16; 4] = bytemuck::cast(*block);
-    for quarter in &mut quarters {
-        *quarter = quarter.simd_eq(u8x16::splat(byte));
-    }
-    quarters
-}
-
-#[inline(always)]
-fn has_escape(block: &[u8; BLOCK]) -> bool {
-    let [a, b, c, d] = matches(block, ESCAPE);
-    (a | b | c | d).any()
-}
-
-/// A bit for each byte of the block that equals `byte`.
-#[inline(always)]
-fn positions(block: &[u8; BLOCK], byte: u8) -> u64 {
-    let quarters = matches(block, byte);
-    (quarters.iter().rev()).fold(0, |bits, quarter| {
-        bits << 16 | u64::from(quarter.to_bitmask())
-    })
+fn overhang(escapes: u64) -> usize {
+    (escapes >> (BLOCK - 2)) as usize
 }

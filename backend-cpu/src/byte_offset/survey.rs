@@ -7,8 +7,10 @@
 use isokern_core::byte_offset::{Dialect, LONGEST_TOKEN};
 use isokern_core::multiversioned;
 use macro_rules_attribute::apply;
+use wide::{i16x8, i32x4};
 
-use super::parse::{BLOCK, Sink, parse};
+use super::block::BLOCK;
+use super::parse::{Deltas, Sink, parse};
 use super::{CHUNK, token};
 use crate::Cpu;
 
@@ -87,26 +89,28 @@ impl Sink for Cursor {
         usize::MAX
     }
 
-    /// Adds 128 to each delta and takes it off the total: unsigned bytes sum in one instruction.
     #[inline(always)]
-    fn plain(&mut self, block: &[u8; BLOCK]) {
-        let raised: u32 = block.iter().map(|&byte| u32::from(byte ^ 0x80)).sum();
-        self.add(BLOCK, i64::from(raised) - 0x80 * BLOCK as i64);
+    fn plain(&mut self, run: &[[u8; BLOCK]]) {
+        // Each column of the run sums within 16 bits.
+        let mut columns = [0i16; BLOCK];
+        for block in run {
+            for (column, &byte) in columns.iter_mut().zip(block) {
+                *column += i16::from(byte as i8);
+            }
+        }
+        let sum: i32 = columns.iter().map(|&column| i32::from(column)).sum();
+        self.add(run.len() * BLOCK, sum.into());
     }
 
     #[inline(always)]
-    fn mixed(&mut self, deltas: &[i16; BLOCK], starts: u64) {
-        let mut sums = [0i32; 16];
-        for (quarter, deltas) in deltas.as_chunks::<16>().0.iter().enumerate() {
-            let starts = (starts >> (16 * quarter)) as u16;
-            for (i, (sum, &delta)) in sums.iter_mut().zip(deltas).enumerate() {
-                *sum += i32::from(if starts & 1 << i != 0 { delta } else { 0 });
-            }
+    fn mixed(&mut self, deltas: &Deltas, starts: u64) {
+        let bits = i16x8::from([1, 2, 4, 8, 16, 32, 64, 128]);
+        let mut sums = i32x4::ZERO;
+        for (&deltas, starts) in deltas.as_chunks::<8>().0.iter().zip(starts.to_le_bytes()) {
+            let minus_ones = (i16x8::splat(starts.into()) & bits).simd_eq(bits);
+            sums -= i16x8::from(deltas).dot(minus_ones);
         }
-        self.add(
-            starts.count_ones() as usize,
-            sums.iter().sum::<i32>().into(),
-        );
+        self.add(starts.count_ones() as usize, sums.reduce_add().into());
     }
 
     #[inline(always)]
