@@ -1,0 +1,74 @@
+//! The OpenCL C form of a custom reduction.
+#![allow(unsafe_code)]
+
+use bytemuck::NoUninit;
+
+/// A [`Reduction`](super::Reduction) in OpenCL C 1.2.
+///
+/// The source defines two types and two functions:
+///
+/// ```c
+/// typedef u64 Accumulator;                        // laid out as the Rust accumulator is
+/// typedef struct { f32 tolerance; } Parameters;   // only if there are parameters
+///
+/// void accumulate(Accumulator *count, f32 a, f32 b, Position position,
+///                 __global const Parameters *parameters) {
+///     *count += fabs(a - b) > parameters->tolerance;
+/// }
+///
+/// void combine(Accumulator *count, const Accumulator *other,
+///              __global const Parameters *parameters) {
+///     *count += *other;
+/// }
+/// ```
+///
+/// - `accumulate` has an argument for each input. The types `u8` to `i64`, `f32` and `f64` have
+///   their Rust names. An `f16` arrives as an `f32`, and a vector item such as `[i32; 3]` as a
+///   `__global const i32 *`.
+/// - `position.index` and `coordinate(position, axis)` are those of [`Position`](super::Position).
+/// - Without [`with_parameters`](Self::with_parameters), leave out `Parameters` and those arguments.
+/// - Multiplies and adds are never fused.
+///
+/// A source that does not compile gives an error with the build log. One whose types differ in size
+/// from the Rust ones is refused.
+#[derive(Clone, Copy, Debug)]
+pub struct OpenClForm<'a> {
+    source: &'a str,
+    parameters: &'a [u8],
+}
+
+impl<'a> OpenClForm<'a> {
+    /// Wraps a source.
+    ///
+    /// # Safety
+    ///
+    /// The source may run in this process with no protection. For any items, it must touch only the
+    /// memory that its arguments point to, and have no other undefined behaviour.
+    pub unsafe fn new(source: &'a str) -> Self {
+        Self {
+            source,
+            parameters: &[],
+        }
+    }
+
+    /// Like [`new`](Self::new), with a value that both functions get as `Parameters`. Changing it
+    /// does not compile the source again.
+    ///
+    /// # Safety
+    ///
+    /// As for [`new`](Self::new), with these parameters.
+    pub unsafe fn with_parameters(source: &'a str, parameters: &'a impl NoUninit) -> Self {
+        let parameters = bytemuck::bytes_of(parameters);
+        Self { source, parameters }
+    }
+
+    /// The OpenCL C source.
+    pub fn source(&self) -> &'a str {
+        self.source
+    }
+
+    /// The bytes of the parameters, which are empty if there are none.
+    pub fn parameters(&self) -> &'a [u8] {
+        self.parameters
+    }
+}

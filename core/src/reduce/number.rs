@@ -1,0 +1,188 @@
+//! Values whose element type is known only at run time, and the types of sums.
+
+use std::fmt::{self, Debug, Display};
+use std::str::FromStr;
+
+use half::f16;
+
+use super::Merge;
+use crate::{Element, Error, Result};
+
+/// An element or a sum of any type, held exactly.
+///
+/// ```
+/// use isokern_core::reduce::Number;
+///
+/// assert_eq!(Number::from(7u8), Number::Integer(7));
+/// assert_eq!("0.5".parse::<Number>()?, Number::F64(0.5));
+/// # Ok::<(), isokern_core::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    /// Any integer.
+    Integer(i128),
+    /// An `f16` or an `f32`.
+    F32(f32),
+    /// An `f64`.
+    F64(f64),
+}
+
+impl Number {
+    /// The nearest `f64`.
+    #[inline]
+    pub fn to_f64(self) -> f64 {
+        match self {
+            Self::Integer(value) => value as f64,
+            Self::F32(value) => value.into(),
+            Self::F64(value) => value,
+        }
+    }
+
+    /// Whether this is less than `other`. Two integers compare exactly.
+    #[inline]
+    pub(super) fn is_below(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Integer(a), Self::Integer(b)) => a < b,
+            _ => self.to_f64() < other.to_f64(),
+        }
+    }
+}
+
+/// Sums merge by adding in their own type.
+impl Merge for Number {
+    #[inline]
+    fn merge(self, later: Self) -> Self {
+        match (self, later) {
+            (Self::Integer(a), Self::Integer(b)) => Self::Integer(a + b),
+            (Self::F32(a), Self::F32(b)) => Self::F32(a + b),
+            _ => Self::F64(self.to_f64() + later.to_f64()),
+        }
+    }
+}
+
+impl Display for Number {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Unlike `Display`, `Debug` writes 1e300 with an exponent.
+        match self {
+            Self::Integer(value) => Display::fmt(value, formatter),
+            Self::F32(value) => Debug::fmt(value, formatter),
+            Self::F64(value) => Debug::fmt(value, formatter),
+        }
+    }
+}
+
+impl FromStr for Number {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        (text.parse().map(Self::Integer))
+            .or_else(|_| text.parse().map(Self::F64))
+            .map_err(|_| Error::Invalid(format!("{text:?} is not a number")))
+    }
+}
+
+macro_rules! exact_conversions {
+    ($($variant:ident: $($type:ty)*;)*) => {$($(
+        impl From<$type> for Number {
+            #[inline]
+            fn from(value: $type) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*)*};
+}
+
+exact_conversions! {
+    Integer: u8 i8 u16 i16 u32 i32 u64 i64 i128;
+    F32: f16 f32;
+    F64: f64;
+}
+
+/// Exact up to `i128::MAX`, which no sum reaches.
+impl From<u128> for Number {
+    fn from(value: u128) -> Self {
+        i128::try_from(value).map_or(Self::F64(value as f64), Self::Integer)
+    }
+}
+
+/// An [`Element`] with the types that its sums have. Every element type is one.
+pub trait Numeric: Element + Into<Number> {
+    /// A whole array's sum: 64 bits for integers and 128 for 64-bit ones, `f32` for `f16`.
+    type Sum: Copy + Debug + Default + Display + PartialOrd + Send + Sync + Into<Number>;
+    /// A sum along an axis: 64 bits for all integers, `f32` for `f16`.
+    type AxisSum: Numeric;
+
+    /// The least and the greatest finite value.
+    const LIMITS: [Self; 2];
+
+    /// Converts as `as` does, except that an integer out of range gives the nearest limit.
+    fn from_number(number: Number) -> Self;
+
+    /// Converts a sum, if it fits.
+    fn sum_from_number(number: Number) -> Option<Self::Sum>;
+}
+
+macro_rules! integers {
+    ($($type:ty => $sum:ty, $axis_sum:ty;)*) => {$(
+        impl Numeric for $type {
+            type Sum = $sum;
+            type AxisSum = $axis_sum;
+
+            const LIMITS: [Self; 2] = [Self::MIN, Self::MAX];
+
+            #[inline]
+            fn from_number(number: Number) -> Self {
+                match number {
+                    Number::Integer(value) => value.clamp(Self::MIN.into(), Self::MAX.into()) as Self,
+                    _ => number.to_f64() as Self,
+                }
+            }
+
+            #[inline]
+            fn sum_from_number(number: Number) -> Option<$sum> {
+                match number {
+                    Number::Integer(value) => value.try_into().ok(),
+                    _ => None,
+                }
+            }
+        }
+    )*};
+}
+
+integers! {
+    u8 => u64, u64;
+    i8 => i64, i64;
+    u16 => u64, u64;
+    i16 => i64, i64;
+    u32 => u64, u64;
+    i32 => i64, i64;
+    u64 => u128, u64;
+    i64 => i128, i64;
+}
+
+macro_rules! floats {
+    ($($type:ty => $sum:ty, $from_f64:expr;)*) => {$(
+        impl Numeric for $type {
+            type Sum = $sum;
+            type AxisSum = $sum;
+
+            const LIMITS: [Self; 2] = [Self::MIN, Self::MAX];
+
+            #[inline]
+            fn from_number(number: Number) -> Self {
+                $from_f64(number.to_f64())
+            }
+
+            #[inline]
+            fn sum_from_number(number: Number) -> Option<$sum> {
+                Some(<$sum>::from_number(number))
+            }
+        }
+    )*};
+}
+
+floats! {
+    f16 => f32, f16::from_f64;
+    f32 => f32, |value| value as f32;
+    f64 => f64, |value| value;
+}
