@@ -1,0 +1,86 @@
+//! Extrema with their positions.
+//!
+//! Carrying a position in every lane would halve the speed. So the pass finds only the values of
+//! each chunk, and then the two winning chunks are searched again while they are in cache.
+
+use isokern_core::multiversioned;
+use isokern_core::reduce::Extrema;
+use macro_rules_attribute::apply;
+
+use super::find::position;
+use super::key::{Bounds, Keyed, Span};
+
+/// Long enough to hide the merging of a chunk's lanes, and short enough to search again.
+const CHUNK_BYTES: usize = 8 << 10;
+
+pub(super) fn min_max<T: Keyed>(items: &[T]) -> Option<Extrema> {
+    let chunk_len = CHUNK_BYTES / size_of::<T>();
+    let mut leaders = Leaders::default();
+    for (index, chunk) in items.chunks(chunk_len).enumerate() {
+        leaders.note(index * chunk_len, span(chunk));
+    }
+    leaders.locate(items, None)
+}
+
+/// The span of the numbers. A NaN would be at one end, so most chunks need no test for it.
+#[apply(multiversioned!)]
+fn span<T: Keyed>(items: &[T]) -> Span<T> {
+    let numbers = Bounds::NUMBERS;
+    let mut span = Span::EMPTY;
+    for &item in items {
+        span = span.with(item, true);
+    }
+    if T::TYPE.is_float()
+        && span
+            .ends()
+            .is_some_and(|[min, max]| !(numbers.hold(min) && numbers.hold(max)))
+    {
+        span = Span::EMPTY;
+        for &item in items {
+            span = span.with(item, numbers.hold(item));
+        }
+    }
+    span
+}
+
+/// The least and the greatest value so far, each with the start of the first chunk that has it.
+#[derive(Default)]
+pub(super) struct Leaders<T>(Option<Extrema<T>>);
+
+impl<T: Keyed> Leaders<T> {
+    /// Takes in the chunk at `start`, which follows all earlier ones.
+    pub(super) fn note(&mut self, start: usize, span: Span<T>) {
+        let Some([min, max]) = span.ends() else {
+            return;
+        };
+        let leaders = self.0.get_or_insert(Extrema {
+            min,
+            max,
+            argmin: start,
+            argmax: start,
+        });
+        if min < leaders.min {
+            (leaders.min, leaders.argmin) = (min, start);
+        }
+        if max > leaders.max {
+            (leaders.max, leaders.argmax) = (max, start);
+        }
+    }
+
+    /// Finds the first included item with each of the two values.
+    pub(super) fn locate(self, items: &[T], include: Option<&[u8]>) -> Option<Extrema> {
+        let first = |value, start: usize| {
+            let include = include.map(|mask| &mask[start..]);
+            Some(start + position(&items[start..], include, value)?)
+        };
+        let leaders = self.0?;
+        let argmin = first(leaders.min, leaders.argmin)?;
+        let argmax = first(leaders.max, leaders.argmax)?;
+        Some(Extrema {
+            min: items[argmin].into(),
+            max: items[argmax].into(),
+            argmin,
+            argmax,
+        })
+    }
+}

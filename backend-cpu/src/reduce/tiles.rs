@@ -1,0 +1,91 @@
+//! How a sequence is cut into tiles and shared between threads.
+
+use std::ops::Range;
+
+use isokern_core::Result;
+use isokern_core::reduce::{BLOCK, Merge, Sequence, pairwise};
+
+use crate::Cpu;
+
+/// A tile is long enough to hide what a kernel costs to start. A copied one stays in L2.
+pub(super) const TILE_BYTES: usize = 512 << 10;
+
+/// Bounds the results that wait to be merged, and leaves several tasks for each of many threads.
+const MAX_TASKS: usize = 512;
+
+/// How much a kernel does for each byte.
+#[derive(Clone, Copy)]
+pub(super) enum Effort {
+    Light,
+    Heavy,
+}
+
+impl Effort {
+    /// Whether `bytes` take one thread longer than waking the others would.
+    pub(super) fn needs_threads(self, bytes: usize) -> bool {
+        match self {
+            Self::Light => bytes > 4 * TILE_BYTES,
+            Self::Heavy => bytes > TILE_BYTES,
+        }
+    }
+}
+
+/// `0..len` in tiles of `step`, which is a power of two.
+#[derive(Clone, Copy)]
+pub(super) struct Tiling {
+    pub(super) len: usize,
+    pub(super) step: usize,
+    pub(super) threaded: bool,
+}
+
+impl Tiling {
+    /// The tiles of sequences that are read together.
+    pub(super) fn of(sequences: &[Sequence<'_>], effort: Effort) -> Self {
+        let packed = sequences.iter().all(Sequence::is_packed);
+        let effort = if packed { effort } else { Effort::Heavy };
+        let item_size = sequences
+            .iter()
+            .map(Sequence::item_size)
+            .fold(1, usize::max);
+        Self::new(sequences[0].len(), item_size, effort)
+    }
+
+    pub(super) fn new(len: usize, item_size: usize, effort: Effort) -> Self {
+        Self {
+            len,
+            step: (TILE_BYTES >> item_size.ilog2()).max(BLOCK),
+            threaded: effort.needs_threads(len.saturating_mul(item_size)),
+        }
+    }
+
+    /// The range of each tile, in order.
+    pub(super) fn ranges(self) -> impl ExactSizeIterator<Item = Range<usize>> + Send {
+        (0..self.len)
+            .step_by(self.step)
+            .map(move |start| start..self.len.min(start + self.step))
+    }
+
+    /// Runs `kernel` on every tile, and merges the results in the tree.
+    pub(super) fn reduce<M: Merge + Send>(
+        self,
+        cpu: &Cpu,
+        kernel: &(dyn Fn(Range<usize>) -> Result<M> + Sync),
+    ) -> Result<M> {
+        let subtree = |range| pairwise(range, self.step, &mut |tile| kernel(tile));
+        if !self.threaded {
+            return subtree(0..self.len);
+        }
+        let step = self
+            .len
+            .div_ceil(MAX_TASKS)
+            .next_power_of_two()
+            .max(self.step);
+        let mut results = cpu
+            .threads
+            .map(Self { step, ..self }.ranges(), subtree)
+            .into_iter();
+        pairwise(0..results.len(), 1, &mut |_| {
+            results.next().expect("a result for each task")
+        })
+    }
+}
