@@ -1,1 +1,32 @@
-//! Seeded inputs for `reduce`.
+//! Seeded inputs for `reduce`, beyond those of [`generate`](crate::generate).
+
+use isokern_core::Element;
+use ndarray::{Array, IntoDimension};
+
+use crate::generate;
+
+/// Values within 128 of `mean`. With a large mean, the textbook formula for the variance cancels.
+pub fn clustered<T: Element, S: IntoDimension>(shape: S, mean: f64, seed: u64) -> Array<T, S::Dim> {
+    generate::random::<f64, S>(shape, seed).mapv(|offset| generate::cast(mean + offset))
+}
+
+/// Ones, with a zero at each of the given row-major positions that exists.
+pub fn needles<T: Element, S: IntoDimension>(shape: S, positions: &[usize]) -> Array<T, S::Dim> {
+    let mut array = Array::from_elem(shape.into_dimension(), generate::cast(1.0));
+    let items = array.as_slice_mut().expect("a new array is packed");
+    for &position in positions {
+        if let Some(item) = items.get_mut(position) {
+            *item = T::default();
+        }
+    }
+    array
+}
+
+/// Positive floats whose logarithms are at least 0.1 from any integer, so that every device rounds
+/// them up alike.
+pub fn safe_logarithms<S: IntoDimension>(shape: S, seed: u64) -> Array<f32, S::Dim> {
+    generate::random::<u8, S>(shape, seed).mapv(|bits| {
+        let (whole, sixteenths) = (f32::from(bits >> 4) - 8.0, f32::from(bits & 15) / 16.0);
+        (whole + 0.1 + 0.8 * sixteenths).exp()
+    })
+}
