@@ -75,7 +75,7 @@ impl OpenCl {
             .max_allocation
             .unwrap_or(u64::MAX)
             .min(isize::MAX as u64);
-        if bytes > limit.into() {
+        if bytes > u128::from(limit) {
             return Err(Error::OutOfMemory(format!(
                 "{bytes} bytes are needed in one piece, but the largest allocation on {} is {limit} bytes",
                 info.name
