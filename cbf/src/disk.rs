@@ -84,16 +84,25 @@ pub(crate) fn decompressed(file: &[u8]) -> Result<Cow<'_, [u8]>> {
 
 /// Replaces a file with some bytes, compressed if its extension asks for that.
 pub(crate) fn save(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace_file(path, |file| match Packing::for_name(path) {
-        Some(Packing::Gzip) => {
-            let mut encoder = GzEncoder::new(file, flate2::Compression::default());
-            encoder.write_all(bytes).and_then(|()| encoder.try_finish())
+    replace_file(path, |file| {
+        match Packing::for_name(path) {
+            Some(Packing::Gzip) => {
+                let mut encoder = GzEncoder::new(&*file, flate2::Compression::default());
+                encoder.write_all(bytes)?;
+                encoder.finish()?;
+            }
+            Some(Packing::Bzip2) => {
+                let mut encoder = BzEncoder::new(&*file, bzip2::Compression::default());
+                encoder.write_all(bytes)?;
+                encoder.finish()?;
+            }
+            None => file.write_all(bytes)?,
         }
-        Some(Packing::Bzip2) => {
-            let mut encoder = BzEncoder::new(file, bzip2::Compression::default());
-            encoder.write_all(bytes).and_then(|()| encoder.try_finish())
+        // The new file may replace the only copy of a frame, so it must outlive a power cut.
+        match file.metadata()?.is_file() {
+            true => file.sync_all(),
+            false => Ok(()),
         }
-        None => file.write_all(bytes),
     })
 }
 
@@ -118,7 +127,6 @@ pub fn replace_file(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>
             new.as_file().set_permissions(old.permissions())?;
         }
         write(new.as_file_mut())?;
-        new.as_file().sync_all()?;
         new.persist(&target)?;
         Ok(())
     };

@@ -22,7 +22,7 @@ const CONTENTS: &str = "_array_data.header_contents";
 /// # Ok::<(), isokern_core::Error>(())
 /// ```
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Header(pub(crate) Vec<u8>);
+pub struct Header(Vec<u8>);
 
 impl Header {
     /// Makes a header whose [`contents`](Self::contents) are free text, such as a Pilatus writes.
@@ -46,6 +46,18 @@ impl Header {
         }
         text += ";\r\n";
         Ok(Self(text.into_bytes()))
+    }
+
+    /// Takes a whole CIF text, such as [`as_bytes`](Self::as_bytes) gave.
+    ///
+    /// It cannot forge a section: writing refuses a header that holds a section boundary.
+    pub fn from_bytes(text: impl Into<Vec<u8>>) -> Self {
+        Self(text.into())
+    }
+
+    /// The bytes of the [`text`](Self::text), as the file has them.
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.0
     }
 
     /// The whole text, with a `?` where each binary section was.

@@ -45,7 +45,7 @@ pub(crate) fn split(file: &[u8]) -> Result<(Header, Vec<Extent>)> {
     } else if ends_in_a_boundary(&text) {
         return Err(cut(file, "where a binary section starts"));
     }
-    Ok((Header(text), sections))
+    Ok((Header::from_bytes(text), sections))
 }
 
 /// The text before the first section, if the start of a file reaches that far.
@@ -53,7 +53,7 @@ pub(crate) fn leading_text(start: &[u8]) -> Option<Header> {
     let mut text = Vec::new();
     Cursor::new(start)
         .copy_text(&mut text)
-        .then_some(Header(text))
+        .then(|| Header::from_bytes(text))
 }
 
 struct Cursor<'a> {

@@ -18,9 +18,9 @@
 //! ```
 //!
 //! A file is CIF text, its [`Header`], in which each array is a binary [`Section`]. [`read()`] gives
-//! the first array, [`read_header`] the text alone, and [`Cbf`] everything else. Pixels are decoded
-//! and encoded on the device that is passed in. Checksums and the frames of a series use the rayon
-//! pool that the call comes from.
+//! the first array, [`read_header`] the text alone, and [`Cbf`] everything else. A [`Stack`] sums
+//! a series. Pixels are decoded and encoded on the device that is passed in. Checksums and the
+//! frames of a series use the rayon pool that the call comes from.
 
 mod cif;
 mod disk;
@@ -31,6 +31,7 @@ mod mime;
 mod pilatus;
 mod read;
 mod section;
+mod stack;
 mod write;
 
 pub use disk::MAX_DECOMPRESSED_BYTES;
@@ -40,4 +41,5 @@ pub use header::Header;
 pub use pilatus::Pilatus;
 pub use read::{Cbf, Image, read, read_header};
 pub use section::Section;
+pub use stack::{FrameStats, Stack, StackOptions};
 pub use write::{WriteOptions, to_bytes, write};

@@ -3,6 +3,7 @@
 /// The values of the Pilatus keys in a [`Header`](crate::Header). A key that is missing, or whose
 /// value is not a number, is `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Pilatus {
     /// The detector's model and serial number.

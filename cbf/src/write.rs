@@ -123,9 +123,9 @@ fn text(header: &Header, element: ElementType) -> Result<Vec<u8>> {
     Ok(text)
 }
 
-/// The header's text, with a first line and the name of a data block if it lacks them.
+/// The header's text, mended, and with a first line and the name of a data block if it lacks them.
 fn with_opening(header: &Header) -> Vec<u8> {
-    let mut text = header.0.clone();
+    let mut text = cif::mended(header.as_bytes());
     let first_item = cif::items(&text)
         .next()
         .map_or(text.len(), |item| item.statement);
