@@ -1,12 +1,89 @@
 //! `csr` in plain scalar code.
 
-use isokern_core::csr::*;
-use isokern_core::{Error, Result};
+use isokern_core::csr::{DensifyJob, SparsifyJob};
+use isokern_core::{Element, ElementType, Input, Output, Result, f16, with_element};
+use ndarray::aview1;
 
-pub(crate) fn densify(_job: DensifyJob<'_>) -> Result<()> {
-    Err(Error::Unsupported("densify".into()))
+pub(crate) fn densify(job: DensifyJob<'_>) -> Result<()> {
+    match job.values().element() {
+        // The sum of two `f16` is exact in `f64`, and rounding it twice is as good as once.
+        ElementType::F16 => densify_with(job, |a: f16, b| {
+            f16::from_f32((a.to_f64() + b.to_f64()) as f32)
+        }),
+        ElementType::F32 => densify_with(job, |a: f32, b| a + b),
+        ElementType::F64 => densify_with(job, |a: f64, b| a + b),
+        integer => {
+            with_element!(integer, T in integers => densify_with(job, T::wrapping_add), else unreachable!())
+        }
+    }
 }
 
-pub(crate) fn sparsify(_job: SparsifyJob<'_>) -> Result<()> {
-    Err(Error::Unsupported("sparsify".into()))
+fn densify_with<T: Element>(mut job: DensifyJob<'_>, add: fn(T, T) -> T) -> Result<()> {
+    let (row_pointers, columns) = (
+        read_indices(job.row_pointers())?,
+        read_indices(job.columns())?,
+    );
+    let (values, rows, fill) = (job.values().host::<T>()?, job.rows(), job.fill());
+    let mut dense = job.output().host::<T>()?;
+    dense.fill(fill);
+    for (y, row) in rows.enumerate() {
+        let entries = row_pointers[row]..row_pointers[row + 1];
+        for entry in entries.clone() {
+            dense[[y, columns[entry]]] = T::default();
+        }
+        for entry in entries {
+            let cell = &mut dense[[y, columns[entry]]];
+            *cell = add(*cell, values[[0, entry]]);
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn sparsify(job: SparsifyJob<'_>) -> Result<()> {
+    with_element!(job.input().element(), T => sparsify_as::<T>(job))
+}
+
+fn sparsify_as<T: Element>(mut job: SparsifyJob<'_>) -> Result<()> {
+    let (mut row_pointers, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    let threshold = job.threshold::<T>();
+    for row in job.input().host::<T>()?.rows() {
+        for (column, &cell) in row.iter().enumerate() {
+            if threshold.map_or(cell != T::default(), |threshold| cell > threshold) {
+                columns.push(column);
+                values.push(cell);
+            }
+        }
+        row_pointers.push(values.len());
+    }
+    let Some(entries) = job.reserve(values.len())? else {
+        return Ok(());
+    };
+    write_indices(entries.row_pointers, &row_pointers)?;
+    write_indices(entries.columns, &columns)?;
+    entries.values.host()?.assign(&aview1(&values));
+    Ok(())
+}
+
+fn read_indices(indices: Input<'_>) -> Result<Vec<usize>> {
+    Ok(match indices.item_size() {
+        4 => indices
+            .host::<u32>()?
+            .iter()
+            .map(|&index| index as usize)
+            .collect(),
+        _ => indices
+            .host::<u64>()?
+            .iter()
+            .map(|&index| index as usize)
+            .collect(),
+    })
+}
+
+fn write_indices(output: Output<'_>, indices: &[usize]) -> Result<()> {
+    let indices = aview1(indices);
+    match output.item_size() {
+        4 => output.host()?.assign(&indices.mapv(|index| index as u32)),
+        _ => output.host()?.assign(&indices.mapv(|index| index as u64)),
+    }
+    Ok(())
 }
