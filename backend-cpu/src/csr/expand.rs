@@ -18,6 +18,10 @@ const TILE_BYTES: usize = 16 << 10;
 /// Outputs of this size leave the last-level cache anyway, and are streamed past it.
 const STREAMED_BYTES: usize = 16 << 20;
 
+/// The task size in new memory, where page faults are the main cost. Threads that fault on the same
+/// huge page each clear one, so a task spans several.
+const NEW_TASK_BYTES: usize = 8 << 20;
+
 const CACHE_LINE: usize = 64;
 
 /// An element with the addition that duplicate entries get.
@@ -55,14 +59,20 @@ fn expand_indexed<T: Summand, I: Index>(cpu: &Cpu, mut job: DensifyJob<'_>) -> R
         width,
         sorted: job.is_sorted(),
         fill: job.fill(),
+        filled: job.is_filled(),
     };
     let mut dense = job.output().host::<T>()?;
     let tile_len = TILE_BYTES / size_of::<T>();
-    let streamed = dense.len() * size_of::<T>() >= STREAMED_BYTES;
+    let bytes = dense.len() * size_of::<T>();
+    let streamed = bytes >= STREAMED_BYTES && !matrix.filled;
     let scratch = || streamed.then(|| cpu.pool.scratch(tile_len)).transpose();
 
     if let Some(cells) = dense.as_slice_mut() {
-        let task_len = matrix.piece_len(TASK_BYTES);
+        let task_len = matrix.piece_len(if matrix.filled {
+            NEW_TASK_BYTES
+        } else {
+            TASK_BYTES
+        });
         let tasks = cells.chunks_mut(task_len).enumerate();
         return cpu
             .threads
@@ -91,6 +101,8 @@ struct Matrix<'a, T, I> {
     width: usize,
     sorted: bool,
     fill: T,
+    /// Whether the output needs only the entries.
+    filled: bool,
 }
 
 impl<T: Summand, I: Index> Matrix<'_, T, I> {
@@ -145,7 +157,9 @@ impl<T: Summand, I: Index> Matrix<'_, T, I> {
     /// Returns the next tile's first entry.
     fn paint(&self, tile: &mut [T], start: usize, entry: usize) -> usize {
         let zero = T::default();
-        fill(tile, self.fill);
+        if !self.filled {
+            fill(tile, self.fill);
+        }
         if self.sorted {
             return self.scatter(tile, start, entry, |_, value| zero.plus(value));
         }

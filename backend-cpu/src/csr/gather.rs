@@ -7,7 +7,10 @@ use ndarray::ArrayView2;
 
 use super::grid::{Grid, WORD};
 use super::mark::Marks;
-use crate::Cpu;
+use crate::{Cpu, stream};
+
+/// How many words ahead of the copy its cells are requested from memory.
+const AHEAD: usize = 32;
 
 /// The part of the result that one task fills.
 struct Share<'a, T, I> {
@@ -76,7 +79,7 @@ impl<T, I> Share<'_, T, I> {
 }
 
 #[apply(multiversioned!)]
-fn gather_task<T: Copy, I: Index>(
+fn gather_task<T: Element, I: Index>(
     grid: &Grid<'_, T>,
     task: usize,
     width: usize,
@@ -90,10 +93,15 @@ fn gather_task<T: Copy, I: Index>(
         earlier,
     } = share;
     let values = &mut values[..columns.len()];
-    let (mut row_pointers, mut words) = (row_pointers.iter_mut(), words.iter());
+    let (mut row_pointers, mut words) = (row_pointers.iter_mut(), words);
     let (mut column, mut entry) = (grid.first_cell(task) % width, 0);
     for run in grid.runs(task) {
-        for (mut cells, &(mut word)) in run.chunks(WORD).zip(&mut words) {
+        let run_words;
+        (run_words, words) = words.split_at(run.len().div_ceil(WORD));
+        for (index, (mut cells, &(mut word))) in run.chunks(WORD).zip(run_words).enumerate() {
+            if let Some(later) = run_words.get(index + AHEAD) {
+                prefetch_marked(run, index + AHEAD, *later);
+            }
             // Once for each row that the word touches.
             while !cells.is_empty() {
                 if column == 0
@@ -117,5 +125,15 @@ fn gather_task<T: Copy, I: Index>(
                 };
             }
         }
+    }
+}
+
+/// Requests the first and last cells that a word marks, since the hardware cannot foresee sparse
+/// reads. For an empty word it requests the run's first cell, which costs less than a branch.
+#[inline(always)]
+fn prefetch_marked<T: Element>(run: &[T], index: usize, word: u64) {
+    for bit in [word.trailing_zeros(), (word | 1).ilog2()] {
+        let cell = (index * WORD + bit as usize) * usize::from(word != 0);
+        stream::prefetch(&bytemuck::bytes_of(&run[cell])[..1]);
     }
 }

@@ -28,6 +28,7 @@ pub(crate) fn register(cases: &mut Cases) {
     for element in [U8, F32] {
         with_element!(element, T in [U8, F32] => {
             cases.add_standard("densify_unsorted", element, densify_unsorted::<T>);
+            cases.add("densify", element, "new_and_reused_memory", new_and_reused_memory::<T>);
             cases.add("densify", element, "row_ranges", row_ranges::<T>);
             cases.add("densify", element, "lopsided", densify_lopsided::<T>);
             cases.add("densify", element, "one_flaw_in_the_order", one_flaw_in_the_order::<T>);
@@ -163,6 +164,22 @@ fn row_ranges<T: Element>(case: &Case) -> Verdict {
                     densify(on, matrix, &options)
                 })
             })
+    })
+}
+
+/// A result lies in new memory, which is zeros, or in that of the result before it.
+fn new_and_reused_memory<T: Element>(case: &Case) -> Verdict {
+    in_both_orders::<T>(case, case.scale.medium_shape(), 0.2, &|label, matrix| {
+        case.agree(label, &|on| {
+            for fills in [[7.0, 0.0], [-0.0, 7.0], [0.0, 0.0]] {
+                on.device.release_scratch();
+                for fill in fills {
+                    let options = DensifyOptions::default().fill(generate::cast(fill));
+                    on.array("result", &on.device.densify(matrix, &options)?)?;
+                }
+            }
+            Ok(())
+        })
     })
 }
 

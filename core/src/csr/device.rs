@@ -8,9 +8,10 @@ use ndarray::{Dimension, Ix1, Ix2};
 use super::job::Reserve;
 use super::matrix::Part;
 use super::{Csr, DensifyJob, DensifyOptions, Entries, Index, Keep, SparsifyJob};
+use crate::buffer::Storage;
 use crate::error::ensure;
 use crate::stage::check_shape;
-use crate::{AsInput, AsOutput, Buffer, Device, Element, Result};
+use crate::{AsInput, AsOutput, Buffer, Device, Element, Result, Target, zeroed};
 
 impl Device {
     /// Copies a matrix to the device, so that later calls need not.
@@ -54,8 +55,9 @@ impl Device {
     ) -> Result<Buffer<T, Ix2>> {
         let (height, width) = matrix.shape;
         let rows = chosen_rows(options.rows.as_ref(), height)?;
-        let mut dense = self.allocate(Ix2(rows.len(), width))?;
-        self.densify_into(matrix, options, &mut dense)?;
+        let (mut dense, zeros) = self.allocate_dense(Ix2(rows.len(), width))?;
+        let filled = zeros && bytes_of(&options.fill) == bytes_of(&T::default());
+        self.run_densify(matrix, options, dense.target(), filled)?;
         Ok(dense)
     }
 
@@ -78,6 +80,31 @@ impl Device {
         options: &DensifyOptions<T>,
         output: &mut O,
     ) -> Result<()> {
+        self.run_densify(matrix, options, output.target(), false)
+    }
+
+    /// Like [`allocate`](Self::allocate), and tells whether the buffer is new host memory. That is
+    /// zeros, and its pages cost nothing until they are touched.
+    fn allocate_dense<T: Element>(&self, dim: Ix2) -> Result<(Buffer<T, Ix2>, bool)> {
+        if !self.is_host() {
+            return Ok((self.allocate(dim)?, false));
+        }
+        let (len, mut new) = (self.checked_len::<T>(dim.slice())?, false);
+        let mut cells = self.pool().take(len * size_of::<T>(), || {
+            new = true;
+            zeroed(len)
+        })?;
+        cells.resize(len, T::default());
+        Ok((Buffer::new(self.clone(), dim, Storage::Host(cells)), new))
+    }
+
+    fn run_densify<T: Element, I: Index, D: Dimension>(
+        &self,
+        matrix: &Csr<'_, T, I>,
+        options: &DensifyOptions<T>,
+        output: Target<'_, T, D>,
+        filled: bool,
+    ) -> Result<()> {
         let (height, width) = matrix.shape;
         let rows = chosen_rows(options.rows.as_ref(), height)?;
         check_shape(
@@ -96,7 +123,7 @@ impl Device {
         };
         let row_pointers = self.stage(matrix.row_pointers.source())?;
         let (columns, values) = (self.stage(columns)?, self.stage(values)?);
-        self.fill(output.target(), |output| {
+        self.fill(output, |output| {
             self.backend().densify(DensifyJob {
                 row_pointers: row_pointers.input(),
                 columns: columns.input(),
@@ -104,6 +131,7 @@ impl Device {
                 sorted: matrix.sorted,
                 rows,
                 fill: bytes_of(&options.fill),
+                filled,
                 output,
             })
         })

@@ -19,6 +19,7 @@ pub struct DensifyJob<'a> {
     pub(super) sorted: bool,
     pub(super) rows: Range<usize>,
     pub(super) fill: &'a [u8],
+    pub(super) filled: bool,
     pub(super) output: Output<'a>,
 }
 
@@ -56,6 +57,12 @@ impl<'a> DensifyJob<'a> {
     /// The bytes of [`fill`](Self::fill), for a kernel's argument.
     pub fn fill_bytes(&self) -> &'a [u8] {
         self.fill
+    }
+
+    /// Whether every cell of the output holds the fill value already, as in new zeroed memory. A
+    /// backend may then write only the cells with entries, or ignore this.
+    pub fn is_filled(&self) -> bool {
+        self.filled
     }
 
     /// The dense rows, as wide as the matrix.
