@@ -1,1 +1,170 @@
 //! Backends with one defect in `csr`, and the case that catches each.
+
+use isokern_core::csr::{DensifyJob, SparsifyJob};
+use isokern_core::{Backend, Result, Rows};
+use ndarray::{ArrayViewMut1, aview1, s};
+
+use super::Defect;
+
+/// A column and a value.
+type Entry = (usize, f32);
+
+/// A backend that densifies `f32` by calling `paint` with each row, its entries and the fill value.
+fn painting(paint: fn(ArrayViewMut1<'_, f32>, &[Entry], f32)) -> Defect {
+    Defect::densify(move |_, mut job| {
+        let rows: Vec<_> = job
+            .rows()
+            .map(|row| entries(&job, row))
+            .collect::<Result<_>>()?;
+        let fill = job.fill();
+        for (row, entries) in job.output().host()?.rows_mut().into_iter().zip(rows) {
+            paint(row, &entries, fill);
+        }
+        Ok(())
+    })
+}
+
+fn entries(job: &DensifyJob<'_>, row: usize) -> Result<Vec<Entry>> {
+    let pointers = job.row_pointers().host::<u32>()?.row_slice(0);
+    let (columns, values) = (job.columns().host::<u32>()?, job.values().host::<f32>()?);
+    let entry = |entry| (columns[[0, entry]] as usize, values[[0, entry]]);
+    Ok((pointers[row] as usize..pointers[row + 1] as usize)
+        .map(entry)
+        .collect())
+}
+
+/// The right way to paint a row.
+fn paint(mut row: ArrayViewMut1<'_, f32>, entries: &[Entry], fill: f32) {
+    row.fill(fill);
+    entries.iter().for_each(|&(column, _)| row[column] = 0.0);
+    entries
+        .iter()
+        .for_each(|&(column, value)| row[column] += value);
+}
+
+#[test]
+fn no_zero_fill() {
+    painting(|mut row, entries, _| {
+        entries
+            .iter()
+            .for_each(|&(column, value)| row[column] = value)
+    })
+    .caught_by("csr/densify/f32/edge_sizes");
+}
+
+#[test]
+fn the_last_duplicate_wins() {
+    painting(|mut row, entries, fill| {
+        row.fill(fill);
+        entries
+            .iter()
+            .for_each(|&(column, value)| row[column] = 0.0 + value);
+    })
+    .caught_by("csr/densify/f32/duplicates");
+}
+
+#[test]
+fn duplicates_add_backwards() {
+    painting(|row, entries, fill| paint(row, &Vec::from_iter(entries.iter().rev().copied()), fill))
+        .caught_by("csr/densify/f32/duplicates");
+}
+
+#[test]
+fn entries_add_to_the_fill_value() {
+    painting(|mut row, entries, fill| {
+        row.fill(fill);
+        entries
+            .iter()
+            .for_each(|&(column, value)| row[column] += value);
+    })
+    .caught_by("csr/densify/f32/fill");
+}
+
+#[test]
+fn sums_start_at_negative_zero() {
+    painting(|mut row, entries, fill| {
+        row.fill(fill);
+        entries.iter().for_each(|&(column, _)| row[column] = -0.0);
+        entries
+            .iter()
+            .for_each(|&(column, value)| row[column] += value);
+    })
+    .caught_by("csr/densify/f32/special_values");
+}
+
+#[test]
+fn columns_are_cut_to_16_bits() {
+    painting(|row, entries, fill| {
+        let cut = entries
+            .iter()
+            .map(|&(column, value)| (column % (1 << 16), value));
+        paint(row, &Vec::from_iter(cut), fill);
+    })
+    .caught_by("csr/densify/f32/lopsided");
+}
+
+#[test]
+fn the_range_of_rows_always_starts_at_0() {
+    Defect::densify(|reference, mut job| {
+        if job.rows().start == 0 {
+            return reference.densify(job);
+        }
+        for row in 0..job.rows().len() {
+            let (entries, fill) = (entries(&job, row)?, job.fill());
+            paint(job.output().host()?.slice_move(s![row, ..]), &entries, fill);
+        }
+        Ok(())
+    })
+    .caught_by("csr/densify/f32/row_ranges");
+}
+
+/// A backend that sparsifies `f32`, keeping the cells that `keep` accepts given the threshold.
+fn keeping(keep: fn(f32, Option<f32>) -> bool) -> Defect {
+    Defect::sparsify(move |_, mut job: SparsifyJob<'_>| {
+        let (mut pointers, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+        for row in job.input().host::<f32>()?.rows() {
+            let kept = (0u32..)
+                .zip(row)
+                .filter(|&(_, &cell)| keep(cell, job.threshold()));
+            for (column, &cell) in kept {
+                columns.push(column);
+                values.push(cell);
+            }
+            pointers.push(values.len() as u32);
+        }
+        if let Some(entries) = job.reserve(values.len())? {
+            entries.row_pointers.host()?.assign(&aview1(&pointers));
+            entries.columns.host()?.assign(&aview1(&columns));
+            entries.values.host()?.assign(&aview1(&values));
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn nan_counts_as_zero() {
+    keeping(|cell, threshold| threshold.map_or(cell.abs() > 0.0, |threshold| cell > threshold))
+        .caught_by("csr/sparsify/f32/special_values");
+}
+
+#[test]
+fn negative_zero_is_kept() {
+    keeping(|cell, threshold| threshold.map_or(cell.to_bits() != 0, |threshold| cell > threshold))
+        .caught_by("csr/sparsify/f32/special_values");
+}
+
+#[test]
+fn the_threshold_itself_is_kept() {
+    keeping(|cell, threshold| threshold.map_or(cell != 0.0, |threshold| cell >= threshold))
+        .caught_by("csr/sparsify/f32/special_values");
+}
+
+#[test]
+fn subnormals_count_as_zero() {
+    keeping(|cell, threshold| {
+        threshold.map_or(cell != 0.0 && !cell.is_subnormal(), |threshold| {
+            cell > threshold
+        })
+    })
+    .caught_by("csr/sparsify/f32/subnormals");
+}
