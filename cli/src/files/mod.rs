@@ -10,11 +10,13 @@ mod tiff;
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::BufReader;
+use std::io::{BufReader, ErrorKind};
 use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, bail, ensure};
+use ::tiff::TiffError;
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use image::ImageError;
 use isokern::cbf::Cbf;
 use isokern::ndarray::ArrayD;
 use isokern::{AnyArray, Device, Element, with_array};
@@ -32,18 +34,29 @@ pub struct Loaded {
 /// Reads an array. The device decodes CBF files.
 pub fn read(device: &Device, path: &Path) -> Result<Loaded> {
     let read: fn(BufReader<File>) -> Result<AnyArray> = match extension(path).as_str() {
-        "cbf" | "cif" | "img" | "gz" | "bz2" => return read_cbf(device, path),
+        _ if is_cbf(path) => return read_cbf(device, path),
         "npy" => |mut file| npy::read(&mut file),
         "png" | "jpg" | "jpeg" => picture::read,
         "tif" | "tiff" => tiff::read,
         "npz" => |_| bail!("not a dense array; `isokern densify` expands a sparse .npz"),
         _ => |_| bail!("unknown format; the extensions read are .npy, .cbf, .png, .tif and .jpg"),
     };
-    let array = open(path).and_then(read).with_context(|| name(path))?;
+    let array = open(path)
+        .and_then(read)
+        .map_err(explain_early_end)
+        .with_context(|| name(path))?;
     Ok(Loaded {
         array,
         min_valid: None,
     })
+}
+
+/// Whether a name is that of a CBF file, packed or not.
+pub fn is_cbf(path: &Path) -> bool {
+    matches!(
+        extension(path).as_str(),
+        "cbf" | "cif" | "img" | "gz" | "bz2"
+    )
 }
 
 /// Reads an array of any type as a mask, which is non-zero where the array is.
@@ -93,6 +106,19 @@ pub fn in_file(path: &Path, error: isokern::Error) -> anyhow::Error {
     match error {
         isokern::Error::Io { .. } => error.into(),
         _ => anyhow::Error::new(error).context(name(path)),
+    }
+}
+
+/// Decoders word the end of a file in their own ways.
+fn explain_early_end(error: anyhow::Error) -> anyhow::Error {
+    let io = match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(ImageError::IoError(io)), _) | (_, Some(TiffError::IoError(io))) => io,
+        _ => return error,
+    };
+    if io.kind() == ErrorKind::UnexpectedEof {
+        anyhow!("the file is cut short")
+    } else {
+        error
     }
 }
 

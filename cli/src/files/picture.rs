@@ -3,30 +3,32 @@
 use std::fs::File;
 use std::io::{BufReader, Write};
 
-use anyhow::{Context, Result, bail, ensure};
-use image::codecs::png::PngEncoder;
-use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageReader};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use image::codecs::png::{PngDecoder, PngEncoder};
+use image::metadata::Orientation;
+use image::{
+    DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageFormat, ImageReader, RgbImage,
+};
 use isokern::ndarray::{Array3, ArrayD};
 use isokern::{AnyArray, Element, ElementType};
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::errors::DecodeErrors;
+use zune_jpeg::zune_core::{colorspace::ColorSpace, options::DecoderOptions};
 
 use super::colour::to_grey;
 use super::row_major;
 
-/// The decoder aborts if it cannot allocate, so a header that asks for more than this is refused.
+/// The decoders abort if they cannot allocate, so a header that asks for more than this is refused.
 const MOST_BYTES: u64 = 4 << 30;
 
 /// Reads an image as grey `u8` or `u16`, turned as its Exif orientation says.
 pub fn read(file: BufReader<File>) -> Result<AnyArray> {
     let reader = ImageReader::new(file).with_guessed_format()?;
-    ensure!(reader.format().is_some(), "not a PNG or JPEG file");
-    let mut decoder = reader.into_decoder()?;
-    let bytes = decoder.total_bytes();
-    ensure!(
-        bytes <= MOST_BYTES,
-        "the image has {bytes} bytes of pixels, and the limit is {MOST_BYTES}"
-    );
-    let orientation = decoder.orientation()?;
-    let mut image = DynamicImage::from_decoder(decoder)?;
+    let (mut image, orientation) = match reader.format() {
+        Some(ImageFormat::Png) => decode_png(reader.into_inner())?,
+        Some(ImageFormat::Jpeg) => decode_jpeg(reader.into_inner())?,
+        _ => bail!("not a PNG or JPEG file"),
+    };
     image.apply_orientation(orientation);
 
     let channels = usize::from(image.color().channel_count());
@@ -35,6 +37,59 @@ pub fn read(file: BufReader<File>) -> Result<AnyArray> {
         Some(flat) => Array3::from_shape_vec(shape, flat.samples.to_vec())?.into(),
         None => Array3::from_shape_vec(shape, image.into_bytes())?.into(),
     })
+}
+
+fn decode_png(file: BufReader<File>) -> Result<(DynamicImage, Orientation)> {
+    let mut decoder = PngDecoder::new(file)?;
+    check_size(decoder.total_bytes())?;
+    let orientation = decoder.orientation()?;
+    Ok((DynamicImage::from_decoder(decoder)?, orientation))
+}
+
+/// Calls the decoder behind `image` directly, because `image` has it make up the pixels of a
+/// damaged file. Only the headers are read leniently: cameras bend their rules.
+fn decode_jpeg(file: BufReader<File>) -> Result<(DynamicImage, Orientation)> {
+    let explain = |error: DecodeErrors| {
+        if error.is_recoverable_eof() {
+            anyhow!("the file is cut short")
+        } else {
+            anyhow!("the JPEG is damaged: {error}")
+        }
+    };
+    let options = DecoderOptions::default()
+        .set_max_width(usize::MAX)
+        .set_max_height(usize::MAX);
+    let mut decoder = JpegDecoder::new_with_options(file, options.set_strict_mode(false));
+    decoder.decode_headers().map_err(explain)?;
+    let (width, height) = decoder.dimensions().context("the JPEG has no size")?;
+    check_size(3 * width as u64 * height as u64)?;
+    let orientation = decoder
+        .exif()
+        .and_then(|exif| Orientation::from_exif_chunk(exif));
+
+    decoder.set_options(
+        options
+            .set_strict_mode(true)
+            .jpeg_set_out_colorspace(ColorSpace::RGB),
+    );
+    let image = RgbImage::from_raw(
+        width as u32,
+        height as u32,
+        decoder.decode().map_err(explain)?,
+    );
+    let image = image.context("the JPEG has fewer pixels than its size says")?;
+    Ok((
+        image.into(),
+        orientation.unwrap_or(Orientation::NoTransforms),
+    ))
+}
+
+fn check_size(bytes: u64) -> Result<()> {
+    ensure!(
+        bytes <= MOST_BYTES,
+        "the image has {bytes} bytes of pixels, and the limit is {MOST_BYTES}"
+    );
+    Ok(())
 }
 
 /// Writes a grey PNG, and returns its type. Other types than `u8` and `u16` get the narrower of
