@@ -1,23 +1,29 @@
-//! The arithmetic of the response, one row at a time.
-//!
-//! Each kernel works on whole [`LANES`], so rows need that much room past their end. The rows of one
-//! stage, such as the three products, are equal parts of one slice.
+//! The arithmetic of the response, one row at a time. A kernel fills the whole of its first
+//! output, and as many columns of the others.
+
+use std::array::from_fn;
 
 use isokern_core::corners::Filter;
 use isokern_core::multiversioned;
 use macro_rules_attribute::apply;
 
-use super::lanes::{LANES, Lanes, Pixel, Sum};
+use super::number::{Pixel, Sum};
 
-/// Compiles `$body` twice: for any `$value`, and for the `$usual` one, whose loops then unroll.
-macro_rules! unrolled {
-    ($value:expr, $usual:literal, $name:ident => $body:block) => {
-        if $value == $usual {
-            let $name = $usual;
-            $body
-        } else {
-            let $name = $value;
-            $body
+/// Rows of scratch are rounded up to this many columns, so that no loop ends in scalar code.
+pub(super) const LANES: usize = 32;
+
+/// Evaluates `$body` with the filter's number of taps as the constant `$N`.
+macro_rules! with_taps {
+    ($filter:expr, $N:ident => $body:expr) => {
+        with_taps!($filter, $N => $body, 1 2 3)
+    };
+    ($filter:expr, $N:ident => $body:expr, $($radius:literal)*) => {
+        match $filter.radius {
+            $($radius => {
+                const $N: usize = 2 * $radius + 1;
+                $body
+            })*
+            _ => unreachable!("no gradient reaches further"),
         }
     };
 }
@@ -30,150 +36,145 @@ pub(super) fn widen<P: Pixel<S>, S: Sum>(pixels: &[P], scale: f32, to: &mut [S])
     }
 }
 
-/// Smooths and derives down `len` columns. `rows` are where the rows under the filter start in `ring`.
+/// Smooths and derives down the columns of the rows that begin at `starts` in `ring`.
 #[apply(multiversioned!)]
 pub(super) fn filter_columns<S: Sum>(
     filter: &Filter,
     ring: &[S],
-    rows: &[usize],
-    len: usize,
-    to: &mut [S],
+    starts: &[usize],
+    smoothed: &mut [S],
+    derived: &mut [S],
 ) {
-    let [smoothed, derived] = parts_mut(to);
-    unrolled!(filter.radius, 1, radius => {
-        let (taps, rows) = (Taps::new(filter, radius), &rows[..=2 * radius]);
-        for x in (0..len).step_by(LANES) {
-            let sample = |tap: usize| Lanes::load(ring, rows[tap] + x);
-            let (smooth, derive) = (taps.smooth(sample), taps.derive(sample));
-            smooth.store(smoothed, x);
-            derive.store(derived, x);
+    let len = smoothed.len();
+    let derived = &mut derived[..len];
+    with_taps!(filter, N => {
+        let rows = Terms::<S, N>::new(ring, starts, len);
+        for x in 0..len {
+            smoothed[x] = rows.smooth(filter, x);
+            derived[x] = rows.derive(filter, x);
         }
     });
 }
 
-/// Finishes `len` gradients along the row that [`filter_columns`] made, and multiplies them.
+/// Finishes the gradients along the rows that [`filter_columns`] made, and multiplies them.
 #[apply(multiversioned!)]
-pub(super) fn multiply_gradients<S: Sum>(filter: &Filter, columns: &[S], len: usize, to: &mut [S]) {
-    let [smoothed, derived] = parts(columns);
-    let [xx, xy, yy] = parts_mut(to);
-    unrolled!(filter.radius, 1, radius => {
-        let taps = Taps::new(filter, radius);
-        for x in (0..len).step_by(LANES) {
-            let dx = taps.derive(|tap| Lanes::load(smoothed, x + tap));
-            let dy = taps.smooth(|tap| Lanes::load(derived, x + tap));
-            (dx * dx).store(xx, x);
-            (dx * dy).store(xy, x);
-            (dy * dy).store(yy, x);
-        }
-    });
-}
-
-/// Adds the products down `len` columns of the box, into `to` from column `first`. `rows` are where
-/// the box's rows start in `ring`, and each holds its three products `pitch` apart.
-#[apply(multiversioned!)]
-pub(super) fn sum_columns<S: Sum>(
-    ring: &[S],
-    rows: &[usize],
-    pitch: usize,
-    len: usize,
-    to: &mut [S],
-    first: usize,
+pub(super) fn multiply_gradients<S: Sum>(
+    filter: &Filter,
+    smoothed: &[S],
+    derived: &[S],
+    xx: &mut [S],
+    xy: &mut [S],
+    yy: &mut [S],
 ) {
-    let [a, b, c] = parts_mut(to);
-    unrolled!(rows.len(), 3, block => {
-        let rows = &rows[..block];
-        for x in (0..len).step_by(LANES) {
-            let sums = sum_products(block, |row, product| Lanes::load(ring, rows[row] + product * pitch + x));
-            sums[0].store(a, first + x);
-            sums[1].store(b, first + x);
-            sums[2].store(c, first + x);
+    let len = xx.len();
+    let (xy, yy) = (&mut xy[..len], &mut yy[..len]);
+    with_taps!(filter, N => {
+        let shifts: [_; N] = from_fn(|shift| shift);
+        let smoothed = Terms::<S, N>::new(smoothed, &shifts, len);
+        let derived = Terms::<S, N>::new(derived, &shifts, len);
+        for x in 0..len {
+            let (dx, dy) = (smoothed.derive(filter, x), derived.smooth(filter, x));
+            (xx[x], xy[x], yy[x]) = (dx.times(dx), dx.times(dy), dy.times(dy));
         }
     });
 }
 
-/// Finishes the box sums along the row that [`sum_columns`] made, and turns them into responses.
+/// Adds, in order, the rows that begin at `starts` in `from`. Given one row at successive shifts, it
+/// adds along that row.
+///
+/// A running sum would cost less for a large box, but its rounding would depend on where it began.
 #[apply(multiversioned!)]
-pub(super) fn respond<S: Sum>(filter: &Filter, columns: &[S], to: &mut [[f32; LANES]]) {
-    let columns: [_; 3] = parts(columns);
-    let Filter { harris, scale, .. } = *filter;
-    unrolled!(filter.block, 3, block => {
-        for (x, to) in (0..).step_by(LANES).zip(to) {
-            let [a, b, c] = sum_products(block, |column, product| Lanes::load(columns[product], x + column));
-            let (a, b, c) = (a.to_f32(), b.to_f32(), c.to_f32());
-            let response = match harris {
-                Some(k) => a * c - b * b - Lanes::splat(k) * ((a + c) * (a + c)),
-                None => {
-                    let half = (a - c) * Lanes::splat(0.5);
-                    (a + c) * Lanes::splat(0.5) - (half * half + b * b).sqrt()
-                }
-            };
-            *to = (response * Lanes::splat(scale)).0;
-        }
-    });
-}
-
-/// Adds `count` terms of each of the three products, in order.
-#[inline(always)]
-fn sum_products<S: Sum>(count: usize, term: impl Fn(usize, usize) -> Lanes<S>) -> [Lanes<S>; 3] {
-    let mut sums = [term(0, 0), term(0, 1), term(0, 2)];
-    for index in 1..count {
-        sums = [
-            sums[0] + term(index, 0),
-            sums[1] + term(index, 1),
-            sums[2] + term(index, 2),
-        ];
+pub(super) fn add_rows<S: Sum>(from: &[S], starts: &[usize], to: &mut [S]) {
+    // The terms of a pass stay in registers, so the more it has, the fewer stores.
+    let (first, later) = starts.as_rchunks::<4>();
+    match first.len() {
+        0 => to.fill(S::NOTHING),
+        1 => Terms::<S, 1>::new(from, first, to.len()).write(to),
+        2 => Terms::<S, 2>::new(from, first, to.len()).write(to),
+        _ => Terms::<S, 3>::new(from, first, to.len()).write(to),
     }
-    sums
+    for starts in later {
+        Terms::<S, 4>::new(from, starts, to.len()).add_to(to);
+    }
 }
 
-/// The gradient's two filters. Their samples are numbered from 0 to twice the radius.
-struct Taps<S> {
-    radius: usize,
-    smoothing: [S; 4],
-    derivative: [S; 4],
-}
-
-impl<S: Sum> Taps<S> {
-    #[inline(always)]
-    fn new(filter: &Filter, radius: usize) -> Self {
-        Self {
-            radius,
-            smoothing: filter.smoothing.map(S::from_i16),
-            derivative: filter.derivative.map(S::from_i16),
+/// Adds the first `N` shifts of each product's row, and turns those box sums into responses. The
+/// loads then overlap the slow square root.
+#[apply(multiversioned!)]
+pub(super) fn respond<S: Sum, const N: usize>(
+    filter: &Filter,
+    [a, b, c]: [&[S]; 3],
+    to: &mut [f32],
+) {
+    let (len, shifts) = (to.len(), from_fn::<_, N, _>(|shift| shift));
+    let (a, b, c) = (
+        Terms::<S, N>::new(a, &shifts, len),
+        Terms::<S, N>::new(b, &shifts, len),
+        Terms::<S, N>::new(c, &shifts, len),
+    );
+    if let Some(k) = filter.harris {
+        for (x, to) in (0..len).zip(to) {
+            let (a, b, c) = (a.sum(x).to_f32(), b.sum(x).to_f32(), c.sum(x).to_f32());
+            *to = (a * c - b * b - k * ((a + c) * (a + c))) * filter.scale;
         }
+    } else {
+        for (x, to) in (0..len).zip(to) {
+            let (a, b, c) = (a.sum(x).to_f32(), b.sum(x).to_f32(), c.sum(x).to_f32());
+            let half = (a - c) * 0.5;
+            *to = ((a + c) * 0.5 - (half * half + b * b).sqrt()) * filter.scale;
+        }
+    }
+}
+
+/// The `N` samples under a filter, for each column of a row.
+struct Terms<'a, S, const N: usize>([&'a [S]; N]);
+
+impl<'a, S: Sum, const N: usize> Terms<'a, S, N> {
+    #[inline(always)]
+    fn new(from: &'a [S], starts: &[usize], len: usize) -> Self {
+        let mut terms = [from; N];
+        for term in 0..N {
+            terms[term] = &from[starts[term]..][..len];
+        }
+        Self(terms)
     }
 
     #[inline(always)]
-    fn smooth(&self, sample: impl Fn(usize) -> Lanes<S>) -> Lanes<S> {
-        let mut sum = Lanes::splat(self.smoothing[0]) * sample(self.radius);
-        for distance in 1..self.radius + 1 {
-            let pair = sample(self.radius + distance) + sample(self.radius - distance);
-            sum = sum + Lanes::splat(self.smoothing[distance]) * pair;
+    fn smooth(&self, filter: &Filter, x: usize) -> S {
+        let mut sum = S::from_i16(filter.smoothing[0]).times(self.0[N / 2][x]);
+        for distance in 1..N / 2 + 1 {
+            let pair = self.0[N / 2 + distance][x] + self.0[N / 2 - distance][x];
+            sum = sum + S::from_i16(filter.smoothing[distance]).times(pair);
         }
         sum
     }
 
     #[inline(always)]
-    fn derive(&self, sample: impl Fn(usize) -> Lanes<S>) -> Lanes<S> {
-        let mut sum =
-            Lanes::splat(self.derivative[1]) * (sample(self.radius + 1) - sample(self.radius - 1));
-        for distance in 2..self.radius + 1 {
-            let pair = sample(self.radius + distance) - sample(self.radius - distance);
-            sum = sum + Lanes::splat(self.derivative[distance]) * pair;
+    fn derive(&self, filter: &Filter, x: usize) -> S {
+        let mut sum = S::NOTHING;
+        for distance in 1..N / 2 + 1 {
+            let pair = self.0[N / 2 + distance][x] - self.0[N / 2 - distance][x];
+            sum = sum + S::from_i16(filter.derivative[distance]).times(pair);
         }
         sum
     }
-}
 
-/// Splits a slice into `N` equal rows.
-#[inline(always)]
-fn parts<S, const N: usize>(rows: &[S]) -> [&[S]; N] {
-    let pitch = rows.len() / N;
-    std::array::from_fn(|row| &rows[row * pitch..][..pitch])
-}
+    #[inline(always)]
+    fn sum(&self, x: usize) -> S {
+        self.0.iter().fold(S::NOTHING, |sum, term| sum + term[x])
+    }
 
-#[inline(always)]
-fn parts_mut<S, const N: usize>(rows: &mut [S]) -> [&mut [S]; N] {
-    let mut rows = rows.chunks_exact_mut(rows.len() / N);
-    std::array::from_fn(|_| rows.next().expect("N rows fit"))
+    #[inline(always)]
+    fn write(&self, to: &mut [S]) {
+        for (x, to) in (0..to.len()).zip(to) {
+            *to = self.sum(x);
+        }
+    }
+
+    #[inline(always)]
+    fn add_to(&self, to: &mut [S]) {
+        for (x, to) in (0..to.len()).zip(to) {
+            *to = self.0.iter().fold(*to, |sum, term| sum + term[x]);
+        }
+    }
 }

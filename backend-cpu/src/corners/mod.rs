@@ -5,7 +5,7 @@
 //! so the map is never stored.
 
 mod kernels;
-mod lanes;
+mod number;
 mod peaks;
 mod response;
 
@@ -17,18 +17,30 @@ use isokern_core::{ElementType, Result, Rows, RowsMut};
 use ndarray::{ArrayView2, Axis};
 
 use crate::Cpu;
-use lanes::LANES;
+use kernels::LANES;
 use peaks::{Finder, Found, largest_bits};
 use response::{Responses, responses};
 
-/// The widest tile. The default filter keeps 20 rows of it, which fit a 32 KB L1.
-const TILE_COLUMNS: usize = 24 * LANES;
+/// The widest tile. The default filter keeps 21 rows of it, which fit a 32 KB L1. With the margins of
+/// a small filter it is a whole number of unrolled vector loops.
+const TILE_COLUMNS: usize = 384 - 8;
 
 /// The height of a strip under the default filter, whose margins are then an eighth more work.
 const STRIP_ROWS: usize = 32;
 
 /// The fewest pixels worth waking a thread for.
 const STRIP_PIXELS: usize = 32 << 10;
+
+/// A row of a tile's responses, starting on a cache line.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct TileRow([f32; TILE_COLUMNS.next_multiple_of(LANES)]);
+
+impl TileRow {
+    fn new() -> Self {
+        Self([0.0; _])
+    }
+}
 
 pub(crate) fn corner_response(cpu: &Cpu, mut job: ResponseJob<'_>) -> Result<()> {
     let (image, filter) = (job.image(), job.filter());
@@ -39,11 +51,11 @@ pub(crate) fn corner_response(cpu: &Cpu, mut job: ResponseJob<'_>) -> Result<()>
         output.axis_chunks_iter_mut(Axis(0), rows).enumerate(),
         || responses(&cpu.pool, image, filter, TILE_COLUMNS),
         |responses, (index, mut strip)| {
-            let mut row = [0.0; TILE_COLUMNS];
+            let TileRow(row) = &mut TileRow::new();
             for columns in split(width, TILE_COLUMNS, 0) {
                 responses.start(index * rows, columns.clone());
                 for output in strip.view_mut().into_row_slices() {
-                    responses.next_row(&mut row);
+                    responses.next_row(row);
                     output[columns.clone()].copy_from_slice(&row[..columns.len()]);
                 }
             }
@@ -82,8 +94,7 @@ fn find_peaks_of<T: Score>(cpu: &Cpu, mut job: PeaksJob<'_>) -> Result<()> {
             finder.hand_in()
         },
     )?;
-    job.selection().offer(found.as_mut_slice());
-    Ok(())
+    job.selection().offer(found.as_mut_slice())
 }
 
 pub(crate) fn corners(cpu: &Cpu, mut job: CornersJob<'_>) -> Result<()> {
@@ -112,8 +123,7 @@ pub(crate) fn corners(cpu: &Cpu, mut job: CornersJob<'_>) -> Result<()> {
         },
     )?;
     job.selection().set_threshold(search.threshold());
-    job.selection().offer(found.as_mut_slice());
-    Ok(())
+    job.selection().offer(found.as_mut_slice())
 }
 
 /// A search for corners. The true threshold is known only at its end; until then, that of the largest
@@ -139,12 +149,12 @@ impl Search<'_> {
         responses: &mut dyn Responses,
         finder: &mut Finder<'_>,
     ) -> Result<()> {
-        let mut ring = [[0.0; TILE_COLUMNS]; 3];
+        let mut ring = [TileRow::new(); 3];
         let mut largest_above = 0;
         responses.start(rows.start, columns.clone());
         for y in rows.clone() {
-            responses.next_row(&mut ring[y % 3]);
-            let row = |y: usize| &ring[y % 3][..columns.len()];
+            responses.next_row(&mut ring[y % 3].0);
+            let row = |y: usize| &ring[y % 3].0[..columns.len()];
             let largest = largest_bits(row(y), mask_row(self.mask, y, &columns));
             if largest > self.largest.load(Relaxed) {
                 self.largest.fetch_max(largest, Relaxed);

@@ -127,11 +127,27 @@ fn collect_peaks<T: Score>(
 fn flag_peaks<T: Score>([above, row, below]: [&[T]; 3], threshold: T, flags: &mut [u8]) {
     let len = flags.len() + 2;
     let (above, row, below) = (&above[..len], &row[..len], &below[..len]);
-    for (x, flag) in flags.iter_mut().enumerate() {
+    for x in 0..flags.len() {
         let value = row[x + 1];
-        let tops = |line: &[T]| (line[x] > value) | (line[x + 1] > value) | (line[x + 2] > value);
-        let is_peak = (value > threshold) & !(tops(above) | tops(row) | tops(below));
-        *flag = if is_peak { u8::MAX } else { 0 };
+        let neighbours = [
+            above[x],
+            above[x + 1],
+            above[x + 2],
+            row[x],
+            row[x + 2],
+            below[x],
+            below[x + 1],
+            below[x + 2],
+        ];
+        let mut most = value;
+        for neighbour in neighbours {
+            most = if neighbour > most { neighbour } else { most };
+        }
+        flags[x] = if (value > threshold) & (value == most) {
+            u8::MAX
+        } else {
+            0
+        };
     }
 }
 
@@ -144,22 +160,23 @@ fn to_bits(flags: &[u8; WORD]) -> u64 {
 }
 
 /// The bits of the largest response in the mask, or of 0 if none is positive. Positive floats order
-/// like their bits, and an integer maximum vectorises where a float one does not.
+/// like their bits, and a maximum of `i32` vectorises where one of `f32` or `u32` does not.
 #[apply(multiversioned!)]
 pub(super) fn largest_bits(row: &[f32], mask: Option<&[u8]>) -> u32 {
     let bits = |value: f32, wanted: bool| {
         if wanted & (value > 0.0) {
-            value.to_bits()
+            value.to_bits().cast_signed()
         } else {
             0
         }
     };
-    match mask {
-        Some(mask) => row.iter().zip(mask).fold(0, |most, (&value, &wanted)| {
-            most.max(bits(value, wanted != 0))
-        }),
-        None => row
+    let largest = match mask {
+        Some(mask) => row
             .iter()
-            .fold(0, |most, &value| most.max(bits(value, true))),
-    }
+            .zip(mask)
+            .map(|(&value, &wanted)| bits(value, wanted != 0))
+            .fold(0, i32::max),
+        None => row.iter().map(|&value| bits(value, true)).fold(0, i32::max),
+    };
+    largest.cast_unsigned()
 }

@@ -1,14 +1,19 @@
 //! Streams a tile's response row by row, through rings of rows that stay in cache.
 
+use std::num::Wrapping;
 use std::ops::Range;
 
+use bytemuck::{bytes_of, cast_slice};
 use isokern_core::corners::Filter;
+use isokern_core::stream::prefetch;
 use isokern_core::{ElementType, Input, Pool, Result, Rows, Scratch};
 use ndarray::ArrayView2;
-use std::num::Wrapping;
 
-use super::kernels::{filter_columns, multiply_gradients, respond, sum_columns, widen};
-use super::lanes::{LANES, Pixel, Sum};
+use super::kernels::{LANES, add_rows, filter_columns, multiply_gradients, respond, widen};
+use super::number::{Pixel, Sum};
+
+/// A tile's rows are too short for the processor to see the next ones coming.
+const PREFETCH_ROWS: usize = 2;
 
 /// One thread's source of responses, whatever the types of pixel and sum.
 pub(super) trait Responses {
@@ -51,7 +56,11 @@ struct Pipeline<'a, P, S: Sum> {
     /// The three products, for the rows under the box.
     products: Ring<S>,
     /// Their sums down the columns.
-    sums: Scratch<S>,
+    column_sums: Scratch<S>,
+    /// Their sums over the box, unless [`respond`] takes that last step.
+    box_sums: Scratch<S>,
+    /// The box's columns, counted from its first.
+    shifts: Vec<usize>,
 }
 
 impl<'a, P: Pixel<S>, S: Sum> Pipeline<'a, P, S> {
@@ -74,7 +83,9 @@ impl<'a, P: Pixel<S>, S: Sum> Pipeline<'a, P, S> {
             pixels: Ring::new(pool, radius, height, pitch)?,
             filtered: pool.scratch(2 * pitch)?,
             products: Ring::new(pool, reach, height, 3 * pitch)?,
-            sums: pool.scratch(3 * padded(widest + 2 * reach))?,
+            column_sums: pool.scratch(3 * padded(widest + 2 * reach))?,
+            box_sums: pool.scratch(3 * padded(widest))?,
+            shifts: (0..filter.block).collect(),
         }))
     }
 
@@ -83,6 +94,12 @@ impl<'a, P: Pixel<S>, S: Sum> Pipeline<'a, P, S> {
         let (radius, width) = (self.filter.radius, self.image.ncols());
         let (y, row) = self.pixels.push();
         let (inside, first) = around(&self.covered, radius, width);
+        if y + PREFETCH_ROWS < self.image.nrows() {
+            let row = self.image.row_slice(y + PREFETCH_ROWS);
+            prefetch(cast_slice(&row[inside.clone()]));
+            // The row need not start on a cache line, so it may end on one more.
+            prefetch(bytes_of(&row[inside.end - 1]));
+        }
         widen(
             &self.image.row_slice(y)[inside],
             self.filter.pixel_scale,
@@ -97,15 +114,46 @@ impl<'a, P: Pixel<S>, S: Sum> Pipeline<'a, P, S> {
         while self.pixels.lacks_rows_around(y) {
             self.push_pixels();
         }
-        let (ring, rows) = self.pixels.window(y, 2 * radius + 1);
+        let (ring, starts) = self.pixels.window(y, 2 * radius + 1);
+        let [smoothed, derived] = parts(&mut self.filtered);
+        let filtered = (len + 2 * radius).next_multiple_of(LANES);
         filter_columns(
             &self.filter,
             ring,
-            rows,
-            len + 2 * radius,
-            &mut self.filtered,
+            starts,
+            &mut smoothed[..filtered],
+            derived,
         );
-        multiply_gradients(&self.filter, &self.filtered, len, self.products.push().1);
+        let [xx, xy, yy] = parts(self.products.push().1);
+        multiply_gradients(
+            &self.filter,
+            smoothed,
+            derived,
+            &mut xx[..len.next_multiple_of(LANES)],
+            xy,
+            yy,
+        );
+    }
+
+    /// Adds the products down the columns of the next row's boxes.
+    fn sum_columns(&mut self) {
+        while self.products.lacks_rows_around(self.y) {
+            self.push_products();
+        }
+        let (reach, width, pitch) = (
+            self.filter.block / 2,
+            self.image.ncols(),
+            self.products.pitch / 3,
+        );
+        let (ring, starts) = self.products.window(self.y, self.filter.block);
+        let (first, len) = (
+            around(&self.columns, reach, width).1,
+            self.covered.len().next_multiple_of(LANES),
+        );
+        for (product, sums) in parts::<_, 3>(&mut self.column_sums).into_iter().enumerate() {
+            add_rows(&ring[product * pitch..], starts, &mut sums[first..][..len]);
+            mirror_margins(sums, &self.columns, reach, width);
+        }
     }
 }
 
@@ -118,23 +166,18 @@ impl<P: Pixel<S>, S: Sum> Responses for Pipeline<'_, P, S> {
     }
 
     fn next_row(&mut self, to: &mut [f32]) {
-        let (reach, width) = (self.filter.block / 2, self.image.ncols());
-        while self.products.lacks_rows_around(self.y) {
-            self.push_products();
+        self.sum_columns();
+        let to = &mut to[..self.columns.len().next_multiple_of(LANES)];
+        let columns = parts(&mut self.column_sums).map(|sums| &*sums);
+        if self.filter.block == 3 {
+            respond::<S, 3>(&self.filter, columns, to);
+        } else {
+            let mut boxes = parts(&mut self.box_sums);
+            for (columns, boxes) in columns.iter().zip(&mut boxes) {
+                add_rows(columns, &self.shifts, &mut boxes[..to.len()]);
+            }
+            respond::<S, 1>(&self.filter, boxes.map(|sums| &*sums), to);
         }
-        let pitch = self.products.pitch / 3;
-        let (ring, rows) = self.products.window(self.y, self.filter.block);
-        let first = around(&self.columns, reach, width).1;
-        sum_columns(ring, rows, pitch, self.covered.len(), &mut self.sums, first);
-        let pitch = self.sums.len() / 3;
-        for sums in self.sums.chunks_mut(pitch) {
-            mirror_margins(sums, &self.columns, reach, width);
-        }
-        respond(
-            &self.filter,
-            &self.sums,
-            &mut to.as_chunks_mut().0[..self.columns.len().div_ceil(LANES)],
-        );
         self.y += 1;
     }
 }
@@ -193,6 +236,13 @@ impl<S: Sum> Ring<S> {
         self.starts.extend((0..len).map(start));
         (&self.rows, &self.starts)
     }
+}
+
+/// Splits a slice into `N` equal rows.
+#[inline]
+fn parts<S, const N: usize>(rows: &mut [S]) -> [&mut [S]; N] {
+    let mut rows = rows.chunks_exact_mut(rows.len() / N);
+    std::array::from_fn(|_| rows.next().expect("N rows fit"))
 }
 
 /// Extends `columns` by `margin` each way. Returns the part of that in an image `width` wide, and how

@@ -81,7 +81,13 @@ impl Device {
                     options: options.response,
                     filter,
                     quality: (options.quality as f32).max(f32::MIN_POSITIVE),
-                    selection: Selection::new(options.max_corners, spacing, accept),
+                    selection: Selection::new(
+                        self.pool(),
+                        image.len(),
+                        options.max_corners,
+                        spacing,
+                        accept,
+                    ),
                 })
             },
         )
@@ -192,7 +198,13 @@ impl Device {
                 map: map.input(),
                 mask,
                 threshold: bytemuck::cast(threshold),
-                selection: Selection::new(options.max_peaks, None, accept),
+                selection: Selection::new(
+                    self.pool(),
+                    map.input().len(),
+                    options.max_peaks,
+                    None,
+                    accept,
+                ),
             })
         })
     }

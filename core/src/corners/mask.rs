@@ -2,14 +2,15 @@
 
 use std::fmt::Debug;
 
-use ndarray::{ArrayViewD, Dimension, IxDyn};
+use ndarray::{ArrayBase, Dimension, IxDyn, ViewRepr};
 
 use crate::stage::{Staged, check_shape};
 use crate::{Buffer, Device, Input, Result, Source};
 
 #[derive(Clone, Debug)]
 pub(super) enum Mask<'a> {
-    Host(ArrayViewD<'a, u8>),
+    /// Naming the element type twice keeps the lifetime covariant, which `ArrayViewD` does not.
+    Host(ArrayBase<ViewRepr<&'a u8>, IxDyn, u8>),
     Resident(&'a [usize], &'a dyn Resident),
 }
 

@@ -75,6 +75,7 @@ mod job;
 mod mask;
 mod options;
 mod peak;
+mod plateau;
 mod refine;
 mod selection;
 mod spacing;

@@ -90,7 +90,17 @@ impl Candidate {
     /// Packs a score, which is not NaN, and its pixel's index.
     #[inline(always)]
     pub fn new<T: Score>(score: T, index: usize) -> Self {
-        Self(u64::from(score.rank()) << 32 | u64::from(index as u32))
+        Self::from_rank(score.rank(), index)
+    }
+
+    #[inline(always)]
+    pub(super) fn from_rank(rank: u32, index: usize) -> Self {
+        Self(u64::from(rank) << 32 | u64::from(index as u32))
+    }
+
+    #[inline(always)]
+    pub(super) fn rank(self) -> u32 {
+        (self.0 >> 32) as u32
     }
 
     #[inline(always)]
@@ -104,7 +114,7 @@ impl Candidate {
         Peak {
             x: index % width,
             y: index / width,
-            score: T::from_rank((self.0 >> 32) as u32),
+            score: T::from_rank(self.rank()),
         }
     }
 }

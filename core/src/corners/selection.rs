@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use super::spacing::Spacing;
-use super::{Candidate, Score};
+use super::{Candidate, Score, plateau};
+use crate::{Pool, Result};
 
 /// The bounds of the first batch under spacing. Within them it is twice the limit, which is
 /// usually enough on a photograph.
@@ -18,6 +19,8 @@ const GROWTH: usize = 4;
 /// them is costly offers about [`wanted`](Self::wanted) of the strongest at a time, until that is 0
 /// or it has none left.
 pub struct Selection<'a> {
+    pool: &'a Pool,
+    pixels: usize,
     accept: &'a mut dyn FnMut(&[Candidate]),
     spacing: Option<Spacing>,
     /// How many more the result may hold.
@@ -29,12 +32,16 @@ pub struct Selection<'a> {
 impl<'a> Selection<'a> {
     /// A selection that passes at most `limit` candidates, or any number for 0, to `accept`.
     pub(super) fn new(
+        pool: &'a Pool,
+        pixels: usize,
         limit: usize,
         spacing: Option<Spacing>,
         accept: &'a mut dyn FnMut(&[Candidate]),
     ) -> Self {
         let room = if limit == 0 { usize::MAX } else { limit };
         Self {
+            pool,
+            pixels,
             accept,
             spacing,
             room,
@@ -61,41 +68,73 @@ impl<'a> Selection<'a> {
     /// Each must be greater than all that later calls offer.
     ///
     /// Only as many as the result needs are sorted.
-    pub fn offer(&mut self, mut candidates: &mut [Candidate]) {
+    pub fn offer(&mut self, mut candidates: &mut [Candidate]) -> Result<()> {
         while self.room > 0 && !candidates.is_empty() {
-            let eligible = retain(candidates, |candidate| self.is_eligible(candidate));
-            let count = self.wanted().min(eligible.len());
-            if count < eligible.len() {
-                eligible.select_nth_unstable_by_key(count, |&candidate| Reverse(candidate));
-            }
-            let (strongest, weaker) = eligible.split_at_mut(count);
-            strongest.sort_unstable_by_key(|&candidate| Reverse(candidate));
+            let eligible = self.eligible(candidates);
+            let (strongest, weaker) = match plateau::common_rank(eligible, self.pixels) {
+                Some(rank) => {
+                    let [stronger, tied, weaker] =
+                        plateau::split(self.pool, eligible, self.pixels, rank)?;
+                    self.offer(stronger)?;
+                    (tied, weaker)
+                }
+                None => split_strongest(eligible, self.wanted()),
+            };
             self.take(strongest);
             candidates = weaker;
         }
+        Ok(())
     }
 
-    #[inline]
-    fn is_eligible(&self, candidate: Candidate) -> bool {
-        let is_free = |spacing: &Spacing| spacing.is_free(candidate.index());
-        (candidate > self.floor) & self.spacing.as_ref().is_none_or(is_free)
+    /// Has `download` fill pooled host memory with `count` candidates, and [`offer`](Self::offer)s them.
+    pub fn offer_with(
+        &mut self,
+        count: usize,
+        download: impl FnOnce(&mut [Candidate]) -> Result<()>,
+    ) -> Result<()> {
+        let mut candidates = self.pool.scratch(count)?;
+        download(&mut candidates)?;
+        self.offer(&mut candidates)
+    }
+
+    /// Drops the candidates that are too weak or already too close, which spares sorting them.
+    fn eligible<'c>(&self, candidates: &'c mut [Candidate]) -> &'c mut [Candidate] {
+        let floor = self.floor;
+        match &self.spacing {
+            Some(spacing) => retain(candidates, |candidate| {
+                (candidate > floor) & spacing.is_free(candidate.index())
+            }),
+            None => retain(candidates, |candidate| candidate > floor),
+        }
     }
 
     /// Accepts what spacing and the limit allow of a sorted batch.
     fn take(&mut self, batch: &mut [Candidate]) {
-        let accepted = retain(batch, |candidate| {
-            let claim = |spacing: &mut Spacing| spacing.claim(candidate.index());
-            let accepted = self.room > 0 && self.spacing.as_mut().is_none_or(claim);
-            self.room -= usize::from(accepted);
-            accepted
-        });
-        (self.accept)(accepted);
+        let count = match &mut self.spacing {
+            Some(spacing) => spacing.claim_in_order(batch, self.room),
+            None => batch.len().min(self.room),
+        };
+        (self.accept)(&batch[..count]);
+        self.room -= count;
         self.batch = self.batch.saturating_mul(GROWTH);
     }
 }
 
+/// Splits candidates into the strongest `count`, which it sorts, and the rest.
+fn split_strongest(
+    candidates: &mut [Candidate],
+    count: usize,
+) -> (&mut [Candidate], &mut [Candidate]) {
+    if count < candidates.len() {
+        candidates.select_nth_unstable_by_key(count, |&candidate| Reverse(candidate));
+    }
+    let (strongest, weaker) = candidates.split_at_mut(count.min(candidates.len()));
+    strongest.sort_unstable_by_key(|&candidate| Reverse(candidate));
+    (strongest, weaker)
+}
+
 /// Moves the candidates to `keep` to the front, in order and without a branch to mispredict.
-fn retain(
+pub(super) fn retain(
     candidates: &mut [Candidate],
     mut keep: impl FnMut(Candidate) -> bool,
 ) -> &mut [Candidate] {

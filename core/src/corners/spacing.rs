@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::Candidate;
 use crate::{Pool, Result, Scratch};
 
 const WORD: usize = u64::BITS as usize;
@@ -56,12 +57,25 @@ impl Spacing {
         self.taken[index / WORD] >> (index % WORD) & 1 == 0
     }
 
-    /// Adds the pixel at `index` to the points if it is free, and says whether it was.
-    #[inline]
-    pub(super) fn claim(&mut self, index: usize) -> bool {
-        if !self.is_free(index) {
-            return false;
+    /// Adds each candidate that is still free to the points, up to `most` of them. Moves those to the
+    /// front, and counts them.
+    pub(super) fn claim_in_order(&mut self, candidates: &mut [Candidate], most: usize) -> usize {
+        let mut count = 0;
+        for next in 0..candidates.len() {
+            if count == most {
+                break;
+            }
+            let candidate = candidates[next];
+            if self.is_free(candidate.index()) {
+                self.mark_disc(candidate.index());
+                candidates[count] = candidate;
+                count += 1;
+            }
         }
+        count
+    }
+
+    fn mark_disc(&mut self, index: usize) {
         let (y, x, reach) = (index / self.width, index % self.width, self.extents.len());
         for row in (y + 1).saturating_sub(reach)..(y + reach).min(self.height) {
             let extent = self.extents[row.abs_diff(y)];
@@ -70,7 +84,6 @@ impl Spacing {
                 x.saturating_sub(extent)..(x + extent + 1).min(self.width),
             );
         }
-        true
     }
 
     #[inline]

@@ -1,17 +1,17 @@
-//! Arithmetic on several columns at once, in whichever type keeps the sums right.
+//! The types that the kernels are compiled for.
 
 use std::num::Wrapping;
-use std::ops::{Add, Mul, Sub};
+use std::ops::{Add, Sub};
 
 use bytemuck::Pod;
-
-/// The columns that a kernel works on at once: one AVX-512 register, or two of AVX2.
-pub(super) const LANES: usize = 16;
 
 /// The type of gradients, products and sums: see [`Filter::sums`](isokern_core::corners::Filter).
 ///
 /// Integers wrap because kernels run past the end of a row, into lanes that hold anything.
 pub(super) trait Sum: Pod + Send + Sync + Add<Output = Self> + Sub<Output = Self> {
+    /// The start of a sum, which the compiler need not add. For floats that is −0.
+    const NOTHING: Self;
+
     fn from_i16(value: i16) -> Self;
     /// The product of two numbers that are no larger than a gradient.
     fn times(self, other: Self) -> Self;
@@ -19,6 +19,8 @@ pub(super) trait Sum: Pod + Send + Sync + Add<Output = Self> + Sub<Output = Self
 }
 
 impl Sum for f32 {
+    const NOTHING: Self = -0.0;
+
     #[inline(always)]
     fn from_i16(value: i16) -> Self {
         value.into()
@@ -38,6 +40,8 @@ impl Sum for f32 {
 macro_rules! integer_sums {
     ($($integer:ident)*) => {$(
         impl Sum for Wrapping<$integer> {
+            const NOTHING: Self = Self(0);
+
             #[inline(always)]
             fn from_i16(value: i16) -> Self {
                 Self(value.into())
@@ -84,59 +88,3 @@ impl Pixel<f32> for f32 {
         self
     }
 }
-
-/// The values of neighbouring columns. An array of them stays in registers across a loop whose
-/// length is known only at run time, such as the one over a block.
-#[derive(Clone, Copy)]
-pub(super) struct Lanes<S>(pub(super) [S; LANES]);
-
-impl<S: Sum> Lanes<S> {
-    #[inline(always)]
-    pub(super) fn splat(value: S) -> Self {
-        Self([value; LANES])
-    }
-
-    #[inline(always)]
-    pub(super) fn load(from: &[S], at: usize) -> Self {
-        Self(
-            from[at..at + LANES]
-                .try_into()
-                .expect("the range is a lane each"),
-        )
-    }
-
-    #[inline(always)]
-    pub(super) fn store(self, to: &mut [S], at: usize) {
-        to[at..at + LANES].copy_from_slice(&self.0);
-    }
-
-    #[inline(always)]
-    pub(super) fn to_f32(self) -> Lanes<f32> {
-        Lanes(self.0.map(S::to_f32))
-    }
-}
-
-impl Lanes<f32> {
-    #[inline(always)]
-    pub(super) fn sqrt(self) -> Self {
-        Self(self.0.map(f32::sqrt))
-    }
-}
-
-macro_rules! lane_wise {
-    ($($trait:ident::$method:ident as $each:ident),*) => {$(
-        impl<S: Sum> $trait for Lanes<S> {
-            type Output = Self;
-
-            #[inline(always)]
-            fn $method(mut self, other: Self) -> Self {
-                for lane in 0..LANES {
-                    self.0[lane] = self.0[lane].$each(other.0[lane]);
-                }
-                self
-            }
-        }
-    )*};
-}
-
-lane_wise!(Add::add as add, Sub::sub as sub, Mul::mul as times);
