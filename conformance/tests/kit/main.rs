@@ -7,3 +7,4 @@ mod defects;
 mod dwt;
 mod known;
 mod reduce;
+mod suite;

@@ -4,6 +4,7 @@ mod byte_offset;
 mod corners;
 mod csr;
 mod dwt;
+mod general;
 mod reduce;
 
 use isokern_conformance::{Mismatch, Options, Reference, run};
@@ -17,10 +18,18 @@ use isokern_core::{Backend, Device, Info, Result};
 macro_rules! defect {
     ($($method:ident($job:ident) -> $result:ty;)*) => {
         /// The reference with one method replaced. The replacement may call the real one.
-        #[derive(Default)]
         pub struct Defect {
+            pub info: Info,
             reference: Reference,
             $($method: Option<Box<dyn Fn(&Reference, $job<'_>) -> Result<$result> + Send + Sync>>,)*
+        }
+
+        /// Nothing replaced yet.
+        impl Default for Defect {
+            fn default() -> Self {
+                let reference = Reference::new();
+                Self { info: reference.info().clone(), reference, $($method: None,)* }
+            }
         }
 
         impl Defect {$(
@@ -33,7 +42,7 @@ macro_rules! defect {
 
         impl Backend for Defect {
             fn info(&self) -> &Info {
-                self.reference.info()
+                &self.info
             }
 
             $(fn $method(&self, job: $job<'_>) -> Result<$result> {
