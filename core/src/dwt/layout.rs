@@ -46,7 +46,8 @@ impl Options {
 
     /// Narrows a view of all the coefficients, mutable or not, to one band. Level 1 is the finest.
     ///
-    /// [`Band::LL`] holds an image only at the last level. At others it holds the coarser bands.
+    /// [`Band::LL`] holds an image only at the last level. At others it holds the coarser bands,
+    /// and at level 0 everything.
     ///
     /// ```
     /// use isokern_core::dwt::{Band, Options};
@@ -84,10 +85,13 @@ impl Options {
     /// # Ok::<(), isokern_core::Error>(())
     /// ```
     pub fn region(&self, shape: &[usize], level: usize, band: Band) -> Result<[Range<usize>; 2]> {
-        let levels = self.levels;
+        let (rows, columns) = self.level(shape, level)?.shape();
+        if band == Band::LL {
+            return Ok([0..rows, 0..columns]);
+        }
         ensure!(
-            (1..=levels).contains(&level),
-            "there is no level {level} in a transform of {levels} levels, counted from 1"
+            level > 0,
+            "there is no {band:?} band at level 0: levels count from 1"
         );
         let Level { x, y } = self.level(shape, level - 1)?;
         let [along_y, along_x] = band.parities();
@@ -107,7 +111,7 @@ impl Options {
         );
         ensure!(
             done <= levels,
-            "cannot stop at level {done} of a transform of {levels} levels"
+            "there is no level {done} in a transform of {levels} levels"
         );
         let (rows, columns) = rows_and_columns(shape);
         let extent = |origin, len| Extent { origin, len };
