@@ -1,0 +1,49 @@
+"""Writes dwt.json: the CDF 9/7 transform of synthetic images, as PyWavelets computes it."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pywt
+from numpy.typing import NDArray
+
+SHAPES_AND_LEVELS = [((1, 16), 1), ((1, 19), 3), ((7, 1), 1), ((6, 8), 1), ((9, 11), 2)]
+
+
+def split(line: NDArray[np.float64]) -> NDArray[np.float64]:
+    """One level of one line, in the phase and with the gains of JPEG 2000."""
+    if len(line) == 1:
+        return line
+    low, high = pywt.dwt(line, "bior4.4", "reflect")
+    low = low[2 : 2 + (len(line) + 1) // 2] / np.sqrt(2)
+    high = high[2 : 2 + len(line) // 2] * -np.sqrt(2)
+    return np.concatenate([low, high])
+
+
+def transform(image: NDArray[np.int64], levels: int) -> NDArray[np.float64]:
+    coefficients = image.astype(np.float64)
+    low = coefficients
+    for _ in range(levels):
+        for axis in (0, 1):
+            low[:] = np.apply_along_axis(split, axis, low)
+        low = low[: (low.shape[0] + 1) // 2, : (low.shape[1] + 1) // 2]
+    return coefficients
+
+
+def main() -> None:
+    rng = np.random.default_rng(97)
+    lines = []
+    for shape, levels in SHAPES_AND_LEVELS:
+        image = rng.integers(0, 256, shape)
+        vector = {
+            "shape": shape,
+            "levels": levels,
+            "input": image.ravel().tolist(),
+            "cdf97": transform(image, levels).round(8).ravel().tolist(),
+        }
+        lines.append(json.dumps(vector))
+    Path(__file__).with_suffix(".json").write_text("[\n" + ",\n".join(lines) + "\n]\n")
+
+
+if __name__ == "__main__":
+    main()
