@@ -1,1 +1,109 @@
 //! `isokern dwt`
+
+use isokern::ndarray::{Array2, array};
+
+use crate::{Folder, device_names, sample, sample_json, sha256};
+
+/// The arguments of `isokern dwt`, from words that have no spaces.
+fn dwt(words: &str) -> Vec<&str> {
+    ["dwt"].into_iter().chain(words.split(' ')).collect()
+}
+
+fn pixels(folder: &Folder, name: &str) -> Vec<u16> {
+    image::open(folder.path(name))
+        .unwrap()
+        .into_luma16()
+        .into_raw()
+}
+
+#[test]
+fn the_sample_images_give_openjpegs_hashes_on_each_device() {
+    let Some(answers) = sample_json("dwt/openjpeg_images.json") else {
+        return;
+    };
+    let folder = Folder::new();
+    for device in device_names() {
+        for answer in answers.as_array().unwrap() {
+            let image = sample(&format!("images/{}", answer["image"].as_str().unwrap())).unwrap();
+            let levels = &answer["levels"];
+            let options = format!("-o c.npy --wavelet cdf53 --levels {levels} --device {device}");
+            folder.ok(&[dwt(&options), vec![&image]].concat());
+            let hash = sha256(&folder.load::<i32>("c.npy"));
+            assert_eq!(hash, answer["cdf53_i32_sha256"], "{image} on {device}");
+        }
+    }
+}
+
+#[test]
+fn a_round_trip_through_files_returns_the_image() {
+    let folder = Folder::new();
+    let grey = |x: u32, y: u32| image::Luma([(x * x * 7 + y * 31) as u8]);
+    image::GrayImage::from_fn(37, 22, grey)
+        .save(folder.path("in.png"))
+        .unwrap();
+    for (wavelet, format) in [("cdf53", "npy"), ("haar", "tif"), ("cdf97", "npy")] {
+        let options = format!("--wavelet {wavelet} --levels 3 --origin 117,2");
+        folder.ok(&dwt(&format!("in.png -o c.{format} {options}")));
+        folder.ok(&dwt(&format!(
+            "c.{format} -o out.png {options} --inverse --round"
+        )));
+        assert_eq!(
+            pixels(&folder, "out.png"),
+            pixels(&folder, "in.png"),
+            "{wavelet}"
+        );
+    }
+}
+
+#[test]
+fn the_inverse_can_stop_at_a_reduced_resolution() {
+    let folder = Folder::new();
+    folder.save("in.npy", &array![2i16, 4, 10, 20]);
+    folder.ok(&dwt("in.npy -o c.npy --wavelet haar --levels 2"));
+    folder.ok(&dwt(
+        "c.npy -o out.npy --wavelet haar --levels 2 --inverse --reduce 1",
+    ));
+    assert_eq!(folder.load::<i16>("out.npy"), array![3, 15].into_dyn());
+}
+
+#[test]
+fn the_preview_stretches_each_band_by_itself() {
+    let folder = Folder::new();
+    folder.save("c.npy", &array![[1000, 3000, -2, 1], [0, 0, 500, -250]]);
+    folder.ok(&dwt(
+        "c.npy -o out.npy --wavelet cdf53 --levels 1 --inverse --preview p.png",
+    ));
+    let greys = image::open(folder.path("p.png")).unwrap().into_luma8();
+    assert_eq!(greys.into_raw(), [0, 255, 0, 192, 128, 128, 255, 64]);
+}
+
+#[test]
+fn bad_input_is_refused_with_its_cause() {
+    let folder = Folder::new();
+    folder.save("f.npy", &Array2::from_elem((4, 4), 0.5f32));
+    folder.save("u.npy", &Array2::<u8>::ones((4, 4)));
+    for (words, cause) in [
+        ("f.npy --wavelet cdf53 --levels 1", "pixels, not f32"),
+        (
+            "u.npy --wavelet cdf53 --levels 1 --inverse",
+            "coefficients, not u8",
+        ),
+        (
+            "u.npy --wavelet db4 --levels 1",
+            "choose cdf53, cdf97 or haar",
+        ),
+        ("u.npy --wavelet haar --levels 33", "the limit is 32"),
+        ("u.npy --wavelet haar --levels 1 --origin 3", "expected X,Y"),
+        ("u.npy --wavelet haar --levels 1 --reduce 1", "--inverse"),
+        (
+            "f.npy --wavelet cdf97 --levels 1 --inverse --reduce 2",
+            "no level 2",
+        ),
+        (
+            "f.npy --wavelet cdf97 --levels 1",
+            "PNG holds whole numbers",
+        ),
+    ] {
+        folder.fails(&dwt(&format!("{words} -o out.png")), cause);
+    }
+}

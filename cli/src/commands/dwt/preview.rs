@@ -1,0 +1,55 @@
+//! Draws wavelet coefficients, each band with its own contrast.
+
+use anyhow::{Result, bail};
+use isokern::AnyArray;
+use isokern::dwt::{Band, Options};
+use isokern::ndarray::{ArrayD, ArrayViewD, Axis};
+
+/// The share of a band that may be clipped at each end, so that hot pixels do not flatten the rest.
+const CLIPPED: f64 = 0.005;
+
+/// A grey picture of the coefficients' shape. In the detail bands, zero is mid-grey.
+pub fn draw(coefficients: &AnyArray, options: &Options) -> Result<ArrayD<u8>> {
+    let mut picture = match coefficients {
+        AnyArray::I16(array) => stretch_bands(array, options)?,
+        AnyArray::I32(array) => stretch_bands(array, options)?,
+        AnyArray::F32(array) => stretch_bands(array, options)?,
+        AnyArray::F64(array) => stretch_bands(array, options)?,
+        _ => bail!("{} values are not coefficients", coefficients.element()),
+    };
+    if picture.ndim() == 1 {
+        picture.insert_axis_inplace(Axis(0));
+    }
+    Ok(picture)
+}
+
+fn stretch_bands<T: Copy + Into<f64>>(all: &ArrayD<T>, options: &Options) -> Result<ArrayD<u8>> {
+    let mut picture = ArrayD::zeros(all.raw_dim());
+    let details = (1..=options.levels).flat_map(|level| Band::DETAILS.map(|band| (level, band)));
+    for (level, band) in details.chain([(options.levels, Band::LL)]) {
+        let values = options.band(all.view(), level, band)?;
+        let (middle, reach) = match (band, bulk(&values)) {
+            (Band::LL, (low, high)) => (low.midpoint(high), (high - low) / 2.0),
+            (_, (low, high)) => (0.0, high.max(-low)),
+        };
+        // A band that is mostly flat shows whatever differs in black and white.
+        let reach = reach.max(f64::MIN_POSITIVE);
+        let mut greys = options.band(picture.view_mut(), level, band)?;
+        greys.zip_mut_with(&values, |grey, &value| {
+            *grey = ((value.into() - middle) / reach * 128.0 + 128.0) as u8;
+        });
+    }
+    Ok(picture)
+}
+
+/// The range of the finite values, without the outliers.
+fn bulk<T: Copy + Into<f64>>(values: &ArrayViewD<'_, T>) -> (f64, f64) {
+    let numbers = values.iter().map(|&value| value.into());
+    let mut finite: Vec<f64> = numbers.filter(|number| number.is_finite()).collect();
+    let Some(last) = finite.len().checked_sub(1) else {
+        return (0.0, 0.0);
+    };
+    let outliers = (last as f64 * CLIPPED) as usize;
+    let mut ranked = |rank| *finite.select_nth_unstable_by(rank, f64::total_cmp).1;
+    (ranked(outliers), ranked(last - outliers))
+}
