@@ -25,14 +25,17 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
 /// Asks for 2 MiB pages, without which faulting an output in takes far longer than filling it.
 #[cfg(target_os = "linux")]
 fn advise_huge_pages<T>(memory: &[T]) {
-    const HUGE_PAGE: usize = 2 << 20;
+    /// Anything smaller may not hold one whole huge page.
+    const LEAST_BYTES: usize = 4 << 20;
 
-    let start = memory.as_ptr().cast::<u8>();
-    let skipped = start.align_offset(HUGE_PAGE);
-    let bytes = size_of_val(memory).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-    if bytes > 0 {
-        let first = start.wrapping_add(skipped).cast_mut().cast();
-        // SAFETY: the range lies inside `memory`, and this advice changes no contents.
-        unsafe { libc::madvise(first, bytes, libc::MADV_HUGEPAGE) };
+    if size_of_val(memory) < LEAST_BYTES {
+        return;
+    }
+    let start = memory.as_ptr().cast_mut().cast::<libc::c_void>();
+    // SAFETY: the advice covers the pages that `memory` lies on, and changes no contents.
+    unsafe {
+        let before = start.addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let bytes = before + size_of_val(memory);
+        libc::madvise(start.wrapping_byte_sub(before), bytes, libc::MADV_HUGEPAGE);
     }
 }
