@@ -4,10 +4,12 @@
 //! [`response`] streams a tile's rows through the [`kernels`], and [`peaks`] tests them as they come,
 //! so the map is never stored.
 
+mod edge;
 mod kernels;
 mod number;
 mod peaks;
 mod response;
+mod ring;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -18,7 +20,7 @@ use ndarray::{ArrayView2, Axis};
 
 use crate::Cpu;
 use kernels::LANES;
-use peaks::{Finder, Found, largest_bits};
+use peaks::{Finder, Found, Line, largest_bits};
 use response::{Responses, responses};
 
 /// The widest tile. The default filter keeps 21 rows of it, which fit a 32 KB L1. With the margins of
@@ -31,10 +33,10 @@ const STRIP_ROWS: usize = 32;
 /// The fewest pixels worth waking a thread for.
 const STRIP_PIXELS: usize = 32 << 10;
 
-/// A row of a tile's responses, starting on a cache line.
+/// A row of a tile's responses, starting on a cache line and with room for whole [`LANES`].
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct TileRow([f32; TILE_COLUMNS.next_multiple_of(LANES)]);
+struct TileRow([f32; TILE_COLUMNS.next_multiple_of(LANES) + OVERLAP]);
 
 impl TileRow {
     fn new() -> Self {
@@ -82,13 +84,13 @@ fn find_peaks_of<T: Score>(cpu: &Cpu, mut job: PeaksJob<'_>) -> Result<()> {
         |finder, strip| {
             for y in strip.start + 1..strip.end - 1 {
                 for columns in split(width, TILE_COLUMNS, OVERLAP) {
-                    let rows = [y - 1, y, y + 1].map(|y| &map.row_slice(y)[columns.clone()]);
-                    finder.search(
-                        rows,
-                        mask_row(mask, y, &columns),
-                        threshold,
-                        y * width + columns.start,
-                    )?;
+                    let line = Line {
+                        rows: [y - 1, y, y + 1].map(|y| &map.row_slice(y)[columns.start..]),
+                        len: columns.len(),
+                        mask: mask_row(mask, y, &columns),
+                        index: y * width + columns.start,
+                    };
+                    finder.search(&line, threshold)?;
                 }
             }
             finder.hand_in()
@@ -154,20 +156,20 @@ impl Search<'_> {
         responses.start(rows.start, columns.clone());
         for y in rows.clone() {
             responses.next_row(&mut ring[y % 3].0);
-            let row = |y: usize| &ring[y % 3].0[..columns.len()];
-            let largest = largest_bits(row(y), mask_row(self.mask, y, &columns));
+            let row = |y: usize| &ring[y % 3].0[..];
+            let largest = largest_bits(&row(y)[..columns.len()], mask_row(self.mask, y, &columns));
             if largest > self.largest.load(Relaxed) {
                 self.largest.fetch_max(largest, Relaxed);
             }
             let threshold = self.threshold();
             if y >= rows.start + 2 && f32::from_bits(largest_above) > threshold {
-                let mask = mask_row(self.mask, y - 1, &columns);
-                finder.search(
-                    [y - 2, y - 1, y].map(row),
-                    mask,
-                    threshold,
-                    (y - 1) * self.width + columns.start,
-                )?;
+                let line = Line {
+                    rows: [y - 2, y - 1, y].map(row),
+                    len: columns.len(),
+                    mask: mask_row(self.mask, y - 1, &columns),
+                    index: (y - 1) * self.width + columns.start,
+                };
+                finder.search(&line, threshold)?;
             }
             largest_above = largest;
         }

@@ -8,6 +8,7 @@ use macro_rules_attribute::apply;
 use wide::u8x16;
 
 use super::TILE_COLUMNS;
+use super::kernels::LANES;
 
 /// The flags that are gathered into one word, to be visited bit by bit.
 const WORD: usize = u64::BITS as usize;
@@ -52,6 +53,16 @@ impl<'a> Found<'a> {
     }
 }
 
+/// A row of a tile, in which all but the first and last column are searched.
+pub(super) struct Line<'a, T> {
+    /// The row, between those above and below. They may go on past the tile, which spares a scalar tail.
+    pub rows: [&'a [T]; 3],
+    pub len: usize,
+    pub mask: Option<&'a [u8]>,
+    /// The index of the row's first pixel.
+    pub index: usize,
+}
+
 /// One thread's search for peaks.
 pub(super) struct Finder<'a> {
     found: &'a Found<'a>,
@@ -68,16 +79,9 @@ impl<'a> Finder<'a> {
         })
     }
 
-    /// Collects the peaks in the middle one of three rows of a tile, bar its first and last column.
-    /// `mask` is that row's, and `index` is the index of its first pixel.
-    pub(super) fn search<T: Score>(
-        &mut self,
-        rows: [&[T]; 3],
-        mask: Option<&[u8]>,
-        threshold: T,
-        index: usize,
-    ) -> Result<()> {
-        self.len += collect_peaks(rows, mask, threshold, index, &mut self.pending[self.len..]);
+    /// Collects the peaks of a line.
+    pub(super) fn search<T: Score>(&mut self, line: &Line<'_, T>, threshold: T) -> Result<()> {
+        self.len += collect_peaks(line, threshold, &mut self.pending[self.len..]);
         if self.len >= HAND_IN {
             self.hand_in()
         } else {
@@ -93,27 +97,31 @@ impl<'a> Finder<'a> {
 }
 
 #[apply(multiversioned!)]
-fn collect_peaks<T: Score>(
-    rows: [&[T]; 3],
-    mask: Option<&[u8]>,
-    threshold: T,
-    index: usize,
-    to: &mut [Candidate],
-) -> usize {
+fn collect_peaks<T: Score>(line: &Line<'_, T>, threshold: T, to: &mut [Candidate]) -> usize {
+    let Line {
+        rows,
+        len,
+        mask,
+        index,
+    } = *line;
     let mut flags = [0; TILE_COLUMNS.next_multiple_of(WORD)];
-    let inner = &mut flags[..rows[1].len() - 2];
-    flag_peaks(rows, threshold, inner);
-    for (flag, &wanted) in inner
+    let inner = len - 2;
+    flag_peaks(
+        rows,
+        threshold,
+        &mut flags[..inner.next_multiple_of(LANES).min(rows[1].len() - 2)],
+    );
+    for (flag, &wanted) in flags
         .iter_mut()
         .zip(mask.map_or(&[][..], |mask| &mask[1..]))
     {
         *flag = if wanted == 0 { 0 } else { *flag };
     }
     let mut count = 0;
-    for (word, flags) in flags.as_chunks().0.iter().enumerate() {
-        let mut bits = to_bits(flags);
+    for (first, flags) in (0..inner).step_by(WORD).zip(flags.as_chunks().0) {
+        let mut bits = to_bits(flags) & u64::MAX >> WORD.saturating_sub(inner - first);
         while bits != 0 {
-            let x = 1 + word * WORD + bits.trailing_zeros() as usize;
+            let x = 1 + first + bits.trailing_zeros() as usize;
             to[count] = Candidate::new(rows[1][x], index + x);
             count += 1;
             bits &= bits - 1;

@@ -9,8 +9,10 @@ use isokern_core::stream::prefetch;
 use isokern_core::{ElementType, Input, Pool, Result, Rows, Scratch};
 use ndarray::ArrayView2;
 
+use super::edge::{around, mirror_margins};
 use super::kernels::{LANES, add_rows, filter_columns, multiply_gradients, respond, widen};
 use super::number::{Pixel, Sum};
+use super::ring::Ring;
 
 /// A tile's rows are too short for the processor to see the next ones coming.
 const PREFETCH_ROWS: usize = 2;
@@ -89,10 +91,10 @@ impl<'a, P: Pixel<S>, S: Sum> Pipeline<'a, P, S> {
         }))
     }
 
-    /// Adds the next row of the image to the ring of pixels.
-    fn push_pixels(&mut self) {
+    /// Adds row `y` of the image to the ring of pixels.
+    fn push_pixels(&mut self, y: usize) {
         let (radius, width) = (self.filter.radius, self.image.ncols());
-        let (y, row) = self.pixels.push();
+        let row = self.pixels.push();
         let (inside, first) = around(&self.covered, radius, width);
         if y + PREFETCH_ROWS < self.image.nrows() {
             let row = self.image.row_slice(y + PREFETCH_ROWS);
@@ -108,13 +110,13 @@ impl<'a, P: Pixel<S>, S: Sum> Pipeline<'a, P, S> {
         mirror_margins(row, &self.covered, radius, width);
     }
 
-    /// Adds the next row to the ring of products.
-    fn push_products(&mut self) {
-        let (y, radius, len) = (self.products.next, self.filter.radius, self.covered.len());
-        while self.pixels.lacks_rows_around(y) {
-            self.push_pixels();
+    /// Adds row `y` to the ring of products.
+    fn push_products(&mut self, y: usize) {
+        while let Some(y) = self.pixels.lacking(y) {
+            self.push_pixels(y);
         }
-        let (ring, starts) = self.pixels.window(y, 2 * radius + 1);
+        let (radius, len) = (self.filter.radius, self.covered.len());
+        let (ring, starts) = self.pixels.window(y);
         let [smoothed, derived] = parts(&mut self.filtered);
         let filtered = (len + 2 * radius).next_multiple_of(LANES);
         filter_columns(
@@ -124,7 +126,7 @@ impl<'a, P: Pixel<S>, S: Sum> Pipeline<'a, P, S> {
             &mut smoothed[..filtered],
             derived,
         );
-        let [xx, xy, yy] = parts(self.products.push().1);
+        let [xx, xy, yy] = parts(self.products.push());
         multiply_gradients(
             &self.filter,
             smoothed,
@@ -137,15 +139,16 @@ impl<'a, P: Pixel<S>, S: Sum> Pipeline<'a, P, S> {
 
     /// Adds the products down the columns of the next row's boxes.
     fn sum_columns(&mut self) {
-        while self.products.lacks_rows_around(self.y) {
-            self.push_products();
+        while let Some(y) = self.products.lacking(self.y) {
+            self.push_products(y);
         }
         let (reach, width, pitch) = (
             self.filter.block / 2,
             self.image.ncols(),
-            self.products.pitch / 3,
+            self.products.pitch() / 3,
         );
-        let (ring, starts) = self.products.window(self.y, self.filter.block);
+        let (ring, starts) = self.products.window(self.y);
+        let starts = &starts[..self.filter.block];
         let (first, len) = (
             around(&self.columns, reach, width).1,
             self.covered.len().next_multiple_of(LANES),
@@ -161,8 +164,7 @@ impl<P: Pixel<S>, S: Sum> Responses for Pipeline<'_, P, S> {
     fn start(&mut self, top: usize, columns: Range<usize>) {
         self.covered = around(&columns, self.filter.block / 2, self.image.ncols()).0;
         (self.y, self.columns) = (top, columns);
-        self.products.restart(top);
-        self.pixels.restart(self.products.next);
+        self.pixels.restart(self.products.restart(top));
     }
 
     fn next_row(&mut self, to: &mut [f32]) {
@@ -182,92 +184,9 @@ impl<P: Pixel<S>, S: Sum> Responses for Pipeline<'_, P, S> {
     }
 }
 
-/// The latest rows of a stage: enough for a window that extends `reach` rows each way.
-struct Ring<S: Sum> {
-    rows: Scratch<S>,
-    pitch: usize,
-    slots: usize,
-    reach: usize,
-    /// The image's height.
-    height: usize,
-    /// The row to add next.
-    next: usize,
-    /// Where each row of the latest window starts.
-    starts: Vec<usize>,
-}
-
-impl<S: Sum> Ring<S> {
-    fn new(pool: &Pool, reach: usize, height: usize, pitch: usize) -> Result<Self> {
-        let slots = height.min(2 * reach + 1);
-        Ok(Self {
-            rows: pool.scratch(slots * pitch)?,
-            pitch,
-            slots,
-            reach,
-            height,
-            next: 0,
-            starts: Vec::new(),
-        })
-    }
-
-    /// Empties the ring, ready for the window around row `y`.
-    fn restart(&mut self, y: usize) {
-        self.next = y.saturating_sub(self.reach);
-    }
-
-    fn lacks_rows_around(&self, y: usize) -> bool {
-        self.next < self.height.min(y + self.reach + 1)
-    }
-
-    /// The next row's number, and its place.
-    fn push(&mut self) -> (usize, &mut [S]) {
-        let y = self.next;
-        self.next += 1;
-        (
-            y,
-            &mut self.rows[y % self.slots * self.pitch..][..self.pitch],
-        )
-    }
-
-    /// The ring, and where the first `len` rows of the window around row `y` start in it.
-    fn window(&mut self, y: usize, len: usize) -> (&[S], &[usize]) {
-        let start = |row| mirror(y + row, self.reach, self.height) % self.slots * self.pitch;
-        self.starts.clear();
-        self.starts.extend((0..len).map(start));
-        (&self.rows, &self.starts)
-    }
-}
-
 /// Splits a slice into `N` equal rows.
-#[inline]
-fn parts<S, const N: usize>(rows: &mut [S]) -> [&mut [S]; N] {
-    let mut rows = rows.chunks_exact_mut(rows.len() / N);
-    std::array::from_fn(|_| rows.next().expect("N rows fit"))
-}
-
-/// Extends `columns` by `margin` each way. Returns the part of that in an image `width` wide, and how
-/// many columns were cut from its start.
-fn around(columns: &Range<usize>, margin: usize, width: usize) -> (Range<usize>, usize) {
-    let inside = columns.start.saturating_sub(margin)..width.min(columns.end + margin);
-    (inside, margin.saturating_sub(columns.start))
-}
-
-/// Fills the columns that [`around`] cut, in a row that starts `margin` before `columns`.
-#[inline]
-fn mirror_margins<S: Copy>(row: &mut [S], columns: &Range<usize>, margin: usize, width: usize) {
-    let (inside, first) = around(columns, margin, width);
-    for index in (0..first).chain(first + inside.len()..columns.len() + 2 * margin) {
-        row[index] = row[mirror(columns.start + index, margin, width) + margin - columns.start];
-    }
-}
-
-/// The sample that stands for position `at − shift` of a line of `len` that mirrors at both ends.
-#[inline]
-fn mirror(at: usize, shift: usize, len: usize) -> usize {
-    let at = at.abs_diff(shift);
-    if at < len {
-        return at;
-    }
-    let period = (2 * (len - 1)).max(1);
-    (at % period).min(period - at % period)
+#[inline(always)]
+fn parts<S, const N: usize>(mut rows: &mut [S]) -> [&mut [S]; N] {
+    let pitch = rows.len() / N;
+    std::array::from_fn(|_| rows.split_off_mut(..pitch).expect("N rows fit"))
 }

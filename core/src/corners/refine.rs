@@ -4,12 +4,13 @@
 //! point that best satisfies this over a window solves a 2 × 2 system; the window moves there, and
 //! the step repeats.
 
+use bytemuck::cast;
 use ndarray::{ArrayView2, Dimension};
 
 use super::device::plane;
 use super::filter::pixel_range;
 use crate::error::ensure;
-use crate::{AsInput, Device, Input, Item, Result, Source, with_element};
+use crate::{AsInput, Device, Element, ElementType, Item, Result, Source};
 
 /// How [`Device::refine_corners`] searches.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -128,7 +129,7 @@ impl Device {
         points: &mut [[f32; 2]],
     ) -> Result<()>
     where
-        A: AsInput<Item: crate::Element> + ?Sized,
+        A: AsInput<Item: Element> + ?Sized,
     {
         pixel_range(A::Item::TYPE)?;
         let (height, width) = plane("image", image.source().raw_dim().slice())?;
@@ -153,15 +154,20 @@ impl Device {
                 }
             }
         };
-        let packed;
-        let input = match Input::from_view(&view) {
-            Some(input) => input,
-            None => {
-                packed = view.iter().copied().collect::<Vec<_>>();
-                Input::from_slice(&packed, (height, width))
-            }
-        };
-        refine_all(input, options, points)
+        let image = view.into_dimensionality().expect("the image is a plane");
+        let mut window = Window::new(options);
+        for point in points {
+            *point = refine(image, &mut window, options, *point);
+        }
+        Ok(())
+    }
+}
+
+fn to_f32<T: Element>(pixel: T) -> f32 {
+    match T::TYPE {
+        ElementType::U8 => cast::<T, u8>(pixel).into(),
+        ElementType::U16 => cast::<T, u16>(pixel).into(),
+        _ => cast(pixel),
     }
 }
 
@@ -169,18 +175,7 @@ fn is_inside([x, y]: [f32; 2], (height, width): (usize, usize)) -> bool {
     (0.0..width as f32).contains(&x) && (0.0..height as f32).contains(&y)
 }
 
-fn refine_all(image: Input<'_>, options: &RefineOptions, points: &mut [[f32; 2]]) -> Result<()> {
-    let mut window = Window::new(options);
-    with_element!(image.element(), T in [U8, U16, F32] => {
-        let image = image.host::<T>()?;
-        for point in points {
-            *point = refine(image, &mut window, options, *point);
-        }
-    }, else unreachable!("the pixel type was checked"));
-    Ok(())
-}
-
-fn refine<T: Copy + Into<f32>>(
+fn refine<T: Element>(
     image: ArrayView2<'_, T>,
     window: &mut Window,
     options: &RefineOptions,
@@ -209,6 +204,9 @@ struct Window {
     half: [usize; 2],
     /// A Gaussian over the window, row by row.
     weights: Vec<f32>,
+    /// The pixels between which the samples lie, and where they start. Most steps stay among them.
+    pixels: Vec<f32>,
+    origin: Option<(isize, isize)>,
     /// The image interpolated over the window and a margin of one pixel.
     samples: Vec<f32>,
 }
@@ -226,38 +224,60 @@ impl Window {
         Self {
             half,
             weights: rows.flatten().collect(),
-            samples: vec![0.0; (2 * half_x + 3) * (2 * half_y + 3)],
+            pixels: vec![0.0; (2 * half_x + 4) * (2 * half_y + 4)],
+            origin: None,
+            samples: vec![0.0; (2 * half_x + 4) * (2 * half_y + 3)],
         }
     }
 
-    /// Interpolates the image bilinearly around `centre`, repeating its edge pixels beyond it.
-    fn sample<T: Copy + Into<f32>>(&mut self, image: ArrayView2<'_, T>, centre: [f32; 2]) {
+    /// Interpolates the image bilinearly around `centre`.
+    fn sample<T: Element>(&mut self, image: ArrayView2<'_, T>, centre: [f32; 2]) {
         let [(left, fx), (top, fy)] = [0, 1].map(|axis| {
             let corner = centre[axis] - (self.half[axis] + 1) as f32;
             (corner.floor() as isize, corner - corner.floor())
         });
-        let pair =
-            |at: isize, len: usize| [at, at + 1].map(|at| at.clamp(0, len as isize - 1) as usize);
+        if self.origin != Some((top, left)) {
+            self.read(image, top, left);
+        }
         let weights = [
             (1.0 - fx) * (1.0 - fy),
             fx * (1.0 - fy),
             (1.0 - fx) * fy,
             fx * fy,
         ];
-        for (y, samples) in (top..).zip(self.samples.chunks_mut(2 * self.half[0] + 3)) {
-            let [upper, lower] = pair(y, image.nrows()).map(|y| crate::Rows::row_slice(&image, y));
-            for (x, sample) in (left..).zip(samples) {
-                let [x0, x1] = pair(x, image.ncols());
-                let [a, b, c, d] = [upper[x0], upper[x1], lower[x0], lower[x1]].map(T::into);
-                *sample = a * weights[0] + b * weights[1] + c * weights[2] + d * weights[3];
+        let (upper, lower) = (
+            self.pixels.windows(2),
+            self.pixels[self.pitch()..].windows(2),
+        );
+        for (sample, (upper, lower)) in self.samples.iter_mut().zip(upper.zip(lower)) {
+            *sample = upper[0] * weights[0]
+                + upper[1] * weights[1]
+                + lower[0] * weights[2]
+                + lower[1] * weights[3];
+        }
+    }
+
+    /// Reads the pixels from (`top`, `left`) on, repeating the image's edge beyond it.
+    fn read<T: Element>(&mut self, image: ArrayView2<'_, T>, top: isize, left: isize) {
+        let clamp = |at: isize, len: usize| (at.max(0) as usize).min(len - 1);
+        let pitch = self.pitch();
+        for (y, pixels) in (top..).zip(self.pixels.chunks_mut(pitch)) {
+            for (x, pixel) in (left..).zip(pixels) {
+                *pixel = to_f32(image[[clamp(y, image.nrows()), clamp(x, image.ncols())]]);
             }
         }
+        self.origin = Some((top, left));
+    }
+
+    /// The length of a row of `pixels` and of `samples`.
+    fn pitch(&self) -> usize {
+        2 * self.half[0] + 4
     }
 
     /// The point that the gradients around `centre` agree on best, unless they all run one way.
     fn step(&self, centre: [f32; 2]) -> Option<[f32; 2]> {
         let [half_x, half_y] = self.half;
-        let pitch = 2 * half_x + 3;
+        let pitch = self.pitch();
         let [mut a, mut b, mut c, mut moment_x, mut moment_y] = [0.0; 5];
         for (row, weights) in self.weights.chunks(2 * half_x + 1).enumerate() {
             for (column, &weight) in weights.iter().enumerate() {

@@ -8,12 +8,13 @@ use std::ops::Range;
 use super::Candidate;
 use crate::{Pool, Result, Scratch};
 
-const WORD: usize = u64::BITS as usize;
+/// The bits that one unaligned `u64` can mark, wherever in a byte they start.
+const STROKE: usize = 56;
 
 /// The pixels that are too close to a point.
 pub(super) struct Spacing {
     /// One bit for each pixel, in row-major order.
-    taken: Scratch<u64>,
+    taken: Scratch<u8>,
     height: usize,
     width: usize,
     /// How far a disc around a pixel extends to each side, by distance from that pixel's row.
@@ -31,7 +32,7 @@ impl Spacing {
         if distance <= 1.0 && existing.is_empty() {
             return Ok(None);
         }
-        let mut taken = pool.scratch((height * width).div_ceil(WORD))?;
+        let mut taken = pool.scratch(height * width / 8 + size_of::<u64>())?;
         taken.fill(0);
         let square = distance * distance;
         let extents = (0..height)
@@ -54,7 +55,7 @@ impl Spacing {
     /// Whether the pixel at `index` is far enough from every point so far.
     #[inline]
     pub(super) fn is_free(&self, index: usize) -> bool {
-        self.taken[index / WORD] >> (index % WORD) & 1 == 0
+        self.taken[index / 8] >> (index % 8) & 1 == 0
     }
 
     /// Adds each candidate that is still free to the points, up to `most` of them. Moves those to the
@@ -88,21 +89,17 @@ impl Spacing {
 
     #[inline]
     fn mark(&mut self, row: usize, columns: Range<usize>) {
-        if columns.is_empty() {
-            return;
-        }
-        let (first, last) = (
+        let (mut first, end) = (
             row * self.width + columns.start,
-            row * self.width + columns.end - 1,
+            row * self.width + columns.end,
         );
-        let (from_first, to_last) = (!0 << (first % WORD), !0 >> (WORD - 1 - last % WORD));
-        match &mut self.taken[first / WORD..=last / WORD] {
-            [head, middle @ .., tail] => {
-                *head |= from_first;
-                middle.iter_mut().for_each(|word| *word = !0);
-                *tail |= to_last;
-            }
-            only => only[0] |= from_first & to_last,
+        while first < end {
+            let bits = ((1_u64 << (end - first).min(STROKE)) - 1) << (first % 8);
+            let bytes = self.taken[first / 8..]
+                .first_chunk_mut()
+                .expect("the bitmap is padded");
+            *bytes = (u64::from_le_bytes(*bytes) | bits).to_le_bytes();
+            first += STROKE;
         }
     }
 }
