@@ -6,6 +6,7 @@ use std::str::FromStr;
 use half::f16;
 
 use super::Merge;
+use crate::error::ensure;
 use crate::{Element, Error, Result};
 
 /// An element or a sum of any type, held exactly.
@@ -38,6 +39,32 @@ impl Number {
         }
     }
 
+    /// The number as an element: exactly for an integer type, and the nearest for a float type.
+    ///
+    /// It is an error if the type has no such value, or would turn a finite number infinite.
+    ///
+    /// ```
+    /// use isokern_core::reduce::Number;
+    ///
+    /// assert_eq!(Number::F64(1e2).to_element::<u8>()?, 100);
+    /// assert!(Number::Integer(300).to_element::<u8>().is_err());
+    /// assert!(Number::F64(0.5).to_element::<u8>().is_err());
+    /// assert!(Number::F64(1e300).to_element::<f32>().is_err());
+    /// # Ok::<(), isokern_core::Error>(())
+    /// ```
+    pub fn to_element<T: Numeric>(self) -> Result<T> {
+        let element = T::from_number(self);
+        let fits = match (self, element.into()) {
+            (Self::Integer(wanted), Self::Integer(found)) => wanted == found,
+            (_, Self::Integer(found)) => {
+                self.to_f64().fract() == 0.0 && self.to_f64() as i128 == found
+            }
+            (_, found) => found.to_f64().is_finite() == self.to_f64().is_finite(),
+        };
+        ensure!(fits, "{self} is not a value of type {}", T::TYPE);
+        Ok(element)
+    }
+
     /// Whether this is less than `other`. Two integers compare exactly.
     #[inline]
     pub(super) fn is_below(self, other: Self) -> bool {
@@ -67,6 +94,18 @@ impl Display for Number {
             Self::Integer(value) => Display::fmt(value, formatter),
             Self::F32(value) => Debug::fmt(value, formatter),
             Self::F64(value) => Debug::fmt(value, formatter),
+        }
+    }
+}
+
+/// Integers stay exact. JSON has no NaN or infinity, so those become the text that `Display` gives.
+#[cfg(feature = "serde")]
+impl serde::Serialize for Number {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self::Integer(value) => serializer.serialize_i128(value),
+            float if float.to_f64().is_finite() => serializer.serialize_f64(float.to_f64()),
+            float => serializer.collect_str(&float),
         }
     }
 }
