@@ -7,7 +7,7 @@ use std::path::Path;
 
 use bzip2::{bufread::MultiBzDecoder, write::BzEncoder};
 use flate2::{bufread::MultiGzDecoder, write::GzEncoder};
-use isokern_core::{Error, Result};
+use isokern_core::{Error, Result, zeroed};
 
 /// The most bytes that a gzip or bzip2 file may expand to, or a pipe may deliver: 512 MiB.
 pub const MAX_DECOMPRESSED_BYTES: usize = 512 << 20;
@@ -41,8 +41,11 @@ impl<'a> Reader<'a> {
 
     /// Reads everything into the memory of `bytes`.
     pub(crate) fn read_all(mut self, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
+        if bytes.capacity() < self.size {
+            // The slack lets the next, slightly larger frame of a series fit too.
+            bytes = zeroed(self.size.saturating_add(self.size / 8))?;
+        }
         bytes.clear();
-        (bytes.try_reserve(self.size)).map_err(|cause| self.explain(cause.into()))?;
         self.read_more(&mut bytes, usize::MAX)?;
         Ok(bytes)
     }
@@ -108,14 +111,18 @@ pub(crate) fn save(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Has `write` fill a new file, which takes the place of `path` only once it is whole.
 ///
-/// A symbolic link is followed, and a file that exists keeps its permissions. A device or a pipe
-/// cannot be replaced, so it is written to.
+/// A symbolic link is followed. A file that exists must be writable, and keeps its permissions. A
+/// device or a pipe cannot be replaced, so it is written to.
 pub fn replace_file(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let replace = || {
-        let old = fs::metadata(path).ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return write(&mut File::create(path)?);
-        }
+        let permissions = match File::options().write(true).open(path) {
+            Ok(mut old) => match old.metadata()? {
+                metadata if metadata.is_file() => Some(metadata.permissions()),
+                _ => return write(&mut old),
+            },
+            Err(cause) if cause.kind() == ErrorKind::NotFound => None,
+            Err(cause) => return Err(cause),
+        };
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let mut new = tempfile::Builder::new()
             .prefix(".isokern-")
@@ -123,8 +130,8 @@ pub fn replace_file(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>
             .make_in(target.parent().unwrap_or(&target), |path| {
                 File::create_new(path)
             })?;
-        if let Some(old) = old {
-            new.as_file().set_permissions(old.permissions())?;
+        if let Some(permissions) = permissions {
+            new.as_file().set_permissions(permissions)?;
         }
         write(new.as_file_mut())?;
         new.persist(&target)?;
