@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use isokern::cbf::Cbf;
+use isokern::{AnyArray, Device};
 
 use crate::Context;
 use crate::files::{self, Output};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A CBF file
+    /// A CBF file, which may be packed with gzip or bzip2
     #[arg(value_name = "IN.cbf")]
     input: PathBuf,
     /// The pixels: .npy, .tif or .png
@@ -18,8 +20,18 @@ pub struct Args {
     /// Which of the file's arrays, counted from 0
     #[arg(long, value_name = "N", default_value_t = 0)]
     array: usize,
+    /// Do not check the MD5
+    #[arg(long)]
+    no_md5: bool,
 }
 
-pub fn run(_args: Args, _context: &Context) -> Result<()> {
-    bail!("this build has no `decode` command")
+pub fn run(args: Args, context: &Context) -> Result<()> {
+    let pixels =
+        decode(&context.device()?, &args).map_err(|error| files::in_file(&args.input, error))?;
+    context.print(&args.output.write_array(&pixels)?)
+}
+
+fn decode(device: &Device, args: &Args) -> isokern::Result<AnyArray> {
+    let file = Cbf::open(&args.input)?.check_md5(!args.no_md5);
+    file.array(args.array)?.read(device)
 }

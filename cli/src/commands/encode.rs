@@ -1,22 +1,71 @@
 //! `isokern encode`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
+use isokern::cbf::{self, Cbf, Header, WriteOptions};
+use isokern::{AnyArray, Device, byte_offset, with_array};
 
 use crate::Context;
-use crate::files::Output;
+use crate::files::{self, Output, Written};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An array: .npy, CBF, PNG, TIFF or JPEG
+    /// Integer pixels: .npy, CBF, PNG, TIFF or JPEG. A CBF file keeps its header
     #[arg(value_name = "IN")]
     input: PathBuf,
-    /// The CBF file
-    #[arg(short, long, value_name = "OUT.cbf", value_parser = Output::parser(&["cbf"]))]
+    /// The CBF file; .cbf.gz and .cbf.bz2 are packed
+    #[arg(short, long, value_name = "OUT.cbf", value_parser = Output::parser(&["cbf", "gz", "bz2"]))]
     output: Output,
+    /// Take the header from this CBF file
+    #[arg(long, value_name = "FILE.cbf")]
+    header: Option<PathBuf>,
+    /// How to spell a difference of -2147483648 between neighbouring 32-bit pixels
+    #[arg(long)]
+    dialect: Option<Dialect>,
 }
 
-pub fn run(_args: Args, _context: &Context) -> Result<()> {
-    bail!("this build has no `encode` command")
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Dialect {
+    /// 15 bytes, as the specification has it
+    Specification,
+    /// 7 bytes, as CBFlib and dxtbx write it
+    Cbflib,
+}
+
+pub fn run(args: Args, context: &Context) -> Result<()> {
+    let device = context.device()?;
+    let (pixels, mut header) = read(&device, &args.input)?;
+    if let Some(path) = &args.header {
+        let file = Cbf::open(path).map_err(|error| files::in_file(path, error))?;
+        header = file.header().clone();
+    }
+    let dialect = args.dialect.map(|dialect| match dialect {
+        Dialect::Specification => byte_offset::Dialect::Specification,
+        Dialect::Cbflib => byte_offset::Dialect::Cbflib,
+    });
+    let options = WriteOptions::default().header(header).dialect(dialect);
+    with_array!(&pixels, pixels => cbf::write(&device, &*args.output, pixels, &options))
+        .map_err(|error| files::in_file(&args.input, error))?;
+    context.print(&Written::new(
+        &args.output,
+        pixels.shape(),
+        pixels.element(),
+    ))
+}
+
+fn read(device: &Device, path: &Path) -> Result<(AnyArray, Header)> {
+    if !files::is_cbf(path) {
+        return Ok((files::read(device, path)?.array, Header::default()));
+    }
+    let in_file = |error| files::in_file(path, error);
+    let file = Cbf::open(path).map_err(in_file)?;
+    ensure!(
+        file.array_count() <= 1,
+        "{} has {} arrays, and one is written: extract it with `isokern decode --array N`",
+        files::name(path),
+        file.array_count()
+    );
+    let pixels = file.array(0).and_then(|array| array.read(device));
+    Ok((pixels.map_err(in_file)?, file.header().clone()))
 }
