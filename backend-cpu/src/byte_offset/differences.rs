@@ -1,8 +1,7 @@
 //! Measures and writes the tokens for the differences between neighbours.
 //!
-//! Each function takes a run of pixels, and encodes all but the first. Measuring leaves the first
-//! byte of each token in a list of heads. A block of heads with no escape is already its own
-//! encoding, so writing reads the pixels again only for the others.
+//! Measuring keeps the first byte of each token, its head. A block of heads with no escape is its
+//! own encoding, so writing reads the pixels again only for the other blocks.
 
 use isokern_core::byte_offset::Dialect;
 use isokern_core::{Element, multiversioned};
@@ -40,45 +39,57 @@ fn deltas<T: Pixel>(run: &[T]) -> impl Iterator<Item = i64> {
     (run[1..].iter().zip(run)).map(|(pixel, &previous)| pixel.minus(previous))
 }
 
-/// What [`measure`] finds in a run.
-pub(super) struct Measure {
+/// The tokens of some consecutive pixels, once measured.
+pub(super) struct Tokens<'a, T> {
+    /// The pixel before them, and then the pixels.
+    run: &'a [T],
+    heads: &'a [u8],
     pub(super) bytes: usize,
-    /// Which delta is the first to be −2³¹.
+    /// Which token is the first whose delta is −2³¹.
     pub(super) ambiguous: Option<usize>,
 }
 
-/// Measures the tokens of a run of under 2²⁸ pixels, and fills their `heads`.
+/// Measures the tokens of all the pixels of `run` but the first, and fills their `heads`.
 #[apply(multiversioned!)]
-pub(super) fn measure<T: Pixel>(run: &[T], dialect: Dialect, heads: &mut [u8]) -> Measure {
-    let (mut bytes, mut any_bits) = (0, 0);
-    for (stretch, heads) in heads.chunks_mut(STRETCH).enumerate() {
-        let pixels = &run[stretch * STRETCH..][..heads.len() + 1];
-        let mut escaped = false;
-        for (head, delta) in heads.iter_mut().zip(deltas(pixels)) {
-            // Both ends of this range have the escape for their low byte.
-            *head = delta.clamp(-128, 128) as u8;
-            escaped |= *head == ESCAPE;
-        }
-        if !escaped {
-            bytes += heads.len() as u32;
+pub(super) fn measure<'a, T: Pixel>(run: &'a [T], dialect: Dialect, heads: &'a mut [u8]) -> Tokens<'a, T> {
+    let (mut bytes, mut ambiguous) = (0, None);
+    for (first, heads) in (0..).step_by(STRETCH).zip(heads.chunks_mut(STRETCH)) {
+        let stretch = &run[first..][..heads.len() + 1];
+        if !fill_heads(stretch, heads) {
+            bytes += heads.len();
             continue;
         }
-        for magnitude in deltas(pixels).map(token::magnitude) {
-            bytes += token::length(magnitude, dialect);
-            any_bits |= magnitude;
+        let (mut length, mut largest) = (0, 0);
+        for magnitude in deltas(stretch).map(token::magnitude) {
+            length += token::length(magnitude, dialect);
+            largest = magnitude.max(largest);
+        }
+        bytes += length as usize;
+        if largest > i32::MAX as u32 && ambiguous.is_none() {
+            let found = deltas(stretch).position(|delta| delta == i32::MIN.into());
+            ambiguous = found.map(|offset| first + offset);
         }
     }
-    let find = || deltas(run).position(|delta| delta == i32::MIN.into());
-    Measure {
-        bytes: bytes as usize,
-        ambiguous: (any_bits > i32::MAX as u32).then(find).flatten(),
-    }
+    Tokens { run, heads, bytes, ambiguous }
 }
 
-/// Writes the tokens of a run to exactly as many bytes as [`measure`] found.
+/// Stores the first byte of each token, and tells whether any is an escape.
+#[inline(always)]
+fn fill_heads<T: Pixel>(run: &[T], heads: &mut [u8]) -> bool {
+    let mut escaped = false;
+    for (head, delta) in heads.iter_mut().zip(deltas(run)) {
+        // Both ends of this range have the escape for their low byte.
+        *head = delta.clamp(-128, 128) as u8;
+        escaped |= *head == ESCAPE;
+    }
+    escaped
+}
+
+/// Writes tokens to exactly as many bytes as they measure.
 #[apply(multiversioned!)]
-pub(super) fn write<T: Pixel>(mut run: &[T], dialect: Dialect, heads: &[u8], mut bytes: &mut [u8]) {
-    for heads in heads.as_chunks().0 {
+pub(super) fn write<T: Pixel>(tokens: &Tokens<'_, T>, dialect: Dialect, mut bytes: &mut [u8]) {
+    let mut run = tokens.run;
+    for heads in tokens.heads.as_chunks().0 {
         let window: &Window<T> = run.first_chunk().expect("each head has a pixel");
         let len = if !has_escape(heads) {
             bytes[..BLOCK].copy_from_slice(heads);

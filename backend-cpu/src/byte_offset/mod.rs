@@ -1,11 +1,11 @@
 //! `byte_offset` on the CPU.
 //!
-//! Tokens vary in length, so both directions count first and then fill disjoint slices in parallel:
+//! Each thread takes one share of the input. Tokens vary in length, so both directions count first,
+//! and then fill disjoint slices:
 //!
-//! - Decoding has [`survey`] find the place and the running value at the start of each chunk of
-//!   bytes, and [`integrate`] sum the chunk's deltas into pixels. Both read tokens with [`parse`].
-//!   A single thread needs no survey.
-//! - Encoding has [`differences`] measure each run of pixels, and then write it.
+//! - Decoding has [`survey`] find the place and the running value at the start of each share, and
+//!   [`integrate`] sum its deltas into pixels. Both find the tokens with [`parse`].
+//! - Encoding has [`differences`] measure each share, and then write it.
 
 mod block;
 mod differences;
@@ -13,6 +13,8 @@ mod integrate;
 mod parse;
 mod survey;
 mod token;
+
+use std::iter;
 
 use bytemuck::Pod;
 use isokern_core::byte_offset::{DecodeJob, Decoded, Dialect, EncodeJob};
@@ -26,7 +28,7 @@ use survey::Cursor;
 /// Up to this many pixels take less time than waking another thread twice.
 const SMALL_PIXELS: usize = 128 << 10;
 
-/// The bytes that a task decodes, or the pixels that it encodes: some tens of microseconds of work.
+/// The least that is worth a task, in bytes to decode or pixels to encode: some 10 µs of work.
 const CHUNK: usize = 64 << 10;
 
 /// Decodes from a cursor until the pixels are full or the tokens end.
@@ -49,16 +51,17 @@ fn decode<P: Pod + Send>(cpu: &Cpu, mut job: DecodeJob<'_>, kernel: Kernel<P>) -
         ..Cursor::default()
     };
     let mut pixels = slice_mut(job.output())?;
-    let end = if pixels.len() <= SMALL_PIXELS || cpu.threads.count() == 1 {
+    let (threads, share) = share_out(cpu, pixels.len(), bytes.len());
+    let end = if share >= bytes.len() {
         kernel(bytes, dialect, start, pixels)
     } else {
-        let mut cursors = survey::survey(cpu, bytes, dialect, start);
+        let mut cursors = survey::survey(threads, bytes, dialect, start, share);
         cursors.retain(|cursor| cursor.pixel < pixels.len());
         let tasks = cursors.iter().enumerate().map(|(i, &from)| {
             let len = (cursors.get(i + 1)).map_or(pixels.len(), |next| next.pixel - from.pixel);
             (from, take(&mut pixels, len))
         });
-        let ends = (cpu.threads).map(tasks, |(from, pixels)| kernel(bytes, dialect, from, pixels));
+        let ends = threads.map(tasks, |(from, pixels)| kernel(bytes, dialect, from, pixels));
         ends[ends.len() - 1]
     };
     Ok(Decoded {
@@ -80,38 +83,38 @@ pub(crate) fn encode_byte_offset(cpu: &Cpu, job: EncodeJob<'_>) -> Result<()> {
 
 fn encode<T: Pixel>(cpu: &Cpu, mut job: EncodeJob<'_>) -> Result<()> {
     let (pixels, dialect) = (slice::<T>(job.pixels())?, job.dialect());
-    let small = pixels.len() <= SMALL_PIXELS;
-    let threads = if small {
-        &Threads::Caller
-    } else {
-        &cpu.threads
-    };
+    let (threads, share) = share_out(cpu, pixels.len(), pixels.len());
+    let mut heads = cpu.pool.scratch(pixels.len())?;
+    let (first_head, heads) = heads.split_at_mut(1);
 
     // A run starts with the pixel before it, so the first pixel is a run of its own after a zero.
     let opening = [T::default(), pixels[0]];
-    let mut heads = cpu.pool.scratch(pixels.len())?;
-    let (first_head, heads) = heads.split_at_mut(1);
-    let mut runs = vec![(0, &opening[..], first_head)];
-    for (first, heads) in (1..).step_by(CHUNK).zip(heads.chunks_mut(CHUNK)) {
-        runs.push((first, &pixels[first - 1..first + heads.len()], heads));
+    let mut runs = vec![differences::measure(&opening, dialect, first_head)];
+    runs.extend(threads.map(heads.chunks_mut(share).enumerate(), |(i, heads)| {
+        differences::measure(&pixels[i * share..][..heads.len() + 1], dialect, heads)
+    }));
+    let firsts = iter::once(0).chain((1..).step_by(share));
+    if let Some(pixel) = firsts.zip(&runs).find_map(|(first, run)| Some(first + run.ambiguous?)) {
+        job.report_ambiguous(pixel);
     }
 
-    let measures = threads.map(runs.iter_mut(), |(_, run, heads)| {
-        differences::measure(run, dialect, heads)
-    });
-    for ((first, ..), measure) in runs.iter().zip(&measures) {
-        if let Some(offset) = measure.ambiguous {
-            job.report_ambiguous(first + offset);
-        }
-    }
-    let mut bytes = slice_mut(job.reserve(measures.iter().map(|measure| measure.bytes).sum())?)?;
-    let slices = measures
-        .iter()
-        .map(|measure| take(&mut bytes, measure.bytes));
-    threads.for_each(runs.iter().zip(slices), |((_, run, heads), bytes)| {
-        differences::write(run, dialect, heads, bytes);
-    });
+    let mut bytes = slice_mut(job.reserve(runs.iter().map(|run| run.bytes).sum())?)?;
+    differences::write(&runs[0], dialect, take(&mut bytes, runs[0].bytes));
+    let tasks = runs[1..].iter().map(|run| (run, take(&mut bytes, run.bytes)));
+    threads.for_each(tasks, |(run, bytes)| differences::write(run, dialect, bytes));
     Ok(())
+}
+
+/// The threads for a frame of `pixels`, and how many of `len` items each takes, in whole chunks.
+///
+/// One long share for each thread beats many short ones: a reused buffer then stays in the cache
+/// of the core that last wrote it, and the last share needs no survey.
+fn share_out(cpu: &Cpu, pixels: usize, len: usize) -> (&Threads, usize) {
+    let threads = match pixels {
+        ..=SMALL_PIXELS => &Threads::Caller,
+        _ => &cpu.threads,
+    };
+    (threads, len.div_ceil(threads.count()).next_multiple_of(CHUNK))
 }
 
 const CONTIGUOUS: &str = "the operands of a byte-offset job are contiguous";

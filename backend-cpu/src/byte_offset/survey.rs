@@ -1,8 +1,10 @@
-//! Finds where each chunk of a stream starts, so that chunks can be decoded in parallel.
+//! Finds where each thread's share of a stream starts, by tallying the chunks before it.
 //!
 //! A chunk's first token starts in one of its first 15 bytes. The bytes just before the chunk
 //! usually leave one possibility, but a stream of escapes can keep several open for ever. So each
 //! chunk is tallied from every start that is still possible, and then the tallies are chained.
+
+use std::iter;
 
 use isokern_core::byte_offset::{Dialect, LONGEST_TOKEN};
 use isokern_core::multiversioned;
@@ -12,7 +14,7 @@ use wide::{i16x8, i32x4};
 use super::block::BLOCK;
 use super::parse::{Deltas, Sink, parse};
 use super::{CHUNK, token};
-use crate::Cpu;
+use crate::threads::Threads;
 
 /// The bytes read before a chunk to rule starts out. Detector noise needs a quarter of them.
 const RUN_UP: usize = 128;
@@ -26,27 +28,27 @@ pub(super) struct Cursor {
     pub(super) value: i64,
 }
 
-/// The cursor at the first token of each chunk, and then at the end of the last whole token.
-pub(super) fn survey(cpu: &Cpu, bytes: &[u8], dialect: Dialect, mut cursor: Cursor) -> Vec<Cursor> {
-    let chunks = cpu.threads.map((0..bytes.len()).step_by(CHUNK), |edge| {
-        let stop = bytes.len().min(edge + CHUNK);
+/// The cursors at the first token of each `share` bytes, a whole number of chunks, from `start`.
+pub(super) fn survey(
+    threads: &Threads,
+    bytes: &[u8],
+    dialect: Dialect,
+    start: Cursor,
+    share: usize,
+) -> Vec<Cursor> {
+    let last_share = (bytes.len() - 1) / share * share;
+    let chunks = threads.map((0..last_share).step_by(CHUNK), |edge| {
         possible_starts(bytes, edge, dialect)
-            .map(|start| (start, tally(bytes, start, stop, dialect)))
+            .map(|start| (start, tally(bytes, start, edge + CHUNK, dialect)))
             .collect::<Vec<_>>()
     });
-    let mut cursors = vec![cursor];
-    for tallies in chunks {
-        // None matches only after a token that the end of the stream cuts.
-        if let Some((_, tally)) = tallies.iter().find(|(start, _)| *start == cursor.byte) {
-            cursor = Cursor {
-                byte: tally.byte,
-                pixel: cursor.pixel + tally.pixel,
-                value: cursor.value.wrapping_add(tally.value),
-            };
-            cursors.push(cursor);
-        }
-    }
-    cursors
+    let ends = chunks.iter().scan(start, |cursor, tallies| {
+        let (_, tally) = tallies.iter().find(|(start, _)| *start == cursor.byte)?;
+        cursor.byte = tally.byte;
+        cursor.add(tally.pixel, tally.value);
+        Some(*cursor)
+    });
+    iter::once(start).chain(ends).step_by(share / CHUNK).collect()
 }
 
 /// Every place where the first token at or after `edge` may start.
