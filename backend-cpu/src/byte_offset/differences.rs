@@ -51,7 +51,11 @@ pub(super) struct Tokens<'a, T> {
 
 /// Measures the tokens of all the pixels of `run` but the first, and fills their `heads`.
 #[apply(multiversioned!)]
-pub(super) fn measure<'a, T: Pixel>(run: &'a [T], dialect: Dialect, heads: &'a mut [u8]) -> Tokens<'a, T> {
+pub(super) fn measure<'a, T: Pixel>(
+    run: &'a [T],
+    dialect: Dialect,
+    heads: &'a mut [u8],
+) -> Tokens<'a, T> {
     let (mut bytes, mut ambiguous) = (0, None);
     for (first, heads) in (0..).step_by(STRETCH).zip(heads.chunks_mut(STRETCH)) {
         let stretch = &run[first..][..heads.len() + 1];
@@ -70,7 +74,12 @@ pub(super) fn measure<'a, T: Pixel>(run: &'a [T], dialect: Dialect, heads: &'a m
             ambiguous = found.map(|offset| first + offset);
         }
     }
-    Tokens { run, heads, bytes, ambiguous }
+    Tokens {
+        run,
+        heads,
+        bytes,
+        ambiguous,
+    }
 }
 
 /// Stores the first byte of each token, and tells whether any is an escape.

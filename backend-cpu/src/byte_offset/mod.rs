@@ -90,18 +90,27 @@ fn encode<T: Pixel>(cpu: &Cpu, mut job: EncodeJob<'_>) -> Result<()> {
     // A run starts with the pixel before it, so the first pixel is a run of its own after a zero.
     let opening = [T::default(), pixels[0]];
     let mut runs = vec![differences::measure(&opening, dialect, first_head)];
-    runs.extend(threads.map(heads.chunks_mut(share).enumerate(), |(i, heads)| {
-        differences::measure(&pixels[i * share..][..heads.len() + 1], dialect, heads)
-    }));
+    runs.extend(
+        threads.map(heads.chunks_mut(share).enumerate(), |(i, heads)| {
+            differences::measure(&pixels[i * share..][..heads.len() + 1], dialect, heads)
+        }),
+    );
     let firsts = iter::once(0).chain((1..).step_by(share));
-    if let Some(pixel) = firsts.zip(&runs).find_map(|(first, run)| Some(first + run.ambiguous?)) {
+    if let Some(pixel) = firsts
+        .zip(&runs)
+        .find_map(|(first, run)| Some(first + run.ambiguous?))
+    {
         job.report_ambiguous(pixel);
     }
 
     let mut bytes = slice_mut(job.reserve(runs.iter().map(|run| run.bytes).sum())?)?;
     differences::write(&runs[0], dialect, take(&mut bytes, runs[0].bytes));
-    let tasks = runs[1..].iter().map(|run| (run, take(&mut bytes, run.bytes)));
-    threads.for_each(tasks, |(run, bytes)| differences::write(run, dialect, bytes));
+    let tasks = runs[1..]
+        .iter()
+        .map(|run| (run, take(&mut bytes, run.bytes)));
+    threads.for_each(tasks, |(run, bytes)| {
+        differences::write(run, dialect, bytes)
+    });
     Ok(())
 }
 
@@ -114,7 +123,10 @@ fn share_out(cpu: &Cpu, pixels: usize, len: usize) -> (&Threads, usize) {
         ..=SMALL_PIXELS => &Threads::Caller,
         _ => &cpu.threads,
     };
-    (threads, len.div_ceil(threads.count()).next_multiple_of(CHUNK))
+    (
+        threads,
+        len.div_ceil(threads.count()).next_multiple_of(CHUNK),
+    )
 }
 
 const CONTIGUOUS: &str = "the operands of a byte-offset job are contiguous";

@@ -48,7 +48,10 @@ pub(super) fn survey(
         cursor.add(tally.pixel, tally.value);
         Some(*cursor)
     });
-    iter::once(start).chain(ends).step_by(share / CHUNK).collect()
+    iter::once(start)
+        .chain(ends)
+        .step_by(share / CHUNK)
+        .collect()
 }
 
 /// Every place where the first token at or after `edge` may start.
