@@ -5,7 +5,7 @@ use isokern_core::{Input, Output, Result};
 use crate::driver::{Mem, Value};
 use crate::memory::Scratch;
 
-/// The argument for a kernel's parameter: a [`Resident`] array, a number, [`Bytes`] or [`Local`].
+/// The argument for a kernel's parameter: a [`Resident`] array, a number or [`Bytes`].
 pub(crate) trait Argument {
     fn value(&self) -> Result<Value<'_>>;
 }
@@ -64,15 +64,6 @@ pub(crate) struct Bytes<'a>(pub(crate) &'a [u8]);
 impl Argument for Bytes<'_> {
     fn value(&self) -> Result<Value<'_>> {
         Ok(Value::Bytes(self.0))
-    }
-}
-
-/// This many bytes of local memory for each work-group.
-pub(crate) struct Local(pub(crate) usize);
-
-impl Argument for Local {
-    fn value(&self) -> Result<Value<'_>> {
-        Ok(Value::Local(self.0.max(1)))
     }
 }
 

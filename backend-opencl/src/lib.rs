@@ -25,7 +25,7 @@ use isokern_core::dwt::DwtJob;
 use isokern_core::reduce::ReduceJob;
 use isokern_core::{Backend, Error, Info, Memory, Pool, Result};
 
-use argument::{Argument, Bytes, Local, Resident};
+use argument::{Argument, Bytes, Resident};
 use driver::Queue;
 pub use driver::{Adapter, Adapters};
 use memory::Scratch;

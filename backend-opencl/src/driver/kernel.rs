@@ -26,8 +26,6 @@ pub(crate) struct Kernel {
 pub(crate) enum Value<'a> {
     /// A `__global` or `__constant` pointer, which may be null.
     Buffer(Option<&'a Mem>),
-    /// A `__local` pointer to this many bytes.
-    Local(usize),
     /// A scalar, vector or struct.
     Bytes(&'a [u8]),
     /// A `ulong`.
@@ -111,7 +109,6 @@ impl Queue {
                     (size_of::<ffi::cl_mem>(), (&raw const buffer.0.raw).cast())
                 }
                 Value::Buffer(None) => (size_of::<ffi::cl_mem>(), null()),
-                Value::Local(bytes) => (*bytes, null()),
                 Value::Bytes(bytes) => (bytes.len(), bytes.as_ptr().cast()),
                 Value::Size(size) => (size_of::<u64>(), std::ptr::from_ref(size).cast()),
             };
