@@ -1,0 +1,117 @@
+//! A device's memory, its transfers, and its use from many threads.
+
+use isokern::dwt::{Options, Wavelet};
+use isokern::ndarray::Array2;
+use isokern_conformance::generate;
+
+use super::driver::{self, state, with_driver};
+use crate::limits::{assert_memory_stays_flat, assert_out_of_memory};
+use crate::threads::assert_shareable;
+
+#[allow(dead_code, reason = "the example's `main` is not called")]
+#[path = "../../../examples/resident_chain.rs"]
+mod example;
+
+#[test]
+fn an_array_beyond_the_largest_allocation_is_an_error_with_both_sizes() {
+    with_driver(|| {
+        driver::disguise(driver::MAX_MEM_ALLOC_SIZE, 1_000_000);
+        let device = isokern::open("opencl")?;
+        assert_out_of_memory(device.zeros::<i32, _>(250_001), &["1000004", "1000000"]);
+        assert_out_of_memory(device.pinned(1_000_001), &["1000001", "1000000"]);
+        let image = Array2::<u8>::zeros((600, 600));
+        let widened = device.dwt::<i32, _>(&image, &Wavelet::CDF53, &Options::default());
+        assert_out_of_memory(widened, &["1440000", "1000000"]);
+        assert_eq!(device.zeros::<i32, _>(250_000)?.len(), 250_000);
+        Ok(())
+    });
+}
+
+#[test]
+fn idle_device_memory_is_capped_and_can_be_released() {
+    with_driver(|| {
+        driver::disguise(driver::GLOBAL_MEM_SIZE, 8 * 3000);
+        let device = isokern::open("opencl")?;
+        let before = state().objects;
+        drop([1000; 10].map(|bytes| device.zeros::<u8, _>(bytes).unwrap()));
+        assert_eq!(state().objects, before + 3);
+        device.release_scratch();
+        assert_eq!(state().objects, before);
+        Ok(())
+    });
+}
+
+#[test]
+fn buffers_outlive_the_last_handle_on_their_device() {
+    with_driver(|| {
+        let device = isokern::open("opencl")?;
+        let (buffer, mut pinned) = (device.upload(&[1, 2, 3])?, device.pinned(100)?);
+        drop(device);
+        assert_eq!(buffer.into_array()?.to_vec(), [1, 2, 3]);
+        assert_eq!(*pinned, [0; 100]);
+        pinned.fill(1);
+        drop(pinned);
+        assert_eq!(state().objects, 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn pinned_memory_is_uploaded_in_one_transfer() {
+    with_driver(|| {
+        driver::pose_as_gpu();
+        let device = isokern::open("opencl")?;
+        let pinned = device.pinned(8 << 20)?;
+        state().calls = 0;
+        let _resident = device.upload(&pinned[5..])?;
+        assert_eq!(state().calls, 2, "one allocation and one write");
+        Ok(())
+    });
+}
+
+#[test]
+fn ten_thousand_calls_leave_memory_flat() {
+    with_driver(|| assert_memory_stays_flat(&isokern::open("opencl")?, || state().objects));
+}
+
+#[test]
+fn threads_and_rayon_tasks_share_an_opencl_device() {
+    with_driver(|| {
+        driver::pose_as_gpu();
+        assert_shareable(&isokern::open("opencl")?, (300, 301))
+    });
+}
+
+#[test]
+fn a_chain_sends_only_the_stream_and_fetches_only_small_results() {
+    with_driver(|| {
+        let (cpu, shape) = (isokern::cpu(), (500, 600));
+        let spots = generate::mask(shape, 0.0002, 1).mapv(|spot| i32::from(spot != 0) * 5000);
+        let frame = spots + generate::random::<u8, _>(shape, 2).mapv(|noise| i32::from(noise % 8));
+        let stream = cpu.encode_byte_offset(&frame)?.to_vec()?;
+
+        let found = example::analyse(&isokern::open("opencl")?, &stream, shape)?;
+        let (uploaded, downloaded) = {
+            let state = state();
+            (state.uploaded, state.downloaded)
+        };
+        let (frame_bytes, small) = (4 * frame.len(), 4 * frame.len() / 50);
+        assert!(
+            (stream.len()..stream.len() + 1000).contains(&uploaded),
+            "{uploaded} bytes went up"
+        );
+        assert!(
+            downloaded < small,
+            "{downloaded} bytes came down for a frame of {frame_bytes}"
+        );
+
+        let expected = example::analyse(&cpu, &stream, shape)?;
+        assert!(!expected.peaks.is_empty());
+        assert_eq!((found.stats, found.peaks), (expected.stats, expected.peaks));
+        assert_eq!(
+            found.coefficients.to_vec()?,
+            expected.coefficients.to_vec()?
+        );
+        Ok(())
+    });
+}

@@ -1,0 +1,40 @@
+//! Runs a test in a process of its own: the OpenCL loader is opened once, and the heap is shared.
+
+use std::env;
+use std::ffi::OsStr;
+use std::process::Command;
+
+use isokern::Result;
+
+const CHILD: &str = "ISOKERN_TEST_CHILD";
+
+/// Whether this is a process that [`alone`] started.
+pub fn is_child() -> bool {
+    env::var_os(CHILD).is_some()
+}
+
+/// Runs `body` in a new process with these environment variables, and fails if it prints anything.
+///
+/// The process runs the calling test again, so `body` must be a closure written in that test.
+pub fn alone<F: FnOnce() -> Result<()>>(variables: &[(&str, &OsStr)], body: F) {
+    if is_child() {
+        return body().unwrap();
+    }
+    let (_crate, path) = std::any::type_name::<F>().split_once("::").unwrap();
+    let test = path.trim_end_matches("::{{closure}}");
+    let output = Command::new(env::current_exe().unwrap())
+        .args([test, "--exact", "--nocapture", "--quiet"])
+        .env(CHILD, "1")
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let [stdout, stderr] =
+        [&output.stdout, &output.stderr].map(|text| String::from_utf8_lossy(text));
+    let only_passed =
+        stdout.starts_with("\nrunning 1 test\n.\ntest result: ok. 1 passed") && stderr.is_empty();
+    assert!(
+        output.status.success() && only_passed,
+        "{}\n{stdout}{stderr}",
+        output.status
+    );
+}
