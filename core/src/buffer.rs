@@ -6,7 +6,8 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use ndarray::{Array, ArrayRef, ArrayView, ArrayViewMut, Dimension, IntoDimension};
 
 use crate::error::ensure;
-use crate::stage::{check_shape, copy, rows_and_columns};
+use crate::stage::{check_shape, rows_and_columns};
+use crate::strided::copy;
 use crate::{Allocation, Device, Input, Item, Lease, Memory, Output, Result, zeroed};
 
 /// A row-major array that stays on its [`Device`] between calls.

@@ -35,6 +35,7 @@ mod operand;
 mod pool;
 mod simd;
 mod stage;
+mod strided;
 
 pub use any::AnyArray;
 pub use array::{AsInput, AsOutput, Source, Target};

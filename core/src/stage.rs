@@ -1,6 +1,6 @@
 //! Brings callers' arrays to the form that a backend sees, copying only when it must.
 
-use ndarray::{ArrayView, ArrayViewD, ArrayViewMutD, Axis, Dimension, Ix2};
+use ndarray::Dimension;
 
 use crate::error::ensure;
 use crate::{Buffer, Device, Input, Item, Output, Result, Source, Target};
@@ -84,48 +84,4 @@ pub(crate) fn rows_and_columns(shape: &[usize]) -> (usize, usize) {
     shape.split_last().map_or((1, 1), |(&columns, outer)| {
         (outer.iter().product(), columns)
     })
-}
-
-/// The side of the squares in which a transposing copy moves. The cache lines of one stay in L1.
-const TILE: usize = 32;
-
-/// Copies between arrays of one shape and any strides.
-pub(crate) fn copy<T: Copy>(mut to: ArrayViewMutD<'_, T>, from: ArrayViewD<'_, T>) {
-    let (Some(written), Some(read)) = (fastest_axis(&to.view()), fastest_axis(&from)) else {
-        return to.assign(&from);
-    };
-    let small = to.len_of(written).saturating_mul(to.len_of(read)) < TILE * TILE;
-    if written == read || small {
-        return to.assign(&from);
-    }
-    if let Some(other) = (0..to.ndim())
-        .map(Axis)
-        .find(|axis| ![written, read].contains(axis))
-    {
-        for (to, from) in to.axis_iter_mut(other).zip(from.axis_iter(other)) {
-            copy(to, from);
-        }
-        return;
-    }
-    let plane = "only the two fastest axes are left";
-    let mut to = to.into_dimensionality::<Ix2>().expect(plane);
-    let from = from.into_dimensionality::<Ix2>().expect(plane);
-    for (mut to, from) in to
-        .axis_chunks_iter_mut(read, TILE)
-        .zip(from.axis_chunks_iter(read, TILE))
-    {
-        for (mut to, from) in to
-            .axis_chunks_iter_mut(written, TILE)
-            .zip(from.axis_chunks_iter(written, TILE))
-        {
-            to.assign(&from);
-        }
-    }
-}
-
-/// The axis along which neighbours are closest in memory.
-fn fastest_axis<T, D: Dimension>(view: &ArrayView<'_, T, D>) -> Option<Axis> {
-    let axes = view.axes().filter(|axis| axis.len > 1);
-    axes.min_by_key(|axis| axis.stride.unsigned_abs())
-        .map(|axis| axis.axis)
 }

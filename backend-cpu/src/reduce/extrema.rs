@@ -22,23 +22,11 @@ pub(super) fn min_max<T: Keyed>(items: &[T]) -> Option<Extrema> {
     leaders.locate(items, None)
 }
 
-/// The span of the numbers. A NaN would be at one end, so most chunks need no test for it.
 #[apply(multiversioned!)]
 fn span<T: Keyed>(items: &[T]) -> Span<T> {
-    let numbers = Bounds::NUMBERS;
-    let mut span = Span::EMPTY;
+    let mut span = Span::new(Bounds::numbers());
     for &item in items {
-        span = span.with(item, true);
-    }
-    if T::TYPE.is_float()
-        && span
-            .ends()
-            .is_some_and(|[min, max]| !(numbers.hold(min) && numbers.hold(max)))
-    {
-        span = Span::EMPTY;
-        for &item in items {
-            span = span.with(item, numbers.hold(item));
-        }
+        span.add(item, true);
     }
     span
 }

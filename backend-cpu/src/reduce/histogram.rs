@@ -6,12 +6,12 @@
 use std::sync::Mutex;
 
 use isokern_core::reduce::{HistogramJob, Merge, Sequence};
-use isokern_core::{ElementType, Item, Result};
+use isokern_core::{ElementType, Item, Result, zeroed};
 
 use super::tiles::{Effort, Tiling};
 use crate::Cpu;
 
-/// Enough tables for bytes to hide the wait. They take half of L1.
+/// Enough tables for bytes to hide the wait.
 const BYTE_TABLES: usize = 8;
 
 /// Below this many bytes, clearing and adding up the tables costs more than it saves.
@@ -30,7 +30,7 @@ pub(super) fn histogram(cpu: &Cpu, job: HistogramJob<'_>) -> Result<()> {
     job.finish(counts?)
 }
 
-/// Each thread counts the tiles that it wins in tables of its own.
+/// Each thread counts the tiles that it wins in 32 bits, and then adds them to its own totals.
 fn count<T, const BINS: usize, const TABLES: usize>(
     cpu: &Cpu,
     input: Sequence<'_>,
@@ -39,45 +39,44 @@ where
     T: Item + Eq + Into<usize>,
 {
     let tiling = Tiling::of(&[input], Effort::Heavy);
-    let workers = if tiling.threaded {
-        cpu.threads.count().min(tiling.ranges().len())
+    let threads = if tiling.threaded {
+        cpu.threads.count()
     } else {
         1
     };
     let queue = Mutex::new(tiling.ranges());
-    let histograms = cpu.threads.map(0..workers, |_| {
-        let mut counts = isokern_core::zeroed(BINS * TABLES)?;
+    let totals = cpu.threads.map(0..threads.min(tiling.ranges().len()), |_| {
+        let (mut totals, mut counts) = (zeroed(BINS)?, cpu.pool.scratch(BINS * TABLES)?);
         while let Some(range) = queue.lock().ok().and_then(|mut queue| queue.next()) {
+            counts.fill(0);
             count_tile::<T, BINS, TABLES>(&input.read(range)?, &mut counts);
+            for table in counts.chunks(BINS) {
+                for (total, &count) in totals.iter_mut().zip(table) {
+                    *total += u64::from(count);
+                }
+            }
         }
-        let (first, others) = counts.split_at_mut(BINS);
-        for table in others.chunks_exact(BINS) {
-            first
-                .iter_mut()
-                .zip(table)
-                .for_each(|(count, more)| *count += more);
-        }
-        counts.truncate(BINS);
-        Ok(counts)
+        Ok(totals)
     });
-    histograms
+    totals
         .into_iter()
         .reduce(Merge::merge)
-        .expect("there is a worker")
+        .expect("there is a thread")
 }
 
-fn count_tile<T, const BINS: usize, const TABLES: usize>(items: &[T], counts: &mut [u64])
+fn count_tile<T, const BINS: usize, const TABLES: usize>(items: &[T], counts: &mut [u32])
 where
     T: Copy + Eq + Into<usize>,
 {
-    let tables: &mut [[u64; BINS]] = &mut counts.as_chunks_mut().0[..TABLES];
+    let tables: &mut [[u32; BINS]] = &mut counts.as_chunks_mut().0[..TABLES];
     let (runs, rest) = items.as_chunks::<RUN>();
     for run in runs {
-        if run
-            .iter()
-            .fold(true, |constant, &item| constant & (item == run[0]))
-        {
-            tables[0][run[0].into()] += RUN as u64;
+        let constant = || {
+            run.iter()
+                .fold(true, |constant, &item| constant & (item == run[0]))
+        };
+        if run[..8] == run[RUN - 8..] && constant() {
+            tables[0][run[0].into()] += RUN as u32;
             continue;
         }
         for group in run.as_chunks::<8>().0 {

@@ -1,138 +1,153 @@
-//! Every element as an integer of its own width that sorts as it does.
+//! Elements compared as unsigned integers of their own width.
 //!
-//! The compiler vectorises the least of many integers, but not of many floats. With keys, one kernel
-//! serves all types, and `f16` needs no conversion.
+//! The compiler vectorises the least of many integers, but not of many floats, nor of only those
+//! that pass a test. So each element is measured by its wrapping distance from either end of a
+//! range. Whatever is outside, NaN included, is then further away than anything inside, and one
+//! branchless kernel serves all types.
 
-use std::ops::{BitXor, RangeInclusive};
+use std::num::Wrapping;
+use std::ops::{Add, BitOr, BitXor, Not, RangeInclusive, Sub};
 
-use bytemuck::{Pod, cast};
-use isokern_core::f16;
+use bytemuck::{Pod, Zeroable, cast};
 use isokern_core::reduce::{Number, Numeric};
+use isokern_core::{Item, f16};
 
-/// An element with a key. For floats, −0 sorts just below +0, and NaNs beyond the infinities.
+/// An element with a key that rises as it does, but for wrapping. −0 is just below +0.
 pub(super) trait Keyed: Numeric {
-    type Key: Pod + Ord + Send + Sync + BitXor<Output = Self::Key>;
+    type Key: Pod
+        + Ord
+        + Add<Output = Self::Key>
+        + Sub<Output = Self::Key>
+        + Not<Output = Self::Key>
+        + BitOr<Output = Self::Key>
+        + BitXor<Output = Self::Key>;
 
-    /// The least and the greatest key. For floats, both are NaNs.
-    const KEYS: [Self::Key; 2];
-    /// The least and the greatest key of a number.
-    const NUMBERS: [Self::Key; 2];
+    /// The least and the greatest element, which for floats are the infinities.
+    const ENDS: [Self; 2];
 
     fn key(self) -> Self::Key;
     fn from_key(key: Self::Key) -> Self;
 }
 
-macro_rules! integers {
-    ($($type:ty)*) => {$(
+macro_rules! keyed {
+    ($($type:ty => $key:ty, $signed:ty, $ends:expr;)*) => {$(
         impl Keyed for $type {
-            type Key = Self;
+            type Key = Wrapping<$key>;
 
-            const KEYS: [Self; 2] = Self::LIMITS;
-            const NUMBERS: [Self; 2] = Self::LIMITS;
+            const ENDS: [Self; 2] = $ends;
 
+            /// Inverts the magnitude of a negative float.
             #[inline(always)]
-            fn key(self) -> Self {
-                self
+            fn key(self) -> Self::Key {
+                let bits: $signed = cast(self);
+                let magnitude = if const { Self::TYPE.is_float() } { <$signed>::MAX } else { 0 };
+                cast(bits ^ ((bits >> (<$signed>::BITS - 1)) & magnitude))
             }
 
             #[inline(always)]
-            fn from_key(key: Self) -> Self {
-                key
-            }
-        }
-    )*};
-}
-
-integers!(u8 i8 u16 i16 u32 i32 u64 i64);
-
-macro_rules! floats {
-    ($($type:ty => $key:ty),*) => {$(
-        impl Keyed for $type {
-            type Key = $key;
-
-            const KEYS: [$key; 2] = <$key>::LIMITS;
-            const NUMBERS: [$key; 2] = {
-                let infinity = Self::INFINITY.to_bits() as $key;
-                [!infinity, infinity]
-            };
-
-            /// Inverts the magnitude of a negative number.
-            #[inline(always)]
-            fn key(self) -> $key {
-                let bits: $key = cast(self);
-                bits ^ ((bits >> (<$key>::BITS - 1)) & <$key>::MAX)
-            }
-
-            #[inline(always)]
-            fn from_key(key: $key) -> Self {
+            fn from_key(key: Self::Key) -> Self {
                 cast(cast::<_, Self>(key).key())
             }
         }
     )*};
 }
 
-floats!(f16 => i16, f32 => i32, f64 => i64);
+keyed! {
+    u8 => u8, i8, Self::LIMITS;
+    i8 => u8, i8, Self::LIMITS;
+    u16 => u16, i16, Self::LIMITS;
+    i16 => u16, i16, Self::LIMITS;
+    u32 => u32, i32, Self::LIMITS;
+    i32 => u32, i32, Self::LIMITS;
+    u64 => u64, i64, Self::LIMITS;
+    i64 => u64, i64, Self::LIMITS;
+    f16 => u16, i16, [Self::NEG_INFINITY, Self::INFINITY];
+    f32 => u32, i32, [Self::NEG_INFINITY, Self::INFINITY];
+    f64 => u64, i64, [Self::NEG_INFINITY, Self::INFINITY];
+}
+
+/// No bits, or all of them.
+#[inline(always)]
+pub(super) fn all_bits_if<T: Keyed>(condition: bool) -> T::Key {
+    if condition {
+        !T::Key::zeroed()
+    } else {
+        T::Key::zeroed()
+    }
+}
 
 /// A range of elements, as keys. It holds both zeros or neither.
 #[derive(Clone, Copy)]
-pub(super) struct Bounds<T: Keyed>([T::Key; 2]);
+pub(super) struct Bounds<T: Keyed> {
+    low: T::Key,
+    high: T::Key,
+}
 
 impl<T: Keyed> Bounds<T> {
     /// Everything but NaN.
-    pub(super) const NUMBERS: Self = Self(T::NUMBERS);
-
-    pub(super) fn of(range: &RangeInclusive<Number>) -> Self {
-        Self::between(T::from_number(*range.start()), T::from_number(*range.end()))
+    #[inline(always)]
+    pub(super) fn numbers() -> Self {
+        Self {
+            low: T::ENDS[0].key(),
+            high: T::ENDS[1].key(),
+        }
     }
 
-    pub(super) fn between(low: T, high: T) -> Self {
-        let key = |end: T, zero: f32| {
-            let is_zero = T::TYPE.is_float() && end == T::default();
-            if is_zero {
-                T::from_number(zero.into())
+    pub(super) fn of(range: &RangeInclusive<Number>) -> Self {
+        let key = |end: Number, zero: f32| {
+            T::from_number(if end.to_f64() == 0.0 {
+                zero.into()
             } else {
                 end
-            }
+            })
             .key()
         };
-        Self([key(low, -0.0), key(high, 0.0)])
+        Self {
+            low: key(*range.start(), -0.0),
+            high: key(*range.end(), 0.0),
+        }
     }
 
     #[inline(always)]
     pub(super) fn hold(self, item: T) -> bool {
-        (self.0[0] <= item.key()) & (item.key() <= self.0[1])
+        item.key() - self.low <= self.high - self.low
     }
 }
 
-/// The least and the greatest of some keys.
+/// How close some items come to each end of a range.
 #[derive(Clone, Copy)]
 pub(super) struct Span<T: Keyed> {
-    min: T::Key,
-    max: T::Key,
+    bounds: Bounds<T>,
+    above_low: T::Key,
+    below_high: T::Key,
 }
 
 impl<T: Keyed> Span<T> {
-    pub(super) const EMPTY: Self = Self {
-        min: T::KEYS[1],
-        max: T::KEYS[0],
-    };
-
-    /// Widens the span to an item, if that counts.
     #[inline(always)]
-    pub(super) fn with(self, item: T, counts: bool) -> Self {
+    pub(super) fn new(bounds: Bounds<T>) -> Self {
+        let far = all_bits_if::<T>(true);
         Self {
-            min: self
-                .min
-                .min(if counts { item.key() } else { Self::EMPTY.min }),
-            max: self
-                .max
-                .max(if counts { item.key() } else { Self::EMPTY.max }),
+            bounds,
+            above_low: far,
+            below_high: far,
         }
     }
 
-    /// The least and the greatest item, if there are any.
+    #[inline(always)]
+    pub(super) fn add(&mut self, item: T, included: bool) {
+        let far = all_bits_if::<T>(!included);
+        self.above_low = self.above_low.min((item.key() - self.bounds.low) | far);
+        self.below_high = self.below_high.min((self.bounds.high - item.key()) | far);
+    }
+
+    /// The least and the greatest item within the bounds, given that some item was included.
     #[inline(always)]
     pub(super) fn ends(self) -> Option<[T; 2]> {
-        (self.min <= self.max).then(|| [T::from_key(self.min), T::from_key(self.max)])
+        let Bounds { low, high } = self.bounds;
+        let ends = [
+            T::from_key(low + self.above_low),
+            T::from_key(high - self.below_high),
+        ];
+        (self.above_low <= high - low).then_some(ends)
     }
 }

@@ -4,6 +4,7 @@
 //! the results merge in core's tree, so neither the tiles' size nor the threads change any bit.
 
 mod axis;
+mod block;
 mod extrema;
 mod find;
 mod histogram;
@@ -35,9 +36,11 @@ pub(crate) fn reduce(cpu: &Cpu, job: ReduceJob<'_>) -> Result<()> {
 
 fn sum(cpu: &Cpu, job: SumJob<'_>) -> Result<()> {
     let input = job.input();
-    let sum = Tiling::of(&[input], Effort::Light).reduce(
+    let tiling = Tiling::of(&[input], Effort::Light);
+    let cold = tiling.threaded && input.is_packed();
+    let sum = tiling.reduce(
         cpu,
-        &|range| with_element!(input.element(), T => Ok(T::sum(&input.read(range)?))),
+        &|range| with_element!(input.element(), T => Ok(T::sum(&input.read(range)?, cold))),
     )?;
     job.finish(sum)
 }

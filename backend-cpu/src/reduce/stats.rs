@@ -3,37 +3,34 @@
 //! Each block is copied once, with a blank in place of every element that does not count. The sums
 //! are then plain loops over that copy, in L1.
 
-use isokern_core::reduce::{BLOCK, ExactMoments, FloatMoments, Moments, Summary, pairwise};
+use isokern_core::reduce::{BLOCK, ExactMoments, Float, FloatMoments, Moments, Summary, pairwise};
 use isokern_core::{f16, multiversioned};
 use macro_rules_attribute::apply;
 
+use super::block::{Block, fold};
 use super::extrema::Leaders;
 use super::key::{Bounds, Keyed, Span};
-use super::sum::{Real, exact_sum, fold_block, wide_sum};
+use super::sum::{WideSum, exact_sum};
 
 pub(super) fn summarise<T: Measured>(
     items: &[T],
     include: Option<&[u8]>,
     valid: Bounds<T>,
 ) -> Summary {
-    let mut leaders = Leaders::default();
-    let mut kept = Aligned([T::BLANK; BLOCK]);
+    let (mut leaders, mut kept) = (Leaders::default(), Block::new());
     let moments = pairwise(0..items.len(), BLOCK, &mut |range| {
         let flags = include.map_or(&[1; BLOCK][..], |mask| &mask[range.clone()]);
         let (count, span) = select(&items[range.clone()], flags, valid, &mut kept.0);
-        kept.0[range.len()..].fill(T::BLANK);
-        leaders.note(range.start, span);
-        T::moments(count.into(), &kept.0)
+        if count > 0 {
+            leaders.note(range.start, span);
+        }
+        T::moments(count.into(), kept.filled_up(range.len(), T::BLANK))
     });
     Summary {
         moments,
         extrema: leaders.locate(items, include),
     }
 }
-
-/// Stores that straddle cache lines are slow to read back.
-#[repr(align(64))]
-struct Aligned<A>(A);
 
 /// Copies the items that count and blanks the others. Returns how many count, and their span.
 #[apply(multiversioned!)]
@@ -43,12 +40,12 @@ fn select<T: Measured>(
     valid: Bounds<T>,
     kept: &mut [T],
 ) -> (u16, Span<T>) {
-    let (mut count, mut span) = (0u16, Span::EMPTY);
+    let (mut count, mut span) = (0u16, Span::new(valid));
     for ((&item, &flag), kept) in items.iter().zip(flags).zip(kept) {
         let counts = valid.hold(item) & (flag != 0);
         *kept = if counts { item } else { T::BLANK };
         count = count.wrapping_add(counts.into());
-        span = span.with(item, counts);
+        span.add(item, flag != 0);
     }
     (count, span)
 }
@@ -58,56 +55,48 @@ pub(super) trait Measured: Keyed {
     /// What stands for an element that does not count.
     const BLANK: Self;
 
-    fn moments(count: u64, block: &[Self; BLOCK]) -> Moments;
+    fn moments(count: u64, block: &[Self]) -> Moments;
 }
 
 macro_rules! measured {
-    ($($kernel:ident -> $variant:ident, $blank:expr, $types:tt;)*) => {
-        $(measured!(@each $kernel, $variant, $blank, $types);)*
-    };
-    (@each $kernel:ident, $variant:ident, $blank:expr, [$($type:ty)*]) => {$(
+    ($blank:expr, $variant:ident($moments:ident): $($type:ty)*) => {$(
         impl Measured for $type {
             const BLANK: Self = $blank;
 
-            fn moments(count: u64, block: &[Self; BLOCK]) -> Moments {
-                Moments::$variant($kernel(count, block))
+            fn moments(count: u64, block: &[Self]) -> Moments {
+                Moments::$variant($moments(count, block))
             }
         }
     )*};
 }
 
-measured! {
-    exact_moments -> Integer, 0, [u8 i8 u16 i16 u32 i32 u64 i64];
-    float_moments -> F32, Self::NAN, [f16 f32];
-    float_moments -> F64, Self::NAN, [f64];
-}
+measured!(0, Integer(exact_moments): u8 i8 u16 i16 u32 i32 u64 i64);
+measured!(Self::NAN, F32(half_moments): f16);
+measured!(Self::NAN, F32(float_moments): f32);
+measured!(Self::NAN, F64(float_moments): f64);
 
+/// Squares in lanes that are no wider than they must be.
 #[apply(multiversioned!)]
 fn exact_moments<T: Copy + Into<i128>>(count: u64, block: &[T]) -> ExactMoments {
-    let squares = block
-        .iter()
-        .map(|&item| item.into().wrapping_mul(item.into()));
-    let squares = match size_of::<T>() {
-        1 => [
-            squares
-                .fold(0u32, |sum, square| sum.wrapping_add(square as u32))
-                .into(),
-            0,
-        ],
-        2 => [
-            squares
-                .fold(0u64, |sum, square| sum.wrapping_add(square as u64))
-                .into(),
-            0,
-        ],
-        4 => [wide_sum(squares) as u128, 0],
-        _ => squares.fold([0, 0], |[low, high], square| {
-            [
-                low + u128::from(square as u64),
-                high + (square as u128 >> 64),
-            ]
-        }),
-    };
+    let (mut of_bytes, mut of_halves, mut of_words) = (0u32, 0u64, WideSum::default());
+    let mut squares = [0; 2];
+    for &item in block {
+        let value: i128 = item.into();
+        let (narrow, wide) = (value as u32, value as u64);
+        match size_of::<T>() {
+            1 => of_bytes = of_bytes.wrapping_add(narrow.wrapping_mul(narrow)),
+            2 => of_halves = of_halves.wrapping_add(narrow.wrapping_mul(narrow).into()),
+            4 => of_words.add(wide.wrapping_mul(wide).into()),
+            _ => {
+                let square = value.wrapping_mul(value) as u128;
+                squares = [
+                    squares[0] + u128::from(square as u64),
+                    squares[1] + (square >> 64),
+                ];
+            }
+        }
+    }
+    squares[0] += u128::from(of_bytes) + u128::from(of_halves) + of_words.total() as u128;
     ExactMoments {
         count,
         sum: exact_sum(block),
@@ -115,8 +104,12 @@ fn exact_moments<T: Copy + Into<i128>>(count: u64, block: &[T]) -> ExactMoments 
     }
 }
 
+fn half_moments(count: u64, block: &[f16]) -> FloatMoments<f32> {
+    float_moments(count, Block::new().widened(block))
+}
+
 #[apply(multiversioned!)]
-fn float_moments<T: Real>(count: u64, block: &[T; BLOCK]) -> FloatMoments<T::Wide> {
+fn float_moments<F: Float>(count: u64, block: &[F]) -> FloatMoments<F> {
     let sum = fold_counted(block, |value| value);
     let centre = FloatMoments::centre(count, sum);
     FloatMoments {
@@ -127,18 +120,18 @@ fn float_moments<T: Real>(count: u64, block: &[T; BLOCK]) -> FloatMoments<T::Wid
     }
 }
 
-/// Folds a term for each element that is not blank.
+/// Folds a term for each value that is not blank.
 #[inline(always)]
-fn fold_counted<T: Real>(block: &[T; BLOCK], term: impl Fn(T::Wide) -> T::Wide) -> T::Wide {
-    fold_block(
+fn fold_counted<F: Float>(block: &[F], term: impl Fn(F) -> F) -> F {
+    fold(
         block,
         #[inline(always)]
-        |item| {
-            let value = item.widen();
-            if value.partial_cmp(&value).is_some() {
+        |value| {
+            let is_number = value >= F::from(f32::NEG_INFINITY);
+            if is_number {
                 term(value)
             } else {
-                (-0.0).into()
+                F::from(-0.0)
             }
         },
     )

@@ -47,7 +47,15 @@ impl Tiling {
             .iter()
             .map(Sequence::item_size)
             .fold(1, usize::max);
-        Self::new(sequences[0].len(), item_size, effort)
+        let tiling = Self::new(sequences[0].len(), item_size, effort);
+        let step = sequences
+            .iter()
+            .map(Sequence::shortest_read)
+            .fold(tiling.step, usize::max);
+        Self {
+            step: step.next_power_of_two(),
+            ..tiling
+        }
     }
 
     pub(super) fn new(len: usize, item_size: usize, effort: Effort) -> Self {

@@ -19,22 +19,25 @@ impl Device {
     /// # Ok::<(), isokern_core::Error>(())
     /// ```
     pub fn sum<T: Numeric>(&self, input: &(impl AsInput<Item = T> + ?Sized)) -> Result<T::Sum> {
-        let source = match input.source() {
-            source if T::TYPE.is_float() => source,
-            source => source.unordered(),
-        };
-        let sum = self.sum_of(self.sequence(&source)?)?;
+        let sum = self.sum_of(self.sequence(&input.source())?)?;
         sum.map_or(Ok(T::Sum::default()), typed_sum::<T>)
     }
 
     fn sum_of(&self, input: Sequence<'_>) -> Result<Option<Number>> {
-        self.in_tiles(&[input], &mut |_, tiles| {
-            let input = tiles[0];
-            self.ask(|answer| {
-                self.backend()
-                    .reduce(ReduceJob::Sum(SumJob { input, answer }))
+        let sum = |input: Sequence<'_>| {
+            self.in_tiles(&[input], &mut |_, tiles| {
+                let input = tiles[0];
+                self.ask(|answer| {
+                    self.backend()
+                        .reduce(ReduceJob::Sum(SumJob { input, answer }))
+                })
             })
-        })
+        };
+        if input.element().is_float() {
+            sum(input)
+        } else {
+            self.in_any_order(input, sum)
+        }
     }
 
     /// Finds the least and the greatest element and their first indices, in one pass.
@@ -123,7 +126,9 @@ impl Device {
     /// # Ok::<(), isokern_core::Error>(())
     /// ```
     pub fn histogram(&self, input: &(impl AsInput<Item: Numeric> + ?Sized)) -> Result<Vec<u64>> {
-        self.histogram_of(self.sequence(&input.source().unordered())?)
+        self.in_any_order(self.sequence(&input.source())?, |input| {
+            self.histogram_of(input)
+        })
     }
 
     fn histogram_of(&self, input: Sequence<'_>) -> Result<Vec<u64>> {

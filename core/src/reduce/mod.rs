@@ -63,6 +63,7 @@ mod number;
 mod sequence;
 mod stats;
 mod summary;
+mod tiles;
 mod tree;
 
 pub use axis::{AxisJob, AxisOp};

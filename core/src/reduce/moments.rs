@@ -63,11 +63,21 @@ impl Float for f64 {
 }
 
 impl Moments {
-    pub(super) fn count_and_sum(&self) -> (u64, Number) {
+    /// How many elements count.
+    pub fn count(&self) -> u64 {
         match self {
-            Self::Integer(moments) => (moments.count, moments.sum.into()),
-            Self::F32(moments) => (moments.count, moments.sum.into()),
-            Self::F64(moments) => (moments.count, moments.sum.into()),
+            Self::Integer(moments) => moments.count,
+            Self::F32(moments) => moments.count,
+            Self::F64(moments) => moments.count,
+        }
+    }
+
+    /// Their sum.
+    pub fn sum(&self) -> Number {
+        match self {
+            Self::Integer(moments) => moments.sum.into(),
+            Self::F32(moments) => moments.sum.into(),
+            Self::F64(moments) => moments.sum.into(),
         }
     }
 

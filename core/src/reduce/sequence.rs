@@ -4,14 +4,11 @@ use std::fmt;
 use std::ops::{Deref, Range};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use ndarray::{ArrayView, ArrayViewD, ArrayViewMut, Axis, Dimension, Ix1, Slice};
+use ndarray::{ArrayView, ArrayViewD, Axis, Dimension};
 
-use super::{BLOCK, Merge, pairwise};
-use crate::stage::copy;
-use crate::{Buffer, Device, ElementType, Error, Input, Item, Pool, Result, Scratch, Source};
-
-/// The most that is uploaded for one job: enough to hide the cost of starting it.
-const UPLOAD_BYTES: usize = 32 << 20;
+use crate::error::ensure;
+use crate::strided::{bytes, memory_order, pack, shortest_pack};
+use crate::{Device, ElementType, Error, Input, Item, Pool, Result, Scratch, Source};
 
 /// The items of an array in logical row-major order. A job's sequence is never empty.
 ///
@@ -30,7 +27,7 @@ pub struct Sequence<'a> {
 #[derive(Clone, Copy)]
 enum Place<'a> {
     Packed(&'a [u8]),
-    Strided(&'a dyn Pack, &'a Pool),
+    Strided(&'a dyn View, &'a Pool),
     Device(Input<'a>),
 }
 
@@ -44,6 +41,21 @@ impl<'a> Sequence<'a> {
     /// The items of a slice.
     pub fn from_slice<T: Item>(items: &'a [T]) -> Self {
         Self::of::<T>(items.len(), Place::Packed(cast_slice(items)))
+    }
+
+    /// The elements of an erased view.
+    pub(super) fn from_bytes(
+        element: ElementType,
+        view: &'a ArrayViewD<'_, u8>,
+        pool: &'a Pool,
+    ) -> Self {
+        let item_size = element.size();
+        Self {
+            element,
+            item_size,
+            len: view.len() / item_size,
+            ..Self::new(view, pool)
+        }
     }
 
     fn of<T: Item>(len: usize, place: Place<'a>) -> Self {
@@ -80,6 +92,13 @@ impl<'a> Sequence<'a> {
         !matches!(self.place, Place::Strided(..))
     }
 
+    /// How many items a [`read`](Self::read) needs, to use most of the memory that it touches. This is
+    /// more than 1 only for a transposed view, and is at most a few MiB.
+    pub fn shortest_read(&self) -> usize {
+        self.strided()
+            .map_or(1, |view| shortest_pack(&view).div_ceil(self.item_size))
+    }
+
     /// The items in `range`, borrowed if they are packed and otherwise copied to scratch memory.
     ///
     /// `T` may be any type of the item's size. Panics if the range passes the end.
@@ -92,12 +111,6 @@ impl<'a> Sequence<'a> {
                 std::any::type_name::<T>()
             )));
         }
-        self.read_as(range)
-    }
-
-    /// The bytes of the items in `range`, as any type that they are aligned for.
-    #[inline]
-    pub(super) fn read_as<T: Pod>(&self, range: Range<usize>) -> Result<Tile<'a, T>> {
         assert!(
             range.end <= self.len,
             "{range:?} passes the end of {self:?}"
@@ -110,11 +123,43 @@ impl<'a> Sequence<'a> {
             }
             Place::Strided(view, pool) => {
                 let mut words = pool.scratch::<u64>(bytes.div_ceil(size_of::<u64>()))?;
-                view.pack(range.start, &mut cast_slice_mut(&mut words)[..bytes]);
+                pack(
+                    view.erased(),
+                    range.start * self.item_size,
+                    &mut cast_slice_mut(&mut words)[..bytes],
+                );
                 Ok(Tile(Held::Copied(words, bytes)))
             }
             Place::Device(_) => Err(misplaced("host")),
         }
+    }
+
+    /// Whether the items are in a device's own memory.
+    pub(super) fn is_resident(&self) -> bool {
+        matches!(self.place, Place::Device(_))
+    }
+
+    /// `len` items of this type, which have been uploaded.
+    pub(super) fn uploaded<'b>(&self, len: usize, bytes: Input<'b>) -> Sequence<'b> {
+        Sequence {
+            element: self.element,
+            item_size: self.item_size,
+            len,
+            place: Place::Device(bytes),
+        }
+    }
+
+    /// The erased view, if the items are not packed.
+    pub(super) fn strided(&self) -> Option<ArrayViewD<'a, u8>> {
+        match self.place {
+            Place::Strided(view, _) => Some(view.erased()),
+            _ => None,
+        }
+    }
+
+    /// The same memory as a sequence of bytes, for code that serves every type.
+    pub fn as_bytes(&self) -> Self {
+        Self::of::<u8>(self.len * self.item_size, self.place)
     }
 
     /// The handle that the backend's [`Memory`](crate::Memory) put in the allocation.
@@ -161,39 +206,14 @@ impl<T: Pod> Deref for Tile<'_, T> {
     }
 }
 
-/// A view whose item type and number of dimensions are erased.
-trait Pack: Sync {
-    /// Fills `to` with the items at `start` and after.
-    fn pack(&self, start: usize, to: &mut [u8]);
+/// A host view of any type.
+trait View: Sync {
+    fn erased(&self) -> ArrayViewD<'_, u8>;
 }
 
-impl<T: Item, D: Dimension> Pack for ArrayView<'_, T, D> {
-    fn pack(&self, start: usize, to: &mut [u8]) {
-        pack(self.view().into_dyn(), start, cast_slice_mut(to));
-    }
-}
-
-/// Copies a row-major range as the end of one subview, a run of whole ones and the start of another.
-fn pack<T: Copy>(view: ArrayViewD<'_, T>, mut start: usize, mut to: &mut [T]) {
-    while !to.is_empty() {
-        let subview_len = view.len() / view.len_of(Axis(0));
-        let (first, skipped) = (start / subview_len, start % subview_len);
-        let whole = if skipped == 0 {
-            to.len() / subview_len
-        } else {
-            0
-        };
-        let len = (whole.max(1) * subview_len - skipped).min(to.len());
-        let piece;
-        (piece, to) = to.split_at_mut(len);
-        if whole == 0 {
-            pack(view.index_axis(Axis(0), first), skipped, piece);
-        } else {
-            let from = view.slice_axis(Axis(0), Slice::from(first..first + whole));
-            let piece = ArrayViewMut::from_shape(from.raw_dim(), piece);
-            copy(piece.expect("the piece has the size of its subviews"), from);
-        }
-        start += len;
+impl<T: Item, D: Dimension> View for ArrayView<'_, T, D> {
+    fn erased(&self) -> ArrayViewD<'_, u8> {
+        bytes(self)
     }
 }
 
@@ -206,36 +226,6 @@ pub(super) fn unravel<D: Dimension>(mut position: usize, dim: &D) -> D::Pattern 
     index.into_pattern()
 }
 
-/// The axes of a view from the slowest in memory to the fastest.
-pub(super) fn memory_order<T, D: Dimension>(view: &ArrayView<'_, T, D>) -> D {
-    let mut axes = D::zeros(view.ndim());
-    for (axis, slot) in axes.slice_mut().iter_mut().enumerate() {
-        *slot = axis;
-    }
-    // A broadcast axis goes first, where it breaks no runs.
-    let rank = |&axis: &usize| !view.strides()[axis].unsigned_abs().wrapping_sub(1);
-    axes.slice_mut().sort_by_key(rank);
-    axes
-}
-
-impl<T: Item, D: Dimension> Source<'_, T, D> {
-    /// The same items in the order that reads fastest, for results that do not depend on order.
-    pub(super) fn unordered(self) -> Self {
-        match self {
-            Self::Host(mut view) if !view.is_standard_layout() => {
-                for axis in (0..view.ndim()).map(Axis) {
-                    if view.stride_of(axis) < 0 {
-                        view.invert_axis(axis);
-                    }
-                }
-                let axes = memory_order(&view);
-                Self::Host(view.permuted_axes(axes))
-            }
-            ordered => ordered,
-        }
-    }
-}
-
 impl Device {
     /// An array as a sequence, wherever it is now.
     pub(super) fn sequence<'a, T: Item, D: Dimension>(
@@ -243,7 +233,15 @@ impl Device {
         source: &'a Source<'_, T, D>,
     ) -> Result<Sequence<'a>> {
         match source {
-            Source::Host(view) => Ok(Sequence::new(view, self.pool())),
+            Source::Host(view) => {
+                // Only a broadcast view can be too large.
+                let (len, size) = (view.len(), size_of::<T>());
+                ensure!(
+                    len <= isize::MAX as usize / size,
+                    "a view of {len} items of {size} bytes overflows the address space"
+                );
+                Ok(Sequence::new(view, self.pool()))
+            }
             Source::Resident(buffer) => {
                 self.check_owns(buffer)?;
                 let resident = || Sequence::of::<T>(buffer.len(), Place::Device(buffer.input()));
@@ -253,76 +251,25 @@ impl Device {
         }
     }
 
-    /// Calls `run` on tiles of equally long sequences in the backend's kind of memory, with the
-    /// position at which they start, and merges the results. Empty sequences give `None`.
-    pub(super) fn in_tiles<M: Merge>(
+    /// Calls `run` on the same elements in the order that reads fastest.
+    pub(super) fn in_any_order<R>(
         &self,
-        sequences: &[Sequence<'_>],
-        run: &mut dyn FnMut(usize, &[Sequence<'_>]) -> Result<M>,
-    ) -> Result<Option<M>> {
-        if sequences[0].is_empty() {
-            return Ok(None);
-        }
-        if self.is_host() {
-            return run(0, sequences).map(Some);
-        }
-        let mut failed = false;
-        pairwise(
-            0..sequences[0].len,
-            self.tile_len(sequences),
-            &mut |range| {
-                if failed {
-                    return Ok(None);
-                }
-                let result =
-                    self.with_tiles(sequences, range.clone(), |tiles| run(range.start, tiles));
-                failed = result.is_err();
-                result.map(Some)
-            },
-        )
-    }
-
-    /// How many items go to the backend in one job: all, or a whole subtree.
-    pub(super) fn tile_len(&self, sequences: &[Sequence<'_>]) -> usize {
-        // A resident array has no tiles, so whatever goes with it is uploaded whole.
-        if self.is_host()
-            || sequences
-                .iter()
-                .any(|s| matches!(s.place, Place::Device(_)))
-        {
-            return sequences[0].len.max(1);
-        }
-        let limit = self.info().max_allocation.unwrap_or(u64::MAX);
-        let item_size: usize = sequences.iter().map(Sequence::item_size).sum();
-        let fitting = limit.min(UPLOAD_BYTES as u64) as usize / item_size;
-        1 << fitting.max(BLOCK).ilog2()
-    }
-
-    /// Calls `run` on one tile of each sequence, uploaded if the backend needs that.
-    pub(super) fn with_tiles<R>(
-        &self,
-        sequences: &[Sequence<'_>],
-        range: Range<usize>,
-        run: impl FnOnce(&[Sequence<'_>]) -> Result<R>,
-    ) -> Result<R> {
-        if self.is_host() {
-            return run(sequences);
-        }
-        let upload = |sequence: &Sequence<'_>| match sequence.place {
-            Place::Device(_) => Ok(None),
-            _ => self.upload(&*sequence.read_as(range.clone())?).map(Some),
+        input: Sequence<'_>,
+        run: impl FnOnce(Sequence<'_>) -> R,
+    ) -> R {
+        let Some(mut view) = input.strided() else {
+            return run(input);
         };
-        let uploads: Vec<Option<Buffer<u8, Ix1>>> =
-            sequences.iter().map(upload).collect::<Result<_>>()?;
-        let tiles = sequences
-            .iter()
-            .zip(&uploads)
-            .map(|(&sequence, upload)| Sequence {
-                len: range.len(),
-                place: (upload.as_ref())
-                    .map_or(sequence.place, |bytes| Place::Device(bytes.input())),
-                ..sequence
-            });
-        run(&tiles.collect::<Vec<_>>())
+        for axis in (0..view.ndim()).map(Axis) {
+            if view.stride_of(axis) < 0 {
+                view.invert_axis(axis);
+            }
+        }
+        let order = memory_order(&view);
+        run(Sequence::from_bytes(
+            input.element,
+            &view.permuted_axes(order),
+            self.pool(),
+        ))
     }
 }

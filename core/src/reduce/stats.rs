@@ -165,7 +165,7 @@ impl Device {
                 extrema: None,
             });
         };
-        let (count, sum) = moments.count_and_sum();
+        let (count, sum) = (moments.count(), moments.sum());
         let mean = sum.to_f64() / count as f64;
         let constant = extrema.min == extrema.max && mean.is_finite();
         Ok(Stats {

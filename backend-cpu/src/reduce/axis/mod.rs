@@ -3,21 +3,28 @@
 //! Whatever the shape, the work is arranged as rows of many lanes, so that one vertical loop serves:
 //!
 //! - Long rows are cut into strips.
-//! - Short rows of a long axis are joined, as [`strip`] describes.
+//! - Short rows of a long axis are joined into long ones.
 //! - Where both are short, a batch of the small matrices is first transposed into long rows.
+//!
+//! Only lanes that lie in one piece, along a last axis that is not short, are reduced one by one.
 
 mod ops;
+mod rows;
 mod strip;
 
+use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use bytemuck::cast_slice_mut;
 use isokern_core::reduce::{AxisJob, AxisOp, BLOCK, Merge, Sequence};
-use isokern_core::{Error, Result, with_element};
+use isokern_core::{Error, Result, Scratch, with_element};
 use ndarray::ArrayView3;
 
+use super::block::warm;
 use super::tiles::{Effort, TILE_BYTES, Tiling};
 use crate::Cpu;
-use ops::{Extreme, FloatSum, NarrowSum, Op, WideSum, combine_row, lower_row};
+use ops::{Extreme, FloatSum, NarrowSum, WideSum};
+use rows::{RowOp, Sizes};
 use strip::{Folder, Strip};
 
 /// The size of a row of partial results: two stay in L1, and reads are long enough to prefetch.
@@ -26,50 +33,59 @@ const ROW_BYTES: usize = 16 << 10;
 /// A matrix with fewer elements than this costs more to start than to transpose.
 const SMALL_MATRIX: usize = 256;
 
+/// Likewise a lane along the last axis.
+const SHORT_LANE: usize = 48;
+
+/// A batch of short lanes stays in L1 or close to it, and pays for setting up its transposition.
+const BATCH_BYTES: usize = 32 << 10;
+
 /// With fewer strips than this, threads share each strip's rows instead of the strips.
 const FEW_STRIPS: usize = 32;
 
 pub(super) fn reduce_axis(cpu: &Cpu, job: AxisJob<'_>) -> Result<()> {
-    let element = job.input().element();
-    match job.op() {
-        AxisOp::Sum if element.is_float() => {
-            with_element!(element, T in [F16, F32, F64] => run(cpu, FloatSum::<T>::default(), job), else unreachable!())
-        }
-        AxisOp::Sum => with_element!(
-            element,
-            T in [U64, I64] => run(cpu, WideSum::<T>::default(), job),
-            else with_element!(element, T in [U8, I8, U16, I16, U32, I32] => run(cpu, NarrowSum::<T>::default(), job), else unreachable!())
-        ),
-        op @ (AxisOp::Min | AxisOp::Max) => {
-            with_element!(element, T => run(cpu, Extreme::<T>::new(op == AxisOp::Max), job))
-        }
-        _ => Err(Error::unsupported(&cpu.info, "this axis reduction")),
-    }
+    use isokern_core::ElementType::*;
+    let op: &dyn RowOp = match (job.op(), job.input().element()) {
+        (AxisOp::Sum, U8) => &NarrowSum::<u8>(PhantomData),
+        (AxisOp::Sum, I8) => &NarrowSum::<i8>(PhantomData),
+        (AxisOp::Sum, U16) => &NarrowSum::<u16>(PhantomData),
+        (AxisOp::Sum, I16) => &NarrowSum::<i16>(PhantomData),
+        (AxisOp::Sum, U32) => &NarrowSum::<u32>(PhantomData),
+        (AxisOp::Sum, I32) => &NarrowSum::<i32>(PhantomData),
+        (AxisOp::Sum, U64) => &WideSum::<u64>(PhantomData),
+        (AxisOp::Sum, I64) => &WideSum::<i64>(PhantomData),
+        (AxisOp::Sum, F16) => &FloatSum::<isokern_core::f16>(PhantomData),
+        (AxisOp::Sum, F32) => &FloatSum::<f32>(PhantomData),
+        (AxisOp::Sum, F64) => &FloatSum::<f64>(PhantomData),
+        (AxisOp::Min, element) => with_element!(element, T => &Extreme::<T>::LEAST),
+        (AxisOp::Max, element) => with_element!(element, T => &Extreme::<T>::GREATEST),
+        _ => return Err(Error::unsupported(&cpu.info, "this axis reduction")),
+    };
+    run(cpu, op, job)
 }
 
-fn run<O: Op>(cpu: &Cpu, op: O, mut job: AxisJob<'_>) -> Result<()> {
-    let (input, [outer, len, inner]) = (job.input(), job.shape());
-    let width = (ROW_BYTES / size_of::<O::Partial>()).min(input.len().next_power_of_two());
+fn run(cpu: &Cpu, op: &dyn RowOp, mut job: AxisJob<'_>) -> Result<()> {
+    let (input, [outer, len, inner], sizes) = (job.input(), job.shape(), op.sizes());
+    let width = (ROW_BYTES / sizes.partial).min(input.len().next_power_of_two());
     let plan = Plan {
         cpu,
         op,
-        input,
+        sizes,
+        bytes: input.as_bytes(),
         len,
         inner,
         width,
         overflowed: AtomicBool::new(false),
     };
-    let output = job
-        .output()
-        .host()?
-        .into_slice()
-        .expect("the output has no gaps");
+    let output = job.output();
+    let results = with_element!(output.element(), T => {
+        cast_slice_mut(output.host::<T>()?.into_slice().expect("the output has no gaps"))
+    });
 
-    let threaded = Effort::Heavy.needs_threads(input.len() * input.item_size());
+    let threaded = Effort::Heavy.needs_threads(plan.bytes.len());
     if threaded && len > BLOCK && outer * inner.div_ceil(width) < FEW_STRIPS {
-        plan.share_rows(output)?;
+        plan.share_rows(results)?;
     } else {
-        plan.share_lanes(output)?;
+        plan.share_lanes(results)?;
     }
     if plan.overflowed.into_inner() {
         Err(job.overflow())
@@ -78,10 +94,11 @@ fn run<O: Op>(cpu: &Cpu, op: O, mut job: AxisJob<'_>) -> Result<()> {
     }
 }
 
-struct Plan<'a, O> {
+struct Plan<'a> {
     cpu: &'a Cpu,
-    op: O,
-    input: Sequence<'a>,
+    op: &'a dyn RowOp,
+    sizes: Sizes,
+    bytes: Sequence<'a>,
     len: usize,
     inner: usize,
     /// The most lanes in a strip.
@@ -89,41 +106,40 @@ struct Plan<'a, O> {
     overflowed: AtomicBool,
 }
 
-impl<'a, O: Op> Plan<'a, O> {
-    /// Each task takes a tile's worth of lanes: whole matrices, or else one strip.
-    fn share_lanes(&self, output: &mut [O::Out]) -> Result<()> {
-        let lanes = (TILE_BYTES / (self.len * self.input.item_size())).max(1);
-        let unit = self.inner.min(self.width);
-        let lanes = lanes.next_multiple_of(unit);
-        let tasks = output.chunks_mut(lanes).enumerate();
+impl<'a> Plan<'a> {
+    /// Each task takes a tile's worth of lanes: whole matrices, or else whole strips.
+    fn share_lanes(&self, results: &mut [u8]) -> Result<()> {
+        let lanes = (TILE_BYTES / (self.len * self.sizes.item)).max(1);
+        let lanes = lanes.next_multiple_of(self.inner.min(self.width));
+        let tasks = results.chunks_mut(lanes * self.sizes.result).enumerate();
         self.cpu.threads.try_for_each_with(
             tasks,
             || self.folder(),
             |folder, (task, results)| {
-                if self.len * self.inner < SMALL_MATRIX {
-                    self.small_matrices(folder, task * lanes, results)
-                } else {
-                    self.for_strips(task * lanes, results, &mut |strip, results| {
-                        self.finish(folder.fold(strip)?, results);
-                        Ok(())
-                    })
+                if self.lanes_are_pieces() || self.len * self.inner < SMALL_MATRIX {
+                    return self.batches(folder, task * lanes, results);
                 }
+                self.for_strips(task * lanes, results, |strip, results| {
+                    self.finish(folder.fold(strip)?, results);
+                    Ok(())
+                })
             },
         )
     }
 
     /// Takes the strips in turn, each in tiles of rows.
-    fn share_rows(&self, output: &mut [O::Out]) -> Result<()> {
-        self.for_strips(0, output, &mut |strip, results| {
-            let tiling = Tiling::new(
-                self.len,
-                strip.width * self.input.item_size(),
-                Effort::Heavy,
-            );
+    fn share_rows(&self, results: &mut [u8]) -> Result<()> {
+        self.for_strips(0, results, |strip, results| {
+            let tiling = Tiling::new(self.len, strip.width * self.sizes.item, Effort::Heavy);
             let row = tiling.reduce(self.cpu, &|rows| {
-                Ok(Row::<O>(self.folder()?.fold(strip.slice(rows))?.to_vec()))
+                let mut partials = self.cpu.pool.scratch(strip.width * self.sizes.partial)?;
+                partials.copy_from_slice(self.folder()?.fold(strip.slice(rows))?);
+                Ok(Row {
+                    op: self.op,
+                    partials,
+                })
             })?;
-            self.finish(&row.0, results);
+            self.finish(&row.partials, results);
             Ok(())
         })
     }
@@ -132,18 +148,19 @@ impl<'a, O: Op> Plan<'a, O> {
     fn for_strips(
         &self,
         mut lane: usize,
-        mut results: &mut [O::Out],
-        visit: &mut Visit<'_, 'a, O::Out>,
+        mut results: &mut [u8],
+        mut visit: impl FnMut(Strip<'a>, &mut [u8]) -> Result<()>,
     ) -> Result<()> {
-        while !results.is_empty() {
+        let end = lane + results.len() / self.sizes.result;
+        while lane < end {
             let (matrix, column) = (lane / self.inner, lane % self.inner);
-            let width = self.width.min(self.inner - column).min(results.len());
+            let width = self.width.min(self.inner - column).min(end - lane);
             let start = matrix * self.len * self.inner + column;
             let share;
-            (share, results) = results.split_at_mut(width);
+            (share, results) = results.split_at_mut(width * self.sizes.result);
             visit(
                 Strip {
-                    items: self.input,
+                    bytes: self.bytes,
                     start,
                     rows: self.len,
                     width,
@@ -157,55 +174,60 @@ impl<'a, O: Op> Plan<'a, O> {
     }
 
     /// Reduces the whole matrices from `lane` on, a batch at a time.
-    fn small_matrices(
-        &self,
-        folder: &mut Folder<O>,
-        lane: usize,
-        results: &mut [O::Out],
-    ) -> Result<()> {
-        let (len, inner) = (self.len, self.inner);
-        let items = self
-            .input
-            .read::<O::In>(lane * len..(lane + results.len()) * len)?;
-        let lanes = self.width / inner * inner;
-        for (items, results) in items.chunks(lanes * len).zip(results.chunks_mut(lanes)) {
-            let width = results.len();
-            let batch = ArrayView3::from_shape((width / inner, len, inner), items);
+    fn batches(&self, folder: &mut Folder<'_>, lane: usize, results: &mut [u8]) -> Result<()> {
+        let Self {
+            len, inner, sizes, ..
+        } = *self;
+        let lane_bytes = len * sizes.item;
+        let end = lane + results.len() / sizes.result;
+        let tile = self.bytes.read::<u8>(lane * lane_bytes..end * lane_bytes)?;
+        let lanes = (BATCH_BYTES / lane_bytes).clamp(inner, self.width) / inner * inner;
+        for (batch, results) in tile
+            .chunks(lanes * lane_bytes)
+            .zip(results.chunks_mut(lanes * sizes.result))
+        {
+            let width = batch.len() / lane_bytes;
+            if !(self.lanes_are_pieces() && self.op.is_order_free()) {
+                warm(batch);
+            }
+            if self.lanes_are_pieces() {
+                self.finish(folder.fold_lanes(batch, width), results);
+                continue;
+            }
+            let batch = ArrayView3::from_shape((width / inner, len, inner * sizes.item), batch);
             let transposed = batch
                 .expect("a batch has whole matrices")
                 .permuted_axes([1, 0, 2]);
             let rows = Sequence::new(&transposed, &self.cpu.pool);
-            let strip = Strip {
-                items: rows,
-                start: 0,
-                rows: len,
-                width,
-                pitch: width,
-            };
-            self.finish(folder.fold(strip)?, results);
+            self.finish(folder.fold(Strip::packed(rows, len, width))?, results);
         }
         Ok(())
     }
 
-    fn folder(&self) -> Result<Folder<O>> {
+    fn lanes_are_pieces(&self) -> bool {
+        self.inner == 1 && self.len >= SHORT_LANE && self.len * self.sizes.item <= TILE_BYTES
+    }
+
+    fn folder(&self) -> Result<Folder<'a>> {
         Folder::new(self.op, &self.cpu.pool, self.len, self.width)
     }
 
-    fn finish(&self, row: &[O::Partial], results: &mut [O::Out]) {
-        if !lower_row(self.op, row, results) {
+    fn finish(&self, partials: &[u8], results: &mut [u8]) {
+        if !self.op.finish(partials, results) {
             self.overflowed.store(true, Relaxed);
         }
     }
 }
 
-type Visit<'f, 'a, R> = dyn FnMut(Strip<'a>, &mut [R]) -> Result<()> + 'f;
-
 /// The partial results of a strip's lanes.
-struct Row<O: Op>(Vec<O::Partial>);
+struct Row<'a> {
+    op: &'a dyn RowOp,
+    partials: Scratch<u8>,
+}
 
-impl<O: Op> Merge for Row<O> {
+impl Merge for Row<'_> {
     fn merge(mut self, later: Self) -> Self {
-        combine_row::<O>(&mut self.0, &later.0);
+        self.op.merge(&mut self.partials, &later.partials);
         self
     }
 }

@@ -1,23 +1,24 @@
-//! The arithmetic of the axis reductions, and their three loops over rows of lanes.
+//! The arithmetic of the axis reductions.
 
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
+use isokern_core::multiversioned;
 use isokern_core::reduce::Numeric;
-use isokern_core::{Item, multiversioned};
 use macro_rules_attribute::apply;
 
-use crate::reduce::key::{Bounds, Keyed};
-use crate::reduce::sum::{Real, fold_halves};
-
-/// How many rows fold in registers. More would outnumber the streams that a core prefetches.
-pub(super) const FAN: usize = 8;
+use crate::reduce::block::{Block, Real};
+use crate::reduce::key::{Keyed, all_bits_if};
+use crate::reduce::sum::float_sum;
 
 /// What is computed for one lane.
 pub(super) trait Op: Copy + Sync {
-    type In: Item;
-    type Partial: Pod + Send + Sync;
-    type Out: Pod + Send;
+    type In: Pod;
+    type Partial: Pod;
+    type Out: Pod;
+
+    /// Whether the order of a lane's items makes no difference.
+    const ORDER_FREE: bool = true;
 
     /// The element that changes no result.
     fn neutral(self) -> Self::In;
@@ -25,11 +26,31 @@ pub(super) trait Op: Copy + Sync {
     fn combine(a: Self::Partial, b: Self::Partial) -> Self::Partial;
     /// The result, and whether it fits.
     fn lower(self, partial: Self::Partial) -> (Self::Out, bool);
+
+    /// Folds lanes that each lie in one piece.
+    fn fold_lanes(self, items: &[Self::In], partials: &mut [Self::Partial]) {
+        fold_in_any_order(self, items, partials);
+    }
+}
+
+#[apply(multiversioned!)]
+fn fold_in_any_order<O: Op>(op: O, items: &[O::In], partials: &mut [O::Partial]) {
+    let (lanes, neutral) = (
+        items.chunks_exact(items.len() / partials.len()),
+        op.lift(op.neutral()),
+    );
+    for (lane, partial) in lanes.zip(partials) {
+        let mut result = neutral;
+        for &item in lane {
+            result = O::combine(result, op.lift(item));
+        }
+        *partial = result;
+    }
 }
 
 /// The sum of integers of up to 32 bits, which core has checked cannot overflow.
-#[derive(Clone, Copy, Default)]
-pub(super) struct NarrowSum<T>(PhantomData<T>);
+#[derive(Clone, Copy)]
+pub(super) struct NarrowSum<T>(pub(super) PhantomData<T>);
 
 impl<T: Numeric + Into<i64>> Op for NarrowSum<T> {
     type In = T;
@@ -57,8 +78,8 @@ impl<T: Numeric + Into<i64>> Op for NarrowSum<T> {
 }
 
 /// The sum of 64-bit integers.
-#[derive(Clone, Copy, Default)]
-pub(super) struct WideSum<T>(PhantomData<T>);
+#[derive(Clone, Copy)]
+pub(super) struct WideSum<T>(pub(super) PhantomData<T>);
 
 impl<T: Numeric + Into<i128> + TryFrom<i128>> Op for WideSum<T> {
     type In = T;
@@ -86,13 +107,15 @@ impl<T: Numeric + Into<i128> + TryFrom<i128>> Op for WideSum<T> {
 }
 
 /// The sum of floats.
-#[derive(Clone, Copy, Default)]
-pub(super) struct FloatSum<T>(PhantomData<T>);
+#[derive(Clone, Copy)]
+pub(super) struct FloatSum<T>(pub(super) PhantomData<T>);
 
 impl<T: Real> Op for FloatSum<T> {
     type In = T;
     type Partial = T::Wide;
     type Out = T::Wide;
+
+    const ORDER_FREE: bool = false;
 
     fn neutral(self) -> T {
         T::from_number((-0.0).into())
@@ -112,19 +135,41 @@ impl<T: Real> Op for FloatSum<T> {
     fn lower(self, sum: T::Wide) -> (T::Wide, bool) {
         (sum, true)
     }
+
+    fn fold_lanes(self, items: &[T], sums: &mut [T::Wide]) {
+        let mut block = Block::new();
+        for (lane, sum) in items.chunks_exact(items.len() / sums.len()).zip(sums) {
+            *sum = T::Wide::from_number(float_sum(lane, false, &mut block));
+        }
+    }
 }
 
-/// The least key, or the greatest when keys are inverted on the way in and out.
+/// The least or the greatest element: the one closest to that end of the numbers.
 #[derive(Clone, Copy)]
-pub(super) struct Extreme<T: Keyed> {
-    inversion: T::Key,
+pub(super) struct Extreme<T> {
+    greatest: bool,
+    element: PhantomData<T>,
 }
 
 impl<T: Keyed> Extreme<T> {
-    pub(super) fn new(greatest: bool) -> Self {
-        Self {
-            inversion: T::KEYS[0] ^ T::KEYS[usize::from(greatest)],
-        }
+    pub(super) const LEAST: Self = Self {
+        greatest: false,
+        element: PhantomData,
+    };
+    pub(super) const GREATEST: Self = Self {
+        greatest: true,
+        element: PhantomData,
+    };
+
+    /// Inverts keys for the greatest, so that either end is the lowest.
+    #[inline(always)]
+    fn facing(self, key: T::Key) -> T::Key {
+        key ^ all_bits_if::<T>(self.greatest)
+    }
+
+    #[inline(always)]
+    fn end(self) -> T::Key {
+        self.facing(T::ENDS[usize::from(self.greatest)].key())
     }
 }
 
@@ -134,16 +179,12 @@ impl<T: Keyed> Op for Extreme<T> {
     type Out = T;
 
     fn neutral(self) -> T {
-        self.lower(T::KEYS[1]).0
+        self.lower(all_bits_if::<T>(true)).0
     }
 
     #[inline(always)]
     fn lift(self, item: T) -> T::Key {
-        if Bounds::NUMBERS.hold(item) {
-            item.key() ^ self.inversion
-        } else {
-            T::KEYS[1]
-        }
+        self.facing(item.key()) - self.end()
     }
 
     #[inline(always)]
@@ -152,42 +193,7 @@ impl<T: Keyed> Op for Extreme<T> {
     }
 
     #[inline(always)]
-    fn lower(self, key: T::Key) -> (T, bool) {
-        (T::from_key(key ^ self.inversion), true)
+    fn lower(self, distance: T::Key) -> (T, bool) {
+        (T::from_key(self.facing(self.end() + distance)), true)
     }
-}
-
-/// Folds rows in halves, lane by lane.
-#[apply(multiversioned!)]
-pub(super) fn fold_rows<O: Op>(op: O, mut rows: [&[O::In]; FAN], to: &mut [O::Partial]) {
-    let width = to.len();
-    for row in &mut rows {
-        *row = &row[..width];
-    }
-    for lane in 0..width {
-        let mut terms = [op.lift(rows[0][lane]); FAN];
-        for (term, row) in terms.iter_mut().zip(rows) {
-            *term = op.lift(row[lane]);
-        }
-        to[lane] = fold_halves(terms, O::combine);
-    }
-}
-
-#[apply(multiversioned!)]
-pub(super) fn combine_row<O: Op>(row: &mut [O::Partial], later: &[O::Partial]) {
-    for (partial, &later) in row.iter_mut().zip(later) {
-        *partial = O::combine(*partial, later);
-    }
-}
-
-/// Returns whether every result fits.
-#[apply(multiversioned!)]
-pub(super) fn lower_row<O: Op>(op: O, row: &[O::Partial], to: &mut [O::Out]) -> bool {
-    let mut all_fit = true;
-    for (result, &partial) in to.iter_mut().zip(row) {
-        let fits;
-        (*result, fits) = op.lower(partial);
-        all_fit &= fits;
-    }
-    all_fit
 }

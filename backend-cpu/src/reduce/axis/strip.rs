@@ -2,23 +2,38 @@
 
 use std::ops::Range;
 
-use isokern_core::reduce::{BLOCK, Sequence};
+use isokern_core::reduce::{BLOCK, Sequence, Tile};
 use isokern_core::{Pool, Result, Scratch};
 
-use super::ops::{FAN, Op, combine_row, fold_rows};
+use super::rows::{FAN, RowOp, Sizes};
+use crate::reduce::block::warm;
 use crate::reduce::tiles::TILE_BYTES;
 
-/// Part of a matrix in a sequence: `rows` rows of `width` items, which start `pitch` apart.
+/// Rows that are read together must be this far apart, or else [`warm`].
+const PAGE: usize = 4096;
+
+/// Part of a matrix: `rows` rows of `width` items, which start `pitch` items apart.
 #[derive(Clone, Copy)]
 pub(super) struct Strip<'a> {
-    pub(super) items: Sequence<'a>,
+    pub(super) bytes: Sequence<'a>,
     pub(super) start: usize,
     pub(super) rows: usize,
     pub(super) width: usize,
     pub(super) pitch: usize,
 }
 
-impl Strip<'_> {
+impl<'a> Strip<'a> {
+    /// A whole matrix.
+    pub(super) fn packed(bytes: Sequence<'a>, rows: usize, width: usize) -> Self {
+        Self {
+            bytes,
+            start: 0,
+            rows,
+            width,
+            pitch: width,
+        }
+    }
+
     pub(super) fn slice(self, rows: Range<usize>) -> Self {
         Self {
             start: self.start + rows.start * self.pitch,
@@ -36,84 +51,96 @@ impl Strip<'_> {
             ..rest
         }
     }
+
+    fn end(self) -> usize {
+        self.start + (self.rows - 1) * self.pitch + self.width
+    }
 }
 
 /// One thread's scratch for strips.
-pub(super) struct Folder<O: Op> {
-    padding: Padding<O>,
+pub(super) struct Folder<'a> {
+    steps: Steps<'a>,
     /// A row of partial results for each level of the tree.
-    stack: Scratch<O::Partial>,
+    stack: Scratch<u8>,
 }
 
-/// What fills up the last rows of a block.
-struct Padding<O: Op> {
-    op: O,
-    neutral: Scratch<O::In>,
-    ragged: Scratch<O::In>,
-}
-
-impl<O: Op> Folder<O> {
-    /// Makes room for strips of up to `rows` rows, taken up to `width` items at a time.
-    pub(super) fn new(op: O, pool: &Pool, rows: usize, width: usize) -> Result<Self> {
-        let mut neutral = pool.scratch(width)?;
-        neutral.fill(op.neutral());
-        let ragged = pool.scratch(width)?;
+impl<'a> Folder<'a> {
+    /// Makes room for strips of up to `rows` rows, taken up to `width` lanes at a time.
+    pub(super) fn new(op: &'a dyn RowOp, pool: &Pool, rows: usize, width: usize) -> Result<Self> {
+        let sizes = op.sizes();
+        let (mut neutral, ragged) = (
+            pool.scratch(width * sizes.item)?,
+            pool.scratch(width * sizes.item)?,
+        );
+        op.neutralise(&mut neutral);
         let levels = rows.div_ceil(FAN).next_power_of_two().ilog2() as usize + 1;
         Ok(Self {
-            padding: Padding {
+            steps: Steps {
                 op,
+                sizes,
+                width,
                 neutral,
                 ragged,
             },
-            stack: pool.scratch(levels * width)?,
+            stack: pool.scratch(levels * width * sizes.partial)?,
         })
     }
 
+    /// The partial result of each of `count` lanes that lie in one piece.
+    pub(super) fn fold_lanes(&mut self, items: &[u8], count: usize) -> &[u8] {
+        let partials = &mut self.stack[..count * self.steps.sizes.partial];
+        self.steps.op.fold_lanes(items, partials);
+        partials
+    }
+
     /// The partial result of each lane of a strip.
-    pub(super) fn fold(&mut self, strip: Strip<'_>) -> Result<&[O::Partial]> {
-        self.padding.blocks(strip, &mut self.stack)?;
-        Ok(&self.stack[..strip.width])
+    pub(super) fn fold(&mut self, strip: Strip<'_>) -> Result<&[u8]> {
+        self.steps.blocks(strip, &mut self.stack)?;
+        Ok(&self.stack[..strip.width * self.steps.sizes.partial])
     }
 }
 
-/// Each step leaves its row of results at the start of `stack`.
-impl<O: Op> Padding<O> {
+/// The steps of the tree. Each leaves its row of results at the start of `stack`.
+struct Steps<'a> {
+    op: &'a dyn RowOp,
+    sizes: Sizes,
+    width: usize,
+    /// Stands for the rows that a block lacks.
+    neutral: Scratch<u8>,
+    /// Holds a last row that must be filled up.
+    ragged: Scratch<u8>,
+}
+
+impl Steps<'_> {
     /// Merges blocks in neighbouring pairs.
-    fn blocks(&mut self, strip: Strip<'_>, stack: &mut [O::Partial]) -> Result<()> {
-        let Strip {
-            items,
-            start,
-            rows,
-            width,
-            pitch,
-        } = strip;
-        if !items.is_packed() && width == pitch && rows * pitch * items.item_size() <= TILE_BYTES {
-            let tile = items.read::<O::In>(start..start + rows * pitch)?;
+    fn blocks(&mut self, strip: Strip<'_>, stack: &mut [u8]) -> Result<()> {
+        let Strip { rows, width, .. } = strip;
+        let is_small = rows * width * self.sizes.item <= TILE_BYTES;
+        if !strip.bytes.is_packed() && width == strip.pitch && is_small {
+            let tile = self.read(strip, strip.start..strip.end())?;
             return self.blocks(
-                Strip {
-                    items: Sequence::from_slice(&tile),
-                    start: 0,
-                    ..strip
-                },
+                Strip::packed(Sequence::from_slice(&tile), rows, width),
                 stack,
             );
         }
-        if rows <= BLOCK {
+        if rows <= BLOCK || (self.op.is_order_free() && is_small) {
             return self.block(strip, stack);
         }
         let middle = rows.next_power_of_two() / 2;
         self.blocks(strip.slice(0..middle), stack)?;
-        let (first, later) = stack.split_at_mut(width);
-        self.blocks(strip.slice(middle..rows), later)?;
-        combine_row::<O>(first, later);
+        self.blocks(
+            strip.slice(middle..rows),
+            &mut stack[width * self.sizes.partial..],
+        )?;
+        self.merge(width, stack);
         Ok(())
     }
 
-    /// Folds one block. Narrow rows that touch are taken several at a time, as one wide row, and
-    /// those fold last: that is the tree's own order.
-    fn block(&mut self, strip: Strip<'_>, stack: &mut [O::Partial]) -> Result<()> {
+    /// Folds one block. Narrow rows that touch are joined into wide ones, whose parts fold last:
+    /// that is the tree's own order.
+    fn block(&mut self, strip: Strip<'_>, stack: &mut [u8]) -> Result<()> {
         let room = if strip.width == strip.pitch {
-            self.neutral.len() / strip.width
+            self.width / strip.width
         } else {
             1
         };
@@ -124,41 +151,60 @@ impl<O: Op> Padding<O> {
             pitch: strip.pitch * joined,
             ..strip
         };
-        let end = strip.start + (strip.rows - 1) * strip.pitch + strip.width;
-        self.halves(wide, end, stack)?;
+        if strip.width == strip.pitch
+            && wide.rows.div_ceil(FAN) * wide.width * self.sizes.item < PAGE
+        {
+            warm(&self.read(strip, strip.start..strip.end())?);
+        }
+        self.halves(wide, strip.end(), stack)?;
         for level in (0..joined.ilog2()).rev() {
-            let (first, later) = stack.split_at_mut(strip.width << level);
-            combine_row::<O>(first, later);
+            self.merge(strip.width << level, stack);
         }
         Ok(())
     }
 
     /// Folds rows in halves, whose last step adds the odd rows to the even ones. The last row stops
     /// at `end`.
-    fn halves(&mut self, strip: Strip<'_>, end: usize, stack: &mut [O::Partial]) -> Result<()> {
-        let width = strip.width;
+    fn halves(&mut self, strip: Strip<'_>, end: usize, stack: &mut [u8]) -> Result<()> {
         if strip.rows > FAN {
             self.halves(strip.alternate(0), end, stack)?;
-            let (even, odd) = stack.split_at_mut(width);
-            self.halves(strip.alternate(1), end, odd)?;
-            combine_row::<O>(even, odd);
+            self.halves(
+                strip.alternate(1),
+                end,
+                &mut stack[strip.width * self.sizes.partial..],
+            )?;
+            self.merge(strip.width, stack);
             return Ok(());
         }
         let mut tiles = [const { None }; FAN];
         for (row, tile) in tiles.iter_mut().enumerate().take(strip.rows) {
             let start = strip.start + row * strip.pitch;
-            *tile = Some(strip.items.read::<O::In>(start..end.min(start + width))?);
+            *tile = Some(self.read(strip, start..end.min(start + strip.width))?);
         }
         let mut rows = tiles
             .each_ref()
             .map(|tile| tile.as_deref().unwrap_or(&self.neutral));
-        let last = &mut rows[strip.rows - 1];
-        if last.len() < width {
-            self.ragged[..width].copy_from_slice(&self.neutral[..width]);
+        let (last, row_bytes) = (&mut rows[strip.rows - 1], strip.width * self.sizes.item);
+        if last.len() < row_bytes {
             self.ragged[..last.len()].copy_from_slice(last);
+            self.op.neutralise(&mut self.ragged[last.len()..row_bytes]);
             *last = &self.ragged;
         }
-        fold_rows(self.op, rows, &mut stack[..width]);
+        self.op
+            .fold(rows, &mut stack[..strip.width * self.sizes.partial]);
         Ok(())
+    }
+
+    /// Merges the first `width` lanes of the stack with the next ones.
+    fn merge(&self, width: usize, stack: &mut [u8]) {
+        let (first, later) = stack.split_at_mut(width * self.sizes.partial);
+        self.op.merge(first, later);
+    }
+
+    #[inline]
+    fn read<'s>(&self, strip: Strip<'s>, items: Range<usize>) -> Result<Tile<'s, u8>> {
+        strip
+            .bytes
+            .read(items.start * self.sizes.item..items.end * self.sizes.item)
     }
 }

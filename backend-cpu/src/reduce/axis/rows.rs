@@ -1,0 +1,108 @@
+//! An operation on rows of bytes, so that all else is compiled only once.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+use isokern_core::multiversioned;
+use macro_rules_attribute::apply;
+
+use super::ops::Op;
+use crate::reduce::block::fold_halves;
+
+/// How many rows fold in registers. More would outnumber the streams that a core prefetches.
+pub(super) const FAN: usize = 8;
+
+/// The bytes that a lane takes in each kind of row.
+#[derive(Clone, Copy)]
+pub(super) struct Sizes {
+    pub(super) item: usize,
+    pub(super) partial: usize,
+    pub(super) result: usize,
+}
+
+/// An [`Op`] on whole rows.
+pub(super) trait RowOp: Sync {
+    fn sizes(&self) -> Sizes;
+
+    fn is_order_free(&self) -> bool;
+
+    /// Fills a row with items that change no result.
+    fn neutralise(&self, items: &mut [u8]);
+
+    /// Folds rows of items in halves, for as many lanes as `partials` has.
+    fn fold(&self, rows: [&[u8]; FAN], partials: &mut [u8]);
+
+    /// Folds lanes that each lie in one piece.
+    fn fold_lanes(&self, items: &[u8], partials: &mut [u8]);
+
+    /// Takes in the start of `later`.
+    fn merge(&self, partials: &mut [u8], later: &[u8]);
+
+    /// Returns whether every result fits.
+    fn finish(&self, partials: &[u8], results: &mut [u8]) -> bool;
+}
+
+impl<O: Op> RowOp for O {
+    fn sizes(&self) -> Sizes {
+        Sizes {
+            item: size_of::<O::In>(),
+            partial: size_of::<O::Partial>(),
+            result: size_of::<O::Out>(),
+        }
+    }
+
+    fn is_order_free(&self) -> bool {
+        O::ORDER_FREE
+    }
+
+    fn neutralise(&self, items: &mut [u8]) {
+        cast_slice_mut(items).fill(self.neutral());
+    }
+
+    fn fold(&self, rows: [&[u8]; FAN], partials: &mut [u8]) {
+        fold(*self, rows.map(cast_slice), cast_slice_mut(partials));
+    }
+
+    fn fold_lanes(&self, items: &[u8], partials: &mut [u8]) {
+        Op::fold_lanes(*self, cast_slice(items), cast_slice_mut(partials));
+    }
+
+    fn merge(&self, partials: &mut [u8], later: &[u8]) {
+        merge::<O>(cast_slice_mut(partials), cast_slice(later));
+    }
+
+    fn finish(&self, partials: &[u8], results: &mut [u8]) -> bool {
+        finish(*self, cast_slice(partials), cast_slice_mut(results))
+    }
+}
+
+#[apply(multiversioned!)]
+fn fold<O: Op>(op: O, mut rows: [&[O::In]; FAN], partials: &mut [O::Partial]) {
+    let width = partials.len();
+    for row in &mut rows {
+        *row = &row[..width];
+    }
+    for lane in 0..width {
+        let mut terms = [op.lift(rows[0][lane]); FAN];
+        for (term, row) in terms.iter_mut().zip(rows) {
+            *term = op.lift(row[lane]);
+        }
+        partials[lane] = fold_halves(terms, O::combine);
+    }
+}
+
+#[apply(multiversioned!)]
+fn merge<O: Op>(partials: &mut [O::Partial], later: &[O::Partial]) {
+    for (partial, &later) in partials.iter_mut().zip(later) {
+        *partial = O::combine(*partial, later);
+    }
+}
+
+#[apply(multiversioned!)]
+fn finish<O: Op>(op: O, partials: &[O::Partial], results: &mut [O::Out]) -> bool {
+    let mut all_fit = true;
+    for (result, &partial) in results.iter_mut().zip(partials) {
+        let fits;
+        (*result, fits) = op.lower(partial);
+        all_fit &= fits;
+    }
+    all_fit
+}
