@@ -1,10 +1,74 @@
-//! `reduce` on OpenCL.
+//! Reductions on OpenCL.
+//!
+//! A pass over a whole sequence takes it in windows, within which positions and counts fit 32 bits.
+//! Each window costs one small read-back, and core's tree merges the windows.
 
-use isokern_core::reduce::*;
-use isokern_core::{Backend, Error, Result};
+mod axis;
+mod custom;
+mod find;
+mod histogram;
+mod summary;
 
-use crate::OpenCl;
+use isokern_core::reduce::{BLOCK, Number, Numeric, ReduceJob, Sequence};
+use isokern_core::{Backend, ElementType, Error, Result, with_element};
 
-pub(crate) fn reduce(cl: &OpenCl, _job: ReduceJob<'_>) -> Result<()> {
-    Err(Error::unsupported(cl.info(), "reduce"))
+use crate::driver::Mem;
+use crate::{Defines, OpenCl, Program, Resident, Scratch};
+
+/// The most work-items that a group is asked to have.
+const GROUP_SIZE: usize = 256;
+
+/// The most work-items that share a block. Each then has 32 loads in flight.
+const WIDEST_TEAM: usize = 32;
+
+/// The longest window: 32-bit positions have room for a grid that overshoots it.
+const WINDOW: usize = 1 << 30;
+
+pub(crate) fn reduce(cl: &OpenCl, job: ReduceJob<'_>) -> Result<()> {
+    match job {
+        ReduceJob::Sum(job) => summary::sum(cl, job),
+        ReduceJob::MinMax(job) => summary::min_max(cl, job),
+        ReduceJob::Stats(job) => summary::stats(cl, job),
+        ReduceJob::Find(job) => find::find(cl, job),
+        ReduceJob::Histogram(job) => histogram::histogram(cl, job),
+        ReduceJob::Axis(job) => axis::reduce_axis(cl, job),
+        ReduceJob::Custom(job) => custom::custom(cl, job),
+        _ => Err(Error::unsupported(cl.info(), "this reduction")),
+    }
+}
+
+impl Resident for Sequence<'_> {
+    fn buffer(&self) -> Result<Option<&Mem>> {
+        self.allocation::<Scratch>()?.buffer()
+    }
+}
+
+/// What `element.cl` and `block.cl` need.
+fn block_defines(element: ElementType, in_tree_order: bool) -> Defines {
+    Defines::new()
+        .element("T", element)
+        .set("BLOCK", BLOCK)
+        .set("WIDEST_TEAM", WIDEST_TEAM)
+        .set("IN_TREE_ORDER", u8::from(in_tree_order))
+}
+
+/// How many elements a group reads when each of its teams takes one block.
+fn turn_len(program: &Program) -> usize {
+    program.group_size().div_ceil(WIDEST_TEAM) * BLOCK
+}
+
+/// The bits of an element, as kernels take it.
+fn bits_of(value: Number, element: ElementType) -> u64 {
+    let mut bytes = [0; 8];
+    with_element!(element, T => {
+        bytes[..size_of::<T>()].copy_from_slice(&T::from_number(value).to_le_bytes());
+    });
+    u64::from_le_bytes(bytes)
+}
+
+/// The element that has some bits.
+fn number_of(bits: u64, element: ElementType) -> Number {
+    with_element!(element, T => {
+        T::from_le_bytes(std::array::from_fn(|index| bits.to_le_bytes()[index])).into()
+    })
 }

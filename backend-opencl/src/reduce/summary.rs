@@ -1,0 +1,186 @@
+//! Launches `sum`, `min_max` and `stats`, which are three builds of one program.
+
+use std::ops::{Range, RangeInclusive};
+
+use bytemuck::{Pod, Zeroable};
+use isokern_core::reduce::{
+    BLOCK, ExactMoments, Extrema, FloatMoments, Merge, MinMaxJob, Moments, Number, Sequence,
+    StatsJob, SumJob, Summary, pairwise,
+};
+use isokern_core::{ElementType, Result};
+
+use super::{GROUP_SIZE, bits_of, block_defines, number_of, turn_len};
+use crate::{Argument, OpenCl};
+
+const SOURCE: &str = concat!(
+    include_str!("element.cl"),
+    include_str!("block.cl"),
+    include_str!("sums.cl"),
+    include_str!("summary.cl"),
+);
+
+/// How many partial results each work-item of `finish` takes.
+const FAN: usize = 4;
+
+/// Room for the largest `Partial` of the kernels.
+type Partial = [u64; 16];
+
+pub(super) fn sum(cl: &OpenCl, job: SumJob<'_>) -> Result<()> {
+    let input = job.input();
+    let sum = run(cl, input, Wanted::Sum, |answer, _| {
+        answer.moments(input.element()).sum()
+    })?;
+    job.finish(sum)
+}
+
+pub(super) fn min_max(cl: &OpenCl, job: MinMaxJob<'_>) -> Result<()> {
+    let input = job.input();
+    let extrema = run(cl, input, Wanted::Extrema, |answer, start| {
+        answer.extrema(input.element(), start)
+    })?;
+    job.finish(extrema)
+}
+
+pub(super) fn stats(cl: &OpenCl, job: StatsJob<'_>) -> Result<()> {
+    let input = job.input();
+    let wanted = Wanted::Stats(job.include(), job.valid());
+    let summary = run(cl, input, wanted, |answer, start| Summary {
+        moments: answer.moments(input.element()),
+        extrema: answer.extrema(input.element(), start),
+    })?;
+    job.finish(summary)
+}
+
+enum Wanted<'a> {
+    Sum,
+    Extrema,
+    /// With the mask and the valid range.
+    Stats(Option<Sequence<'a>>, RangeInclusive<Number>),
+}
+
+/// Runs the two kernels on each window, and merges what `interpret` makes of an answer and its start.
+fn run<M: Merge>(
+    cl: &OpenCl,
+    input: Sequence<'_>,
+    wanted: Wanted<'_>,
+    interpret: impl Fn(&Answer, usize) -> M,
+) -> Result<M> {
+    let element = input.element();
+    let wants_sum = !matches!(wanted, Wanted::Extrema);
+    let defines = block_defines(element, wants_sum && element.is_float())
+        .set("WANTS_SUM", u8::from(wants_sum))
+        .set("WANTS_EXTREMA", u8::from(!matches!(wanted, Wanted::Sum)))
+        .set(
+            "WANTS_SPREAD",
+            u8::from(matches!(wanted, Wanted::Stats(..))),
+        );
+    let program = cl.program(SOURCE, &defines, GROUP_SIZE)?;
+    let (include, [low, high]) = match wanted {
+        Wanted::Stats(include, valid) => (
+            include,
+            [valid.start(), valid.end()].map(|&end| bits_of(end, element)),
+        ),
+        _ => (None, [0, 0]),
+    };
+
+    let most_groups = FAN * program.group_size();
+    let (partials, answer) = (
+        cl.scratch::<Partial>(most_groups)?,
+        cl.scratch::<Answer>(1)?,
+    );
+    let mut window = |range: Range<usize>| {
+        let turns = range
+            .len()
+            .div_ceil(most_groups * turn_len(&program))
+            .next_power_of_two();
+        let groups = range.len().div_ceil(turns * turn_len(&program));
+        let (len, turns, count) = (range.len() as u32, turns as u32, groups as u32);
+        let window: [&dyn Argument; 6] = [&input, &include, &range.start, &len, &low, &high];
+        program.launch(
+            "summarise",
+            [groups],
+            &[&window[..], &[&turns, &partials]].concat(),
+        )?;
+        program.launch(
+            "finish",
+            [1],
+            &[&window[..], &[&count, &partials, &answer]].concat(),
+        )?;
+        let [answer] = cl.read_array(&answer, 0)?;
+        Ok(interpret(&answer, range.start))
+    };
+    // A work-item keeps the sums of one block at most.
+    pairwise(
+        0..input.len(),
+        most_groups * program.group_size() * BLOCK,
+        &mut window,
+    )
+}
+
+/// What `finish` writes.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Answer {
+    count: u64,
+    sum: [u64; 2],
+    squares: [u64; 4],
+    positions: [u64; 2],
+    bits: [u64; 2],
+}
+
+impl Answer {
+    fn moments(&self, element: ElementType) -> Moments {
+        let Self {
+            count,
+            sum,
+            squares,
+            ..
+        } = *self;
+        let floats = [sum[0], squares[0], squares[1]];
+        match element {
+            ElementType::F16 | ElementType::F32 => {
+                let [sum, deviations, squares] = floats.map(|bits| f32::from_bits(bits as u32));
+                Moments::F32(FloatMoments {
+                    count,
+                    sum,
+                    deviations,
+                    squares,
+                })
+            }
+            ElementType::F64 => {
+                let [sum, deviations, squares] = floats.map(f64::from_bits);
+                Moments::F64(FloatMoments {
+                    count,
+                    sum,
+                    deviations,
+                    squares,
+                })
+            }
+            _ => {
+                let (sum, limbs) = (
+                    sum.map(|limb| i128::from(limb as i64)),
+                    squares.map(u128::from),
+                );
+                Moments::Integer(ExactMoments {
+                    count,
+                    sum: sum[0] + (sum[1] << 32),
+                    squares: [limbs[0] + (limbs[1] << 32), limbs[2] + (limbs[3] << 32)],
+                })
+            }
+        }
+    }
+
+    fn extrema(&self, element: ElementType, start: usize) -> Option<Extrema> {
+        let [min, max] = self.bits.map(|bits| number_of(bits, element));
+        let [argmin, argmax] = self.positions.map(|position| position as usize);
+        (argmin != u32::MAX as usize).then(|| {
+            Extrema {
+                min,
+                max,
+                argmin,
+                argmax,
+            }
+            .offset(start)
+        })
+    }
+}
