@@ -1,1 +1,141 @@
 //! `isokern stats`
+
+use isokern::ndarray::{Array2, array};
+use serde_json::json;
+
+use crate::{Folder, device_names, sample};
+
+#[test]
+fn the_mask_and_the_range_select_what_counts_on_each_device() {
+    let folder = Folder::new();
+    folder.save("frame.npy", &array![[2, -1, 4], [900, 3, 3]]);
+    folder.save("mask.npy", &array![[0.5, 1.0, 1.0], [1.0, 0.0, 0.0]]);
+    let options = [
+        "--include",
+        "mask.npy",
+        "--min-valid",
+        "-0.5",
+        "--max-valid",
+        "899",
+    ];
+    for device in device_names() {
+        assert_eq!(
+            folder.json(&[&["stats", "frame.npy", "--device", device], &options[..]].concat()),
+            json!({
+                "shape": [2, 3], "element": "i32", "min_valid": -0.5, "max_valid": 899,
+                "count": 2, "sum": 6, "mean": 3.0, "std": 1.0,
+                "min": 2, "max": 4, "argmin": [0, 0], "argmax": [0, 2],
+            })
+        );
+    }
+    let text = folder.ok(&["stats", "frame.npy"]);
+    assert!(
+        text.contains("-inf to inf") && text.contains("900 at [1, 0]"),
+        "{text}"
+    );
+}
+
+#[test]
+fn large_integers_stay_exact() {
+    let folder = Folder::new();
+    folder.save("in.npy", &array![u64::MAX, u64::MAX - 1, u64::MAX]);
+    let text = folder.ok(&[
+        "stats",
+        "in.npy",
+        "--json",
+        "--min-valid",
+        "18446744073709551615",
+    ]);
+    assert!(text.contains(r#""sum":36893488147419103230,"#), "{text}");
+    assert!(text.contains(r#""min":18446744073709551615,"#), "{text}");
+}
+
+#[test]
+fn infinities_are_text_and_what_has_no_value_is_null() {
+    let folder = Folder::new();
+    folder.save("inf.npy", &array![f32::NAN, 1.0, f32::INFINITY]);
+    let report = folder.json(&["stats", "inf.npy"]);
+    assert_eq!(
+        (&report["count"], &report["max"]),
+        (&json!(2), &json!("inf"))
+    );
+
+    folder.save("empty.npy", &Array2::<u8>::zeros((0, 7)));
+    let report = folder.json(&["stats", "empty.npy", "--histogram"]);
+    assert_eq!(
+        (&report["count"], &report["histogram"]),
+        (&json!(0), &json!([]))
+    );
+    assert!(
+        ["mean", "std", "min", "argmax", "mode"]
+            .iter()
+            .all(|key| report[key].is_null())
+    );
+}
+
+#[test]
+fn the_histogram_has_the_elements_that_count() {
+    let folder = Folder::new();
+    folder.save("in.npy", &array![7i16, -300, 7, 9, 9, 9, -300, 100]);
+    folder.save("mask.npy", &array![1u8, 1, 1, 0, 0, 1, 1, 1]);
+    let report = folder.json(&[
+        "stats",
+        "in.npy",
+        "--histogram",
+        "--include",
+        "mask.npy",
+        "--max-valid",
+        "99",
+    ]);
+    let bins =
+        [(-300, 2), (7, 2), (9, 1)].map(|(value, count)| json!({"value": value, "count": count}));
+    assert_eq!(
+        (&report["mode"], &report["histogram"]),
+        (&bins[0], &json!(bins))
+    );
+}
+
+#[test]
+fn bad_options_name_their_cause() {
+    let folder = Folder::new();
+    folder.save("in.npy", &array![[1.0f32, 2.0]]);
+    folder.save("mask.npy", &array![[1u8], [1]]);
+    for (options, cause) in [
+        (
+            &["--include", "mask.npy"][..],
+            "mask has shape [2, 1], but shape [1, 2]",
+        ),
+        (
+            &["--min-valid", "5", "--max-valid", "4"],
+            "range from 5 to 4",
+        ),
+        (&["--min-valid", "nan"], "range from NaN"),
+        (&["--max-valid", "high"], "is not a number"),
+        (&["--histogram"], "the elements are f32"),
+    ] {
+        folder.fails(&[&["stats", "in.npy"], options].concat(), cause);
+    }
+}
+
+#[test]
+fn only_a_pilatus_or_eiger_frame_drops_negative_pixels_by_default() {
+    let (Some(pilatus), Some(bruker)) = (
+        sample("cbf/dls_i19_lcyst_0001.cbf"),
+        sample("cbf/bruker_photon_2022_omega.cbf"),
+    ) else {
+        return;
+    };
+    let folder = Folder::new();
+    for device in device_names() {
+        let report = folder.json(&["stats", &pilatus, "--device", device]);
+        assert_eq!(
+            (&report["min_valid"], &report["sum"]),
+            (&json!(0), &json!(55192))
+        );
+    }
+    assert_eq!(
+        folder.json(&["stats", &pilatus, "--min-valid", "-inf"])["count"],
+        1679 * 1475
+    );
+    assert_eq!(folder.json(&["stats", &bruker])["count"], 1024 * 1536);
+}
