@@ -1,6 +1,7 @@
 //! Seeded inputs for `reduce`, beyond those of [`generate`](crate::generate).
 
 use isokern_core::Element;
+use isokern_core::reduce::Numeric;
 use ndarray::{Array, IntoDimension};
 
 use crate::generate;
@@ -8,6 +9,36 @@ use crate::generate;
 /// Values within 128 of `mean`. With a large mean, the textbook formula for the variance cancels.
 pub fn clustered<T: Element, S: IntoDimension>(shape: S, mean: f64, seed: u64) -> Array<T, S::Dim> {
     generate::random::<f64, S>(shape, seed).mapv(|offset| generate::cast(mean + offset))
+}
+
+/// Random values with one strict least and one strict greatest. The seed decides which of them comes
+/// last, and where the other is.
+pub fn extremes<T: Numeric, S: IntoDimension>(shape: S, seed: u64) -> Array<T, S::Dim> {
+    let mut array = generate::random::<T, S>(shape, seed);
+    let ends = if T::TYPE.is_float() {
+        [-1e3, 1e3].map(generate::cast)
+    } else {
+        T::LIMITS
+    };
+    plant(
+        array.as_slice_mut().expect("a new array is packed"),
+        ends,
+        seed,
+    );
+    array
+}
+
+fn plant<T: Element>(items: &mut [T], ends: [T; 2], seed: u64) {
+    for item in items.iter_mut().filter(|item| ends.contains(item)) {
+        *item = generate::cast(1.0);
+    }
+    if let Some(last) = items.len().checked_sub(1) {
+        let (turn, place) = (
+            (seed % 2) as usize,
+            (seed / 2 % items.len() as u64) as usize,
+        );
+        (items[place], items[last]) = (ends[turn], ends[1 - turn]);
+    }
 }
 
 /// Ones, with a zero at each of the given row-major positions that exists.

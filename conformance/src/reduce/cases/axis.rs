@@ -1,11 +1,13 @@
 //! The reductions along an axis.
 
-use isokern_core::reduce::{BLOCK, Numeric};
+use isokern_core::reduce::{BLOCK, Number, Numeric};
 use isokern_core::{ElementType, Result};
 use ndarray::{Array2, ArrayD, Axis, IxDyn, RemoveAxis, arr2};
 
+use super::add_standard;
 use crate::generate;
 use crate::harness::{Case, Cases, Trial, Verdict};
+use crate::reduce::inputs;
 
 /// A call along one axis, which records its results.
 type Function<T> = fn(&Trial, &ArrayD<T>, usize) -> Result<()>;
@@ -13,7 +15,7 @@ type Function<T> = fn(&Trial, &ArrayD<T>, usize) -> Result<()>;
 pub(super) fn register<T: Numeric>(cases: &mut Cases) {
     let functions: [(_, Function<T>); 2] = [("sum_axis", sum), ("min_max_axis", min_and_max)];
     for (name, function) in functions {
-        cases.add_standard(name, T::TYPE, move |on, (rows, columns), seed| {
+        add_standard(cases, name, T::TYPE, move |on, (rows, columns), seed| {
             every_axis(on, &summable(&[rows, columns], seed), function)
         });
         cases.add(name, T::TYPE, "short_and_long_axes", move |case| {
@@ -22,6 +24,11 @@ pub(super) fn register<T: Numeric>(cases: &mut Cases) {
         cases.add(name, T::TYPE, "special_values", move |case| {
             special_values(case, function)
         });
+        if T::TYPE.is_float() {
+            cases.add(name, T::TYPE, "subnormals", move |case| {
+                subnormals(case, function)
+            });
+        }
     }
 }
 
@@ -45,12 +52,17 @@ fn every_axis<T: Numeric>(on: &Trial, array: &ArrayD<T>, function: Function<T>) 
     (0..array.ndim()).try_for_each(|axis| function(on, array, axis))
 }
 
-/// Random values whose sums fit 64 bits.
+/// Random values with strict extremes, whose sums fit 64 bits.
 fn summable<T: Numeric>(shape: &[usize], seed: u64) -> ArrayD<T> {
-    if T::TYPE.is_float() || size_of::<T>() < 8 {
-        return generate::random(IxDyn(shape), seed);
+    let mut array = inputs::extremes::<T, _>(IxDyn(shape), seed);
+    if size_of::<T>() == 8 {
+        for item in &mut array {
+            if let Number::Integer(value) = (*item).into() {
+                *item = T::from_number(Number::Integer(value >> 26));
+            }
+        }
     }
-    generate::random::<i64, _>(IxDyn(shape), seed).mapv(|bits| T::from_number((bits >> 26).into()))
+    array
 }
 
 /// Pairs, small matrices and stacks, along each of their axes.
@@ -78,6 +90,12 @@ fn special_values<T: Numeric>(case: &Case, function: Function<T>) -> Verdict {
     let pairs: Array2<T> = Array2::from_shape_fn((count * count, 2), pick);
     let pairs = pairs.into_dyn();
     case.agree_or_refuse("every pair", &|on| every_axis(on, &pairs, function))
+}
+
+fn subnormals<T: Numeric>(case: &Case, function: Function<T>) -> Verdict {
+    case.needs_subnormals()?;
+    let array = generate::subnormal(IxDyn(&[9, 70]), case.seed);
+    case.agree("half subnormal", &|on| every_axis(on, &array, function))
 }
 
 pub(super) fn register_overflow(cases: &mut Cases) {

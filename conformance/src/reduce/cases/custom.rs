@@ -13,7 +13,7 @@ use crate::reduce::reductions::{Echo, FirstZero, MixedSum, Mode, XorSum};
 pub(super) fn register(cases: &mut Cases) {
     cases.add_standard("custom_xor_sum", ElementType::I32, xor_sum);
     cases.add_standard("custom_mixed_sum", ElementType::I8, mixed_sum);
-    cases.add("custom_mode", ElementType::U8, "large_accumulator", mode);
+    cases.add_standard("custom_mode", ElementType::U8, mode);
     cases.add(
         "custom_first_zero",
         ElementType::I32,
@@ -44,15 +44,9 @@ fn mixed_sum(on: &Trial, shape: Shape, seed: u64) -> Result<()> {
     )
 }
 
-fn mode(case: &Case) -> Verdict {
-    [(1, 1), case.scale.large_shape()]
-        .into_iter()
-        .try_for_each(|shape| {
-            let array = generate::random::<u8, _>(shape, case.seed);
-            case.agree(&format!("shape {shape:?}"), &|on| {
-                on.value("mode", &on.device.reduce(&Mode, &on.input(&array)?)?)
-            })
-        })
+fn mode(on: &Trial, shape: Shape, seed: u64) -> Result<()> {
+    let array = on.input(&generate::random(shape, seed))?;
+    on.value("mode", &on.device.reduce(&Mode, &array)?)
 }
 
 fn first_zeros(case: &Case) -> Verdict {

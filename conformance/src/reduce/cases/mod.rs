@@ -4,9 +4,9 @@ mod axis;
 mod custom;
 mod whole;
 
-use isokern_core::{ElementType, with_element};
+use isokern_core::{ElementType, Result, with_element};
 
-use crate::harness::Cases;
+use crate::harness::{Cases, Shape, Trial};
 
 pub(crate) fn register(cases: &mut Cases) {
     for element in ElementType::ALL {
@@ -20,4 +20,17 @@ pub(crate) fn register(cases: &mut Cases) {
     whole::register_long(cases);
     axis::register_overflow(cases);
     custom::register(cases);
+}
+
+/// Sizes and layouts do not depend on a sign, so one integer type of each width gets these cases.
+fn add_standard(
+    cases: &mut Cases,
+    function: &str,
+    element: ElementType,
+    call: impl Fn(&Trial, Shape, u64) -> Result<()> + Send + Sync + 'static,
+) {
+    use ElementType::{I8, I64, U16, U32};
+    if ![I8, U16, U32, I64].contains(&element) {
+        cases.add_standard(function, element, call);
+    }
 }

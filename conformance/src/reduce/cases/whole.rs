@@ -4,6 +4,7 @@ use isokern_core::reduce::{BLOCK, Numeric, StatsOptions};
 use isokern_core::{ElementType, Result};
 use ndarray::{Array1, Array2, Ix1};
 
+use super::add_standard;
 use crate::generate::{self, cast};
 use crate::harness::{Case, Cases, Layout, Shape, Trial, Verdict};
 use crate::reduce::inputs;
@@ -14,8 +15,8 @@ type Function<T> = fn(&Trial, &Array2<T>) -> Result<()>;
 pub(super) fn register<T: Numeric>(cases: &mut Cases) {
     let functions: [(_, Function<T>); 3] = [("sum", sum), ("min_max", min_max), ("stats", stats)];
     for (name, function) in functions {
-        cases.add_standard(name, T::TYPE, move |on, shape, seed| {
-            function(on, &generate::random(shape, seed))
+        add_standard(cases, name, T::TYPE, move |on, shape, seed| {
+            function(on, &inputs::extremes(shape, seed))
         });
         cases.add(name, T::TYPE, "block_edges", move |case| {
             block_edges(case, function)
@@ -37,7 +38,7 @@ pub(super) fn register<T: Numeric>(cases: &mut Cases) {
         include_and_range::<T>,
     );
     cases.add("stats", T::TYPE, "large_mean", large_mean::<T>);
-    cases.add_standard("find", T::TYPE, find::<T>);
+    add_standard(cases, "find", T::TYPE, find::<T>);
     cases.add("find", T::TYPE, "first_of_many", find_first_of_many::<T>);
     cases.add("find", T::TYPE, "special_values", find_special_values::<T>);
 }
@@ -67,7 +68,7 @@ fn block_edges<T: Numeric>(case: &Case, function: Function<T>) -> Verdict {
         .iter()
         .flat_map(|blocks| [blocks * BLOCK, blocks * BLOCK + 1]);
     lengths.into_iter().try_for_each(|len| {
-        let array = generate::random((1, len), case.seed);
+        let array = inputs::extremes((1, len), case.seed ^ len as u64);
         case.agree(&format!("{len} elements"), &|on| function(on, &array))
     })
 }
