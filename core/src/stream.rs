@@ -8,8 +8,10 @@
 use std::marker::PhantomData;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use macro_rules_attribute::apply;
+use multiversion::target::match_target;
 
-use crate::Element;
+use crate::{Element, multiversioned};
 
 /// The size of a cache line in bytes.
 pub const LINE: usize = 64;
@@ -31,58 +33,61 @@ impl<'a> Stream<'a> {
     /// Copies a slice to one of the same length. Partial cache lines get ordinary stores.
     #[inline(always)]
     pub fn copy<T: Pod>(&self, to: &'a mut [T], from: &[T]) {
-        assert_eq!(to.len(), from.len());
-        let (head, lines, tail) = bytemuck::pod_align_to_mut::<u8, Line>(cast_slice_mut(to));
-        let (first, rest) = cast_slice::<T, u8>(from).split_at(head.len());
-        let (middle, last) = rest.split_at(size_of_val(lines));
-        head.copy_from_slice(first);
-        for (line, bytes) in lines.iter_mut().zip(middle.as_chunks().0) {
-            self.store(line, *bytes);
-        }
-        tail.copy_from_slice(last);
+        self.map::<u8>(cast_slice_mut(to), cast_slice(from), |byte| byte);
     }
 
     /// Like [`copy`](Self::copy), passing each number through `change` on the way.
     #[inline(always)]
-    pub fn map<T: Element>(&self, to: &'a mut [T], from: &[T], change: impl Fn(T) -> T) {
+    pub fn map<T: Element>(&self, to: &'a mut [T], from: &[T], change: impl Fn(T) -> T + Copy) {
         assert_eq!(to.len(), from.len());
         let (head, lines, tail) = bytemuck::pod_align_to_mut::<T, Line>(to);
         let (first, rest) = from.split_at(head.len());
         let (middle, last) = rest.split_at(rest.len() - tail.len());
-        map(head, first, &change);
-        for (line, from) in lines
-            .iter_mut()
-            .zip(middle.chunks_exact(LINE / size_of::<T>()))
-        {
-            let mut changed = Line([0; LINE]);
-            map(
-                cast_slice_mut(std::slice::from_mut(&mut changed)),
-                from,
-                &change,
-            );
-            self.store(line, changed.0);
-        }
-        map(tail, last, &change);
+        map(head, first, change);
+        stream_lines(self, lines, middle, change);
+        map(tail, last, change);
     }
+}
 
-    #[inline(always)]
-    fn store(&self, line: &'a mut Line, bytes: [u8; 64]) {
-        #[cfg(target_arch = "x86_64")]
-        {
-            use std::arch::x86_64::{__m128i, _mm_stream_si128};
-            let quarters: &mut [__m128i; 4] = bytemuck::cast_mut(line);
-            for (to, value) in quarters
-                .iter_mut()
-                .zip(bytemuck::cast::<_, [__m128i; 4]>(bytes))
-            {
-                // SAFETY: `to` is valid and aligned, and stays borrowed until `drop` has fenced.
-                unsafe { _mm_stream_si128(to, value) };
-            }
+/// Streams a line as vectors of one width.
+#[cfg(target_arch = "x86_64")]
+macro_rules! store {
+    ($instruction:ident, $vector:ident, $line:expr, $value:expr) => {{
+        use std::arch::x86_64::{$instruction, $vector};
+        let to = std::ptr::from_mut::<Line>($line).cast::<$vector>();
+        let from = std::ptr::from_ref::<Line>($value).cast::<$vector>();
+        for index in 0..LINE / size_of::<$vector>() {
+            // SAFETY: `stream_lines` names an instruction only in the version that has it. Both
+            // vectors lie aligned in their lines, and `to` stays borrowed until the fence.
+            unsafe { $instruction(to.add(index), from.add(index).read()) };
         }
-        #[cfg(not(target_arch = "x86_64"))]
-        {
-            line.0 = bytes;
-        }
+    }};
+}
+
+/// Each version uses its widest store. An SSE store amid AVX code would stall some processors.
+#[apply(multiversioned!)]
+fn stream_lines<'a, T: Element, F: Fn(T) -> T + Copy>(
+    _fence: &Stream<'a>,
+    lines: &'a mut [Line],
+    from: &[T],
+    change: F,
+) {
+    for (line, from) in lines
+        .iter_mut()
+        .zip(from.chunks_exact(LINE / size_of::<T>()))
+    {
+        let mut changed = Line([0; LINE]);
+        map(
+            cast_slice_mut(std::slice::from_mut(&mut changed)),
+            from,
+            change,
+        );
+        match_target! {
+            "x86_64+avx512f" => store!(_mm512_stream_si512, __m512i, line, &changed),
+            "x86_64+avx2" => store!(_mm256_stream_si256, __m256i, line, &changed),
+            "x86_64+sse2" => store!(_mm_stream_si128, __m128i, line, &changed),
+            _ => line.clone_from(&changed),
+        };
     }
 }
 

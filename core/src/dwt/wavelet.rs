@@ -276,6 +276,7 @@ pub enum FloatUpdate {
 
 impl FloatUpdate {
     /// The weights of the neighbours before and after.
+    #[inline]
     pub fn weights(self) -> [f64; 2] {
         match self {
             Self::Symmetric(weight) => [weight, weight],
