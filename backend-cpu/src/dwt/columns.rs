@@ -10,7 +10,8 @@ use std::ops::Range;
 use isokern_core::dwt::MAX_STEPS;
 
 use super::sample::Sample;
-use super::tile::{Line, ReadAhead};
+use super::tile::Line;
+use super::traffic::ReadAhead;
 
 pub(super) struct Ring<'a, T: Sample> {
     line: Line<'a, T>,
@@ -50,9 +51,15 @@ impl<'a, T: Sample> Ring<'a, T> {
         (turn < self.window.end).then_some(self.rows[self.newest])
     }
 
-    /// Runs a turn's steps, and gives the row that they finished, with its number.
+    /// The number of the row that a turn finishes, if it is one of `wanted`.
     #[inline(always)]
-    pub(super) fn lift(&mut self, turn: usize, ahead: &mut ReadAhead) -> Option<(usize, &[T])> {
+    pub(super) fn finishes(&self, turn: usize, wanted: &Range<usize>) -> Option<usize> {
+        Some(turn.wrapping_sub(self.line.steps.len())).filter(|row| wanted.contains(row))
+    }
+
+    /// Runs a turn's steps, and gives the row that it [`finishes`](Self::finishes).
+    #[inline(always)]
+    pub(super) fn lift(&mut self, turn: usize, ahead: &mut ReadAhead) -> &[T] {
         for (age, step) in (1..).zip(self.line.steps) {
             let y = turn.wrapping_sub(age);
             if !self.window.contains(&y) || self.line.extent.parity(y) != step.target {
@@ -71,11 +78,15 @@ impl<'a, T: Sample> Ring<'a, T> {
             let [above, middle, below] = [self.slot(above), self.slot(age), self.slot(below)];
             let row = take(&mut self.rows[middle]);
             ahead.advance();
-            T::lift(row, self.rows[above], self.rows[below], step.update);
+            let [above, below] = [above, below].map(|slot| self.rows[slot].as_chunks().0);
+            let neighbours = above
+                .iter()
+                .zip(below)
+                .map(|(&above, &below)| [above, below]);
+            T::lift(row.as_chunks_mut().0, neighbours, step.update);
             self.rows[middle] = row;
         }
-        let age = self.line.steps.len();
-        Some((turn.checked_sub(age)?, self.rows[self.slot(age)]))
+        self.rows[self.slot(self.line.steps.len())]
     }
 
     /// Where the row is that entered `age` turns ago.

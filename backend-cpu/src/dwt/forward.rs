@@ -1,7 +1,9 @@
 //! Splits a level into its four bands.
 
+use std::ops::Range;
+
 use isokern_core::dwt::Parity;
-use isokern_core::{Result, RowsMut, multiversioned};
+use isokern_core::{Result, RowsMut, multiversioned, stream};
 use macro_rules_attribute::apply;
 use ndarray::{ArrayViewMut2, Axis};
 
@@ -9,7 +11,8 @@ use super::image::Image;
 use super::places::{Bands, split_off};
 use super::sample::Sample;
 use super::tile::{Area, Tile, Tiling};
-use crate::{Cpu, stream};
+use super::traffic::Destination;
+use crate::Cpu;
 
 pub(super) fn split<T: Sample>(
     cpu: &Cpu,
@@ -53,7 +56,14 @@ fn split_tile<T: Sample>(
     bands: &mut Bands<ArrayViewMut2<'_, T>>,
     memory: &mut [T],
 ) {
-    let Tiling { x, y } = tiling;
+    let Tiling { x, y, .. } = tiling;
+    // For each parity: the tile's part of the block's band, and the window's samples before that.
+    let count = |parity, columns| x.extent.in_band(parity, columns).len();
+    let Range { start, end } = tile.columns;
+    let parts = Parity::BOTH.map(|parity| {
+        count(parity, block.columns.start..start)..count(parity, block.columns.start..end)
+    });
+    let margins = Parity::BOTH.map(|parity| count(parity, tile.window.columns.start..start));
     let (mut ring, mut halves) = tiling.stages(&tile.window, memory);
     let mut band_rows = (bands.each_mut()).map(|pair| {
         pair.each_mut()
@@ -66,23 +76,22 @@ fn split_tile<T: Sample>(
             if let Some(entering) = ring.enter(turn) {
                 image.load(turn, tile.window.columns.clone(), entering);
             }
-            let finished = ring.lift(turn, &mut ahead);
-            let Some((row, samples)) = finished.filter(|(row, _)| block.rows.contains(row)) else {
-                continue;
-            };
+            let finishes = ring.finishes(turn, &block.rows);
+            let samples = ring.lift(turn, &mut ahead);
+            let Some(row) = finishes else { continue };
             let vertical = y.extent.parity(row) as usize;
-            halves.split(samples, y.gains[vertical]);
-            halves.lift(&mut ahead);
-            for parity in Parity::BOTH {
+            let mut destination = |parity: Parity| {
                 let to = band_rows[vertical][parity as usize].next();
                 let to = to.expect("a band has a row for each of its parity");
-                let first = x.extent.count(parity, block.columns.start);
-                let part = x.extent.in_band(parity, tile.columns.clone());
-                let part = Tile::share(to, part.start - first..part.end - first);
-                let skipped = first + part.start - halves.held(parity).start;
+                Destination::new(to, parts[parity as usize].clone(), tiling.streamed)
+            };
+            let destinations = [destination(Parity::Even), destination(Parity::Odd)];
+            halves.split(samples, y.gains[vertical]);
+            halves.lift(&mut ahead);
+            for (parity, destination) in Parity::BOTH.into_iter().zip(destinations) {
                 let gain = x.gains[parity as usize];
-                let from = &halves.band(parity)[skipped..];
-                tiling.write(stream, &mut to[part], from, |sample| sample.scale(gain));
+                let from = &halves.band(parity)[margins[parity as usize]..];
+                destination.write(stream, from, move |sample| sample.scale(gain));
             }
         }
     });

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use bytemuck::cast_slice;
+use isokern_core::stream::map;
 use isokern_core::{ElementType, Input, Result, Rows};
 use ndarray::ArrayView2;
 
 use super::sample::Sample;
-use crate::stream::map;
 
 /// Pixels that become coefficients of type `T`.
 #[derive(Clone, Copy)]

@@ -2,14 +2,15 @@
 
 use bytemuck::cast_slice;
 use isokern_core::dwt::Parity;
-use isokern_core::{Result, Rows, RowsMut, multiversioned};
+use isokern_core::{Result, Rows, RowsMut, multiversioned, stream};
 use macro_rules_attribute::apply;
 use ndarray::{ArrayView2, ArrayViewMut2};
 
 use super::places::Bands;
 use super::sample::Sample;
 use super::tile::{Area, Tile, Tiling};
-use crate::{Cpu, stream};
+use super::traffic::Destination;
+use crate::Cpu;
 
 pub(super) fn merge<T: Sample>(
     cpu: &Cpu,
@@ -39,7 +40,9 @@ fn merge_tile<T: Sample>(
     image: ArrayViewMut2<'_, T>,
     memory: &mut [T],
 ) {
-    let Tiling { x, y } = tiling;
+    let Tiling { x, y, .. } = tiling;
+    let part = tile.columns.start - block.columns.start..tile.columns.end - block.columns.start;
+    let margin = tile.columns.start - tile.window.columns.start;
     let (mut ring, mut halves) = tiling.stages(&tile.window, memory);
     let mut image_rows = image.into_row_slices();
     let band_row = |row: usize, parity: Parity, columns| {
@@ -51,6 +54,10 @@ fn merge_tile<T: Sample>(
             let mut ahead = tiling.read_ahead(tile, turn, |row, columns| {
                 Parity::BOTH.map(|parity| cast_slice(band_row(row, parity, columns.clone())))
             });
+            let destination = ring.finishes(turn, &block.rows).map(|_| {
+                let to = image_rows.next().expect("the image has the block's rows");
+                Destination::new(to, part.clone(), tiling.streamed)
+            });
             if let Some(entering) = ring.enter(turn) {
                 for parity in Parity::BOTH {
                     let from = band_row(turn, parity, tile.window.columns.clone());
@@ -61,14 +68,9 @@ fn merge_tile<T: Sample>(
                 halves.merge(entering, y.gains[y.extent.parity(turn) as usize]);
             }
             let finished = ring.lift(turn, &mut ahead);
-            let Some((_, samples)) = finished.filter(|(row, _)| block.rows.contains(row)) else {
-                continue;
-            };
-            let to = image_rows.next().expect("the image has the block's rows");
-            let first = block.columns.start;
-            let part = Tile::share(to, tile.columns.start - first..tile.columns.end - first);
-            let from = &samples[first + part.start - tile.window.columns.start..];
-            tiling.write(stream, &mut to[part], from, |sample| sample);
+            if let Some(destination) = destination {
+                destination.write(stream, &finished[margin..], |sample| sample);
+            }
         }
     });
 }

@@ -2,8 +2,8 @@
 //!
 //! [`tile`] cuts a level up. In [`forward`], a tile's rows come from the [`image`], are lifted down
 //! the [`columns`] and then along the [`rows`], and go straight to their bands. [`inverse`] runs the
-//! same stages backwards. The arithmetic is all in [`sample`], and [`places`] finds each pass's
-//! arrays.
+//! same stages backwards. The arithmetic is all in [`sample`], [`traffic`] hides memory's latency,
+//! and [`places`] finds each pass's arrays.
 
 mod columns;
 mod forward;
@@ -13,6 +13,7 @@ mod places;
 mod rows;
 mod sample;
 mod tile;
+mod traffic;
 
 use isokern_core::dwt::{Direction, DwtJob, Extent, Lifting, Step};
 use isokern_core::{ElementType, Result, RowsMut};
@@ -55,7 +56,7 @@ fn run<T: Sample>(
     let mut scratch = cpu.pool.scratch::<T>(plan.scratch)?;
     for pass in plan.passes {
         let [x, y] = [pass.level.x, pass.level.y].map(line);
-        let tiling = Tiling { x, y };
+        let tiling = Tiling::new(x, y);
         let mut places = Places {
             input: job.input(),
             output: job.output().host()?,

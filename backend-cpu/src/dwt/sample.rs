@@ -1,7 +1,19 @@
 //! The arithmetic of a lifting step, for each type of coefficient.
 
+use std::hint::black_box;
+
 use isokern_core::Element;
 use isokern_core::dwt::{Direction, FloatUpdate, IntegerUpdate};
+
+/// The samples that are lifted together: one AVX-512 vector of `f32`.
+pub(super) const LANES: usize = 16;
+
+pub(super) type Lanes<T> = [T; LANES];
+
+/// The neighbours before and after each run of samples.
+pub(super) trait Neighbours<T>: Iterator<Item = [Lanes<T>; 2]> {}
+
+impl<T, I: Iterator<Item = [Lanes<T>; 2]>> Neighbours<T> for I {}
 
 /// A coefficient.
 pub(super) trait Sample: Element + From<u8> {
@@ -15,8 +27,8 @@ pub(super) trait Sample: Element + From<u8> {
 
     fn scale(self, gain: Self::Gain) -> Self;
 
-    /// Applies one step to `samples`, given the neighbours before and after each.
-    fn lift(samples: &mut [Self], before: &[Self], after: &[Self], update: Self::Update);
+    /// Applies one step to `samples`.
+    fn lift(samples: &mut [Lanes<Self>], neighbours: impl Neighbours<Self>, update: Self::Update);
 }
 
 /// The gain of an integer: `x << up >> down`.
@@ -31,10 +43,19 @@ impl Shifts {
 }
 
 #[inline(always)]
-fn lift_each<T: Copy>(samples: &mut [T], before: &[T], after: &[T], lift: impl Fn(T, T, T) -> T) {
-    let len = samples.len();
-    for ((x, &l), &r) in samples.iter_mut().zip(&before[..len]).zip(&after[..len]) {
-        *x = lift(*x, l, r);
+fn lift_each<T: Copy>(
+    samples: &mut [Lanes<T>],
+    neighbours: impl Neighbours<T>,
+    lift: impl Fn(T, T, T) -> T,
+) {
+    for (lanes, [l, r]) in samples.iter_mut().zip(neighbours) {
+        let mut x = *lanes;
+        for lane in 0..LANES {
+            x[lane] = lift(x[lane], l[lane], r[lane]);
+        }
+        *lanes = x;
+        // Keeps the compiler from vectorising across iterations, which would take gathers.
+        black_box(());
     }
 }
 
@@ -62,16 +83,16 @@ macro_rules! integers {
             }
 
             #[inline(always)]
-            fn lift(samples: &mut [Self], before: &[Self], after: &[Self], update: IntegerUpdate) {
+            fn lift(samples: &mut [Lanes<Self>], neighbours: impl Neighbours<Self>, update: IntegerUpdate) {
                 let IntegerUpdate { sign, left, right, offset, shift } = update;
                 let term = |l: Self, r: Self| {
                     let sum = left.wrapping_mul(l.into()).wrapping_add(right.wrapping_mul(r.into()));
                     sum.wrapping_add(offset).wrapping_shr(shift) as Self
                 };
                 if sign > 0 {
-                    lift_each(samples, before, after, |x, l, r| x.wrapping_add(term(l, r)));
+                    lift_each(samples, neighbours, |x, l, r| x.wrapping_add(term(l, r)));
                 } else {
-                    lift_each(samples, before, after, |x, l, r| x.wrapping_sub(term(l, r)));
+                    lift_each(samples, neighbours, |x, l, r| x.wrapping_sub(term(l, r)));
                 }
             }
         }
@@ -102,14 +123,14 @@ macro_rules! floats {
             }
 
             #[inline(always)]
-            fn lift(samples: &mut [Self], before: &[Self], after: &[Self], update: FloatUpdate) {
+            fn lift(samples: &mut [Lanes<Self>], neighbours: impl Neighbours<Self>, update: FloatUpdate) {
                 let [left, right] = update.weights().map(|weight| weight as Self);
                 match update {
                     FloatUpdate::Symmetric(_) => {
-                        lift_each(samples, before, after, |x, l, r| x + left * (l + r));
+                        lift_each(samples, neighbours, |x, l, r| x + left * (l + r));
                     }
                     FloatUpdate::Asymmetric { .. } => {
-                        lift_each(samples, before, after, |x, l, r| x + (left * l + right * r));
+                        lift_each(samples, neighbours, |x, l, r| x + (left * l + right * r));
                     }
                 }
             }

@@ -6,31 +6,35 @@
 use std::ops::Range;
 
 use isokern_core::dwt::{Extent, Step};
+use isokern_core::stream::LINE;
 use ndarray::{ArrayViewMut2, Axis};
 
 use super::columns::Ring;
 use super::places::split_off;
 use super::rows::{Halves, padded};
 use super::sample::Sample;
+use super::traffic::ReadAhead;
 use crate::Cpu;
-use crate::stream::{self, LINE, Stream};
 
-/// A tile's width: long enough to hide the start of each loop, while the ring stays near L1's size.
-const TILE_BYTES: usize = 6 << 10;
+/// A tile's width: the six rows that CDF 9/7 keeps fit L1.
+const TILE_BYTES: usize = 4 << 10;
 
-/// The least height of a block. The rows around it are lifted twice, which this keeps to a tenth.
+/// A tile's width in a level of one row, which keeps fewer rows and starts a tile for each.
+const ROW_TILE_BYTES: usize = 8 << 10;
+
+/// A smaller level is done by the time another thread has woken and fetched its share.
+const THREADED_SAMPLES: usize = 3 << 17;
+
+/// The least height of a block. The rows around it are lifted twice, which this keeps to an eighth.
 const BLOCK_ROWS: usize = 64;
-
-/// The least size of a block, which is worth about as much as waking a thread.
-const BLOCK_SAMPLES: usize = 1 << 16;
 
 /// Enough blocks for the threads to finish together, even if one starts late.
 const BLOCKS_PER_THREAD: usize = 8;
 
-/// A level this large no longer stays in cache, so it is read ahead and written with streaming stores.
+/// A level of this size no longer stays in cache.
 const STREAMED_BYTES: usize = 6 << 20;
 
-/// How many rows before its turn a row is read ahead.
+/// How many turns early a row is prefetched: long enough to cover memory's latency.
 const ROWS_AHEAD: usize = 2;
 
 /// How the rows, or the columns, of a level are lifted.
@@ -43,17 +47,10 @@ pub(super) struct Line<'a, T: Sample> {
 
 impl<T: Sample> Line<'_, T> {
     /// The samples that those in `range` depend on.
-    #[inline(always)]
     fn window(&self, range: Range<usize>) -> Range<usize> {
         let reach = self.steps.len();
         range.start.saturating_sub(reach)..(range.end + reach).min(self.extent.len)
     }
-}
-
-/// How a level is lifted and cut up.
-pub(super) struct Tiling<'a, T: Sample> {
-    pub(super) x: Line<'a, T>,
-    pub(super) y: Line<'a, T>,
 }
 
 /// A rectangle of a level.
@@ -63,34 +60,58 @@ pub(super) struct Area {
     pub(super) columns: Range<usize>,
 }
 
-/// A part of a block.
+/// Some columns of a block.
 pub(super) struct Tile {
-    /// The columns that it writes, give or take the rounding of [`Tile::share`].
     pub(super) columns: Range<usize>,
-    /// What it reads.
+    /// What is lifted to get them.
     pub(super) window: Area,
 }
 
+/// How a level is lifted and cut up.
+pub(super) struct Tiling<'a, T: Sample> {
+    pub(super) x: Line<'a, T>,
+    pub(super) y: Line<'a, T>,
+    /// Whether the level is read ahead, and written with streaming stores.
+    pub(super) streamed: bool,
+    /// The most columns in a tile.
+    tile: usize,
+    /// How far past its end a tile may write: a cache line of each band, when it streams.
+    overhang: usize,
+}
+
 impl<'a, T: Sample> Tiling<'a, T> {
-    const TILE: usize = TILE_BYTES / size_of::<T>();
-
-    /// How far past its end a tile may write: a cache line of each band.
-    const OVERHANG: usize = 2 * LINE / size_of::<T>();
-
-    #[inline(always)]
-    fn is_streamed(&self) -> bool {
-        self.x.extent.len * self.y.extent.len >= STREAMED_BYTES / size_of::<T>()
+    pub(super) fn new(x: Line<'a, T>, y: Line<'a, T>) -> Self {
+        let streamed = x.extent.len * y.extent.len >= STREAMED_BYTES / size_of::<T>();
+        let overhang = if streamed {
+            2 * LINE / size_of::<T>()
+        } else {
+            0
+        };
+        let tile_bytes = if y.extent.len == 1 {
+            ROW_TILE_BYTES
+        } else {
+            TILE_BYTES
+        };
+        Self {
+            x,
+            y,
+            streamed,
+            tile: tile_bytes / size_of::<T>(),
+            overhang,
+        }
     }
 
     /// The axis along which the level is cut, and the blocks.
     pub(super) fn blocks(&self, cpu: &Cpu) -> (Axis, impl ExactSizeIterator<Item = Area> + use<T>) {
         let (height, width) = (self.y.extent.len, self.x.extent.len);
-        let by_rows = height / BLOCK_ROWS >= width / Self::TILE;
-        let most = (height / BLOCK_ROWS).max(width / Self::TILE);
-        let count = match most.min(height * width / BLOCK_SAMPLES) {
-            0 | 1 => 1,
-            most => most.min(cpu.threads.count() * BLOCKS_PER_THREAD),
+        let (down, across) = (height / BLOCK_ROWS, width / self.tile);
+        let count = match height * width {
+            ..THREADED_SAMPLES => 1,
+            _ => down
+                .max(across)
+                .min(cpu.threads.count() * BLOCKS_PER_THREAD),
         };
+        let by_rows = down >= across;
         let blocks = cut(0..if by_rows { height } else { width }, count).map(move |part| {
             let (rows, columns) = if by_rows {
                 (part, 0..width)
@@ -116,11 +137,10 @@ impl<'a, T: Sample> Tiling<'a, T> {
     }
 
     /// A block's tiles, from the left.
-    #[inline(always)]
     pub(super) fn tiles(&self, block: &Area) -> impl Iterator<Item = Tile> {
-        let count = block.columns.len().div_ceil(Self::TILE);
+        let count = block.columns.len().div_ceil(self.tile);
         cut(block.columns.clone(), count).map(|columns| {
-            let end = (columns.end + Self::OVERHANG).min(block.columns.end);
+            let end = (columns.end + self.overhang).min(block.columns.end);
             let window = Area {
                 rows: self.y.window(block.rows.clone()),
                 columns: self.x.window(columns.start..end),
@@ -131,7 +151,7 @@ impl<'a, T: Sample> Tiling<'a, T> {
 
     /// The memory that [`stages`](Self::stages) needs for any tile.
     pub(super) fn memory(&self) -> usize {
-        let widest = Self::TILE + Self::OVERHANG + 2 * self.x.steps.len();
+        let widest = self.tile + self.overhang + 2 * self.x.steps.len();
         let width = widest.min(self.x.extent.len);
         Ring::depth(self.y) * padded(width) + Halves::<T>::memory(width)
     }
@@ -160,7 +180,7 @@ impl<'a, T: Sample> Tiling<'a, T> {
         bytes: impl FnOnce(usize, Range<usize>) -> [&'b [u8]; 2],
     ) -> ReadAhead<'b> {
         let Area { rows, columns } = &tile.window;
-        if !self.is_streamed() || turn >= rows.end {
+        if !self.streamed || turn >= rows.end {
             return ReadAhead::default();
         }
         // After a tile's last row comes the first of the tile to its right.
@@ -171,81 +191,13 @@ impl<'a, T: Sample> Tiling<'a, T> {
             rows.start + ahead % rows.len(),
             shifted(columns.start)..shifted(columns.end),
         );
-        let loops = self.x.steps.len() + self.y.steps.len() / 2;
-        let piece = parts[0].len().max(parts[1].len()).div_ceil(loops.max(1));
-        ReadAhead {
-            parts,
-            piece: piece.next_multiple_of(LINE),
-        }
-    }
-
-    /// Writes finished samples, passing each through `change`.
-    #[inline(always)]
-    pub(super) fn write<'o>(
-        &self,
-        stream: &Stream<'o>,
-        to: &'o mut [T],
-        from: &[T],
-        change: impl Fn(T) -> T,
-    ) {
-        let from = &from[..to.len()];
-        if self.is_streamed() {
-            stream.map(to, from, change);
-        } else {
-            stream::map(to, from, change);
-        }
-    }
-}
-
-impl Tile {
-    /// Moves the ends of a tile's part of a block's row on to the next cache lines. A line that two
-    /// tiles shared could not be streamed, which would make odd widths much slower than even ones.
-    #[inline(always)]
-    pub(super) fn share<T>(row: &[T], part: Range<usize>) -> Range<usize> {
-        let aligned = |index: usize| {
-            let short = row[index..].as_ptr().addr().wrapping_neg() % LINE / size_of::<T>();
-            (index + short).min(row.len())
-        };
-        let start = if part.start == 0 {
-            0
-        } else {
-            aligned(part.start)
-        };
-        start..aligned(part.end)
+        ReadAhead::new(parts, self.x.steps.len() + self.y.steps.len() / 2)
     }
 }
 
 /// Cuts a range into `count` parts of nearly one length.
-#[inline(always)]
 fn cut(range: Range<usize>, count: usize) -> impl ExactSizeIterator<Item = Range<usize>> {
     let (len, longer) = (range.len() / count, range.len() % count);
     let start = move |part: usize| range.start + part * len + part.min(longer);
     (0..count).map(move |part| start(part)..start(part + 1))
-}
-
-/// Prefetches a coming row, a piece before each step. All at once, the prefetches would stall.
-#[derive(Default)]
-pub(super) struct ReadAhead<'a> {
-    parts: [&'a [u8]; 2],
-    piece: usize,
-}
-
-impl ReadAhead<'_> {
-    #[inline(always)]
-    pub(super) fn advance(&mut self) {
-        for part in &mut self.parts {
-            let (piece, rest) = part.split_at(self.piece.min(part.len()));
-            stream::prefetch(piece);
-            *part = rest;
-        }
-    }
-}
-
-impl Drop for ReadAhead<'_> {
-    /// Catches up after a turn with fewer steps than most.
-    #[inline(always)]
-    fn drop(&mut self) {
-        stream::prefetch(self.parts[0]);
-        stream::prefetch(self.parts[1]);
-    }
 }
