@@ -25,7 +25,10 @@ fn sweep(name: &str, expected: u64, lost: bool, work: impl Fn() -> Result<u64>) 
         state.failing = 0..0;
         match result {
             // A release that fails spoils nothing.
-            Ok(answer) => assert!(answer == expected && (lost || !state.work_failed), "{context}"),
+            Ok(answer) => assert!(
+                answer == expected && (lost || !state.work_failed),
+                "{context}"
+            ),
             Err(Error::Driver(_) | Error::OutOfMemory(_) | Error::NoDevice(_)) => {
                 assert!(state.work_failed, "{context}")
             }
