@@ -7,10 +7,12 @@ use ndarray::ArrayView2;
 
 use super::grid::{Grid, WORD};
 use super::mark::Marks;
-use crate::{Cpu, stream};
+use crate::Cpu;
 
-/// How many words ahead of the copy its cells are requested from memory.
-const AHEAD: usize = 32;
+/// The positions listed at a time: enough for nearly every word of a sparse array.
+const BATCH: usize = 4;
+
+const COUNTED: &str = "the first pass has sized the marks and the result";
 
 /// The part of the result that one task fills.
 struct Share<'a, T, I> {
@@ -66,7 +68,6 @@ fn gather_indexed<T: Element, I: Index>(
 impl<T, I> Share<'_, T, I> {
     /// Takes the first `rows` row pointers and `count` entries.
     fn split_off(&mut self, rows: usize, count: usize) -> Self {
-        const COUNTED: &str = "the result has the size that was counted";
         let earlier = self.earlier;
         self.earlier += count;
         Self {
@@ -78,12 +79,14 @@ impl<T, I> Share<'_, T, I> {
     }
 }
 
+/// Lists a run's marked cells before it reads any. The reads then depend on no branch, so many of
+/// their cache misses overlap.
 #[apply(multiversioned!)]
-fn gather_task<T: Element, I: Index>(
+fn gather_task<T: Copy, I: Index>(
     grid: &Grid<'_, T>,
     task: usize,
     width: usize,
-    words: &[u64],
+    mut words: &[u64],
     share: Share<'_, T, I>,
 ) {
     let Share {
@@ -92,48 +95,62 @@ fn gather_task<T: Element, I: Index>(
         values,
         earlier,
     } = share;
-    let values = &mut values[..columns.len()];
-    let (mut row_pointers, mut words) = (row_pointers.iter_mut(), words);
+    let mut row_pointers = row_pointers.iter_mut();
     let (mut column, mut entry) = (grid.first_cell(task) % width, 0);
     for run in grid.runs(task) {
-        let run_words;
-        (run_words, words) = words.split_at(run.len().div_ceil(WORD));
-        for (index, (mut cells, &(mut word))) in run.chunks(WORD).zip(run_words).enumerate() {
-            if let Some(later) = run_words.get(index + AHEAD) {
-                prefetch_marked(run, index + AHEAD, *later);
+        let first = entry;
+        let run_words = words.split_off(..run.len().div_ceil(WORD)).expect(COUNTED);
+        let end = first + list(run_words, &mut columns[first..]);
+        for (value, cell) in values[first..end].iter_mut().zip(&columns[first..end]) {
+            *value = run[cell.to_usize()];
+        }
+        // Positions in the run become columns, a row at a time.
+        let mut start = 0;
+        while start < run.len() {
+            if column == 0
+                && let Some(pointer) = row_pointers.next()
+            {
+                *pointer = I::from_usize(earlier + entry);
             }
-            // Once for each row that the word touches.
-            while !cells.is_empty() {
-                if column == 0
-                    && let Some(pointer) = row_pointers.next()
-                {
-                    *pointer = I::from_usize(earlier + entry);
-                }
-                let len = cells.len().min(width - column);
-                let mut bits = word & (u64::MAX >> (WORD - len));
-                while bits != 0 {
-                    let bit = bits.trailing_zeros() as usize;
-                    (columns[entry], values[entry]) = (I::from_usize(column + bit), cells[bit]);
-                    entry += 1;
-                    bits &= bits - 1;
-                }
-                (cells, word) = (&cells[len..], word.unbounded_shr(len as u32));
-                column = if column + len == width {
-                    0
-                } else {
-                    column + len
-                };
+            let stop = run.len().min(start + width - column);
+            for cell in columns[entry..end]
+                .iter_mut()
+                .take_while(|cell| cell.to_usize() < stop)
+            {
+                *cell = I::from_usize(cell.to_usize() - start + column);
+                entry += 1;
             }
+            column += stop - start;
+            column = if column == width { 0 } else { column };
+            start = stop;
         }
     }
 }
 
-/// Requests the first and last cells that a word marks, since the hardware cannot foresee sparse
-/// reads. For an empty word it requests the run's first cell, which costs less than a branch.
+/// Writes the positions of the set bits, and returns how many there are.
 #[inline(always)]
-fn prefetch_marked<T: Element>(run: &[T], index: usize, word: u64) {
-    for bit in [word.trailing_zeros(), (word | 1).ilog2()] {
-        let cell = (index * WORD + bit as usize) * usize::from(word != 0);
-        stream::prefetch(&bytemuck::bytes_of(&run[cell])[..1]);
+fn list<I: Index>(words: &[u64], positions: &mut [I]) -> usize {
+    let mut count = 0;
+    for (index, &(mut word)) in words.iter().enumerate() {
+        let mut at = count;
+        count += word.count_ones() as usize;
+        let mut next = || {
+            let position = index * WORD + word.trailing_zeros() as usize;
+            word &= word.wrapping_sub(1);
+            I::from_usize(position)
+        };
+        // A whole batch is written even if it has fewer bits, which saves unpredictable branches.
+        // The next word overwrites the excess.
+        loop {
+            match positions[at..].first_chunk_mut::<BATCH>() {
+                Some(batch) => batch.fill_with(&mut next),
+                None => positions[at..count].fill_with(&mut next),
+            }
+            at += BATCH;
+            if at >= count {
+                break;
+            }
+        }
     }
+    count
 }
