@@ -1,8 +1,8 @@
 //! The cases of `csr`.
 
 use isokern_core::csr::{Csr, DensifyOptions, Index, Keep};
-use isokern_core::{Element, ElementType, Result, with_element};
-use ndarray::{Array1, Array2};
+use isokern_core::{AsInput, Element, ElementType, Result, Source, with_element};
+use ndarray::{Array1, Array2, Ix1};
 
 use super::inputs::{self, Pattern};
 use crate::harness::{Case, Cases, Layout, Shape, Trial, Verdict};
@@ -43,6 +43,12 @@ pub(crate) fn register(cases: &mut Cases) {
     ] {
         cases.add("round_trip", F32, name, case);
     }
+    cases.add(
+        "densify",
+        F32,
+        "slices_of_longer_arrays",
+        slices_of_longer_arrays,
+    );
     cases.add("densify", F32, "good_after_error", good_after_error);
 }
 
@@ -230,6 +236,33 @@ fn beyond_the_cache<T: Element>(case: &Case) -> Verdict {
         })?;
     }
     Ok(())
+}
+
+/// The three arrays lie unaligned in poisoned memory, and must come back unchanged.
+fn slices_of_longer_arrays(case: &Case) -> Verdict {
+    fn slice<T: Element>(array: &impl AsInput<Item = T, Dim = Ix1>) -> &[T] {
+        match array.source() {
+            Source::Host(view) => view.to_slice(),
+            Source::Resident(_) => None,
+        }
+        .expect("a contiguous operand is a slice")
+    }
+    in_both_orders::<f32>(case, case.scale.medium_shape(), 0.2, &|label, matrix| {
+        case.agree_in(Layout::Contiguous, label, &|on| {
+            let row_pointers = on.input(&*matrix.row_pointers()?)?;
+            let (columns, values) = (
+                on.input(&*matrix.columns()?)?,
+                on.input(&*matrix.values()?)?,
+            );
+            let (row_pointers, columns, values) =
+                (slice(&row_pointers), slice(&columns), slice(&values));
+            densify(
+                on,
+                &Csr::new(matrix.shape(), row_pointers, columns, values)?,
+                &sevens(),
+            )
+        })
+    })
 }
 
 fn good_after_error(case: &Case) -> Verdict {
