@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use bytemuck::{cast_slice, pod_read_unaligned};
+use bytemuck::pod_read_unaligned;
 use isokern_core::{ElementType, Item, with_element};
 
 use crate::Mismatch;
@@ -57,12 +57,12 @@ impl Record {
 }
 
 impl Bits {
-    pub(super) fn new<T: Item>(shape: &[usize], items: &[T]) -> Self {
+    pub(super) fn of<T: Item>(shape: &[usize], bytes: Vec<u8>) -> Self {
         Self {
             element: T::TYPE,
             item_size: size_of::<T>(),
             shape: shape.to_vec(),
-            bytes: cast_slice(items).to_vec(),
+            bytes,
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 
 use bytemuck::{cast_slice, pod_collect_to_vec};
 use isokern_core::{AsInput, AsOutput, Buffer, Device, Item, Result, Source, Target};
-use ndarray::{ArrayView, ArrayViewMut, Dimension, IntoDimension};
+use ndarray::{ArrayView, ArrayViewMut, Dimension, IntoDimension, Ix1};
 
 use super::Layout;
 use super::case::catch_panic;
@@ -29,7 +29,6 @@ pub(crate) struct Operand<'t, T: Item, D: Dimension> {
     trial: &'t Trial,
     role: Role,
     initial: Bits,
-    dim: D,
     place: Place<T, D>,
 }
 
@@ -40,7 +39,7 @@ enum Role {
 }
 
 enum Place<T: Item, D: Dimension> {
-    Host(Guarded),
+    Host(Guarded, D),
     Resident(Buffer<T, D>),
 }
 
@@ -65,7 +64,7 @@ impl Trial {
         }
     }
 
-    /// A copy of an array, which the call must leave unchanged.
+    /// A copy of a row-major array, which the call must leave unchanged.
     pub(crate) fn input<A: AsInput + ?Sized>(
         &self,
         array: &A,
@@ -79,9 +78,8 @@ impl Trial {
         shape: S,
     ) -> Result<Operand<'_, T, S::Dim>> {
         let dim = shape.into_dimension();
-        let mut poison = Bits::new::<T>(dim.slice(), &[]);
-        poison.bytes = vec![POISON; dim.size() * size_of::<T>()];
-        self.place(Role::Output, poison, dim)
+        let poison = vec![POISON; dim.size() * size_of::<T>()];
+        self.place(Role::Output, Bits::of::<T>(dim.slice(), poison), dim)
     }
 
     /// An [`output`](Self::output) that starts as a copy of an array.
@@ -130,21 +128,28 @@ impl Trial {
         initial: Bits,
         dim: D,
     ) -> Result<Operand<'_, T, D>> {
-        let turn = self.operands.replace(self.operands.get() + 1);
-        let place = match self.layouts[turn % self.layouts.len()] {
-            Layout::Resident => {
-                let items: Vec<T> = pod_collect_to_vec(&initial.bytes);
-                Place::Resident(self.device.upload(&items)?.into_shape(dim.clone())?)
-            }
-            layout => Place::Host(Guarded::new(&initial, layout)),
+        let place = match self.guard(&initial) {
+            Some(guarded) => Place::Host(guarded, dim),
+            None => Place::Resident(self.upload(&initial)?.into_shape(dim)?),
         };
         Ok(Operand {
             trial: self,
             role,
             initial,
-            dim,
             place,
         })
+    }
+
+    /// Puts an array in the next layout, unless that is the resident one.
+    fn guard(&self, array: &Bits) -> Option<Guarded> {
+        let turn = self.operands.replace(self.operands.get() + 1);
+        let layout = self.layouts[turn % self.layouts.len()];
+        (layout != Layout::Resident).then(|| Guarded::new(array, layout))
+    }
+
+    fn upload<T: Item>(&self, array: &Bits) -> Result<Buffer<T, Ix1>> {
+        self.device
+            .upload(&pod_collect_to_vec::<u8, T>(&array.bytes))
     }
 
     /// Judges what an operand holds after the call, and whether the poison around it is intact.
@@ -172,14 +177,17 @@ impl Trial {
     }
 }
 
+const ROW_MAJOR: &str = "a case makes row-major arrays, and leaves other layouts to the trial";
+
 fn bits<T: Item, D: Dimension>(source: Source<'_, T, D>) -> Result<Bits> {
     Ok(match source {
-        Source::Host(view) => match view.as_slice() {
-            Some(items) => Bits::new(view.shape(), items),
-            None => Bits::new(view.shape(), &Vec::from_iter(view.iter().copied())),
-        },
-        Source::Resident(buffer) => Bits::new(buffer.shape(), &buffer.to_vec()?),
+        Source::Host(view) => Bits::of::<T>(view.shape(), bytes(view.as_slice().expect(ROW_MAJOR))),
+        Source::Resident(buffer) => Bits::of::<T>(buffer.shape(), bytes(&buffer.to_vec()?)),
     })
+}
+
+fn bytes<T: Item>(items: &[T]) -> Vec<u8> {
+    cast_slice(items).to_vec()
 }
 
 const FITS: &str = "a layout's strides stay inside its span";
@@ -190,8 +198,8 @@ impl<T: Item, D: Dimension> AsInput for Operand<'_, T, D> {
 
     fn source(&self) -> Source<'_, T, D> {
         match &self.place {
-            Place::Host(guarded) => {
-                let (shape, items) = guarded.parts(self.dim.clone());
+            Place::Host(guarded, dim) => {
+                let (shape, items) = guarded.parts(dim.clone());
                 Source::Host(ArrayView::from_shape(shape, items).expect(FITS))
             }
             Place::Resident(buffer) => buffer.source(),
@@ -202,8 +210,8 @@ impl<T: Item, D: Dimension> AsInput for Operand<'_, T, D> {
 impl<T: Item, D: Dimension> AsOutput for Operand<'_, T, D> {
     fn target(&mut self) -> Target<'_, T, D> {
         match &mut self.place {
-            Place::Host(guarded) => {
-                let (shape, items) = guarded.parts_mut(self.dim.clone());
+            Place::Host(guarded, dim) => {
+                let (shape, items) = guarded.parts_mut(dim.clone());
                 Target::Host(ArrayViewMut::from_shape(shape, items).expect(FITS))
             }
             Place::Resident(buffer) => buffer.target(),
@@ -217,13 +225,10 @@ impl<T: Item, D: Dimension> Drop for Operand<'_, T, D> {
         if std::thread::panicking() {
             return;
         }
-        let (bytes, stray) = match &mut self.place {
-            Place::Host(guarded) => (Ok(guarded.take_items()), guarded.first_stray_byte()),
-            Place::Resident(buffer) => (
-                buffer.to_vec().map(|items| cast_slice(&items).to_vec()),
-                None,
-            ),
+        let (after, stray) = match &mut self.place {
+            Place::Host(guarded, _) => (Ok(guarded.take_items()), guarded.first_stray_byte()),
+            Place::Resident(buffer) => (buffer.to_vec().map(|items| bytes(&items)), None),
         };
-        self.trial.retire(self.role, &self.initial, bytes, stray);
+        self.trial.retire(self.role, &self.initial, after, stray);
     }
 }
