@@ -16,6 +16,7 @@
 //! inputs depend only on its name, the seed and the [`Scale`], so it can be replayed alone.
 //!
 //! A *pattern* is some of those parts, in order: `csr`, `f32`, `densify/layouts` or a whole name.
+//! After a `!`, it matches the other cases instead.
 //!
 //! # Inputs
 //!

@@ -91,8 +91,11 @@ impl Support {
     }
 }
 
-/// Whether the parts of `pattern` are among those of a case's name, in order.
+/// Whether the parts of `pattern` are among those of a case's name, in order, or after `!` are not.
 pub(crate) fn matches(pattern: &str, case: &str) -> bool {
+    if let Some(opposite) = pattern.strip_prefix('!') {
+        return !matches(opposite, case);
+    }
     let mut parts = case.split('/');
     pattern
         .split('/')

@@ -33,7 +33,7 @@ use crate::{Options, Scale, Support, run};
 /// | --- | --- | --- |
 /// | `ISOKERN_SEED` | The seed | 0 |
 /// | `ISOKERN_SCALE` | `small`, `quick` or `full` | `quick` |
-/// | `ISOKERN_CASE` | Run only the cases that match this pattern | all |
+/// | `ISOKERN_CASE` | Run only the cases that match all of these patterns, which spaces separate | all |
 #[macro_export]
 macro_rules! suite {
     ($device:expr $(,)?) => {
@@ -56,7 +56,7 @@ pub fn test_operation(device: Option<Device>, operation: &str, required: &[&str]
     };
     let mut options = options_from_environment();
     let selected = select(&options).unwrap_or_else(|error| panic!("ISOKERN_CASE: {error}"));
-    if !options.filters.is_empty() && selected.iter().all(|case| case.operation != operation) {
+    if selected.iter().all(|case| case.operation != operation) {
         return say_skipped(operation, "ISOKERN_CASE names none of its cases");
     }
     options.filters.push(operation.into());
@@ -70,7 +70,8 @@ pub fn test_operation(device: Option<Device>, operation: &str, required: &[&str]
 
 fn options_from_environment() -> Options {
     let mut options = Options::default();
-    options.filters.extend(env::var("ISOKERN_CASE"));
+    let patterns = env::var("ISOKERN_CASE").unwrap_or_default();
+    options.filters = patterns.split_whitespace().map(String::from).collect();
     if let Ok(seed) = env::var("ISOKERN_SEED") {
         options.seed = seed
             .parse()

@@ -173,6 +173,13 @@ fn a_pattern_that_matches_nothing_is_an_error() {
 }
 
 #[test]
+fn a_negated_pattern_leaves_its_cases_out() {
+    let mut options = options("csr/f32/large");
+    options.filters.push("!sparsify".into());
+    assert!(report(without_sparsify(), &options).passed);
+}
+
+#[test]
 fn a_case_fails_alike_when_replayed_alone_and_differently_with_another_seed() {
     let failure = |pattern, seed| {
         let mut options = options(pattern);
