@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use anyhow::{Context as _, Result};
 use isokern::csr::{Csr, DensifyOptions};
 use isokern::ndarray::ArrayD;
-use isokern::{AnyArray, Device, Element, with_array};
+use isokern::reduce::{Number, Numeric};
+use isokern::{AnyArray, Device, with_array};
 
 use crate::Context;
 use crate::files::npz::{self, Indices};
@@ -28,7 +28,7 @@ pub struct Args {
         default_value = "0",
         allow_hyphen_values = true
     )]
-    fill: String,
+    fill: Number,
     /// Expand only these rows, counted from 0; END is left out
     #[arg(long, value_name = "START:END", value_parser = parse_rows)]
     rows: Option<Range<usize>>,
@@ -46,14 +46,14 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     context.print(&args.output.write_array(&dense)?)
 }
 
-fn densify<T: Element + FromStr>(
+fn densify<T: Numeric>(
     device: &Device,
     shape: (usize, usize),
     indices: Indices,
     values: ArrayD<T>,
     args: &Args,
 ) -> Result<AnyArray> {
-    let mut options = DensifyOptions::default().fill(files::parse_element("--fill", &args.fill)?);
+    let mut options = DensifyOptions::default().fill(args.fill.to_element().context("--fill")?);
     options.rows = args.rows.clone();
     let (values, _) = values.into_raw_vec_and_offset();
     let dense = match indices {

@@ -2,12 +2,12 @@
 
 use std::fmt::{self, Display};
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use anyhow::{Context as _, Result};
 use isokern::csr::Keep;
 use isokern::ndarray::{Array1, ArrayD};
-use isokern::{Device, Element, with_array};
+use isokern::reduce::{Number, Numeric};
+use isokern::{Device, with_array};
 use serde::Serialize;
 
 use crate::Context;
@@ -24,7 +24,7 @@ pub struct Args {
     output: Output,
     /// Keep the cells above this value, in place of those that are not zero
     #[arg(long, value_name = "V", allow_hyphen_values = true)]
-    above: Option<String>,
+    above: Option<Number>,
     /// Write a larger file, faster
     #[arg(long)]
     uncompressed: bool,
@@ -33,7 +33,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
     let dense = files::read(&device, &args.input)?.array;
-    let matrix = with_array!(&dense, dense => sparsify(&device, dense, args.above.as_deref()))
+    let matrix = with_array!(&dense, dense => sparsify(&device, dense, args.above))
         .with_context(|| files::name(&args.input))?;
     let (shape, entries) = (dense.shape(), matrix.values.shape()[0]);
     let element = npz::write(&args.output, matrix, !args.uncompressed)?;
@@ -43,10 +43,10 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     })
 }
 
-fn sparsify<T: Element + FromStr>(
+fn sparsify<T: Numeric>(
     device: &Device,
     dense: &ArrayD<T>,
-    above: Option<&str>,
+    above: Option<Number>,
 ) -> Result<npz::Matrix> {
     let keep = above
         .map(threshold)
@@ -68,18 +68,12 @@ fn sparsify<T: Element + FromStr>(
 }
 
 /// An integer is above 2.5 exactly if it is above 2, so integer arrays take any number too.
-fn threshold<T: Element + FromStr>(text: &str) -> Result<T> {
-    files::parse_element("--above", text).or_else(|error| {
-        let floor = text
-            .parse()
-            .ok()
-            .filter(|_| !T::TYPE.is_float())
-            .map(f64::floor);
-        // Adding zero turns −0 into the 0 that unsigned types can parse.
-        floor
-            .and_then(|floor| (floor + 0.0).to_string().parse().ok())
-            .ok_or(error)
-    })
+fn threshold<T: Numeric>(above: Number) -> Result<T> {
+    let above = match above {
+        Number::F64(real) if !T::TYPE.is_float() => Number::F64(real.floor()),
+        exact => exact,
+    };
+    above.to_element().context("--above")
 }
 
 #[derive(Serialize)]

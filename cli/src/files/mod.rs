@@ -12,7 +12,6 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::{BufReader, ErrorKind};
 use std::path::Path;
-use std::str::FromStr;
 
 use ::tiff::TiffError;
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -43,7 +42,7 @@ pub fn read(device: &Device, path: &Path) -> Result<Loaded> {
     };
     let array = open(path)
         .and_then(read)
-        .map_err(explain_early_end)
+        .map_err(explain)
         .with_context(|| name(path))?;
     Ok(Loaded {
         array,
@@ -68,20 +67,6 @@ pub fn read_mask(device: &Device, path: &Path) -> Result<ArrayD<u8>> {
         AnyArray::U8(mask) => mask,
         other => with_array!(&other, array => non_zero(array)),
     })
-}
-
-/// Parses the value of an option as an element of the array that it applies to.
-pub fn parse_element<T: Element + FromStr>(option: &str, text: &str) -> Result<T> {
-    let finite = |text: &str| text.parse().is_ok_and(f64::is_finite);
-    // A float type parses a number beyond its range as infinity.
-    (text.parse().ok())
-        .filter(|value: &T| finite(&value.to_string()) == finite(text))
-        .with_context(|| {
-            format!(
-                "{option} {text} is not a value of the data's type, {}",
-                T::TYPE
-            )
-        })
 }
 
 /// A path as the context of an error.
@@ -109,16 +94,16 @@ pub fn in_file(path: &Path, error: isokern::Error) -> anyhow::Error {
     }
 }
 
-/// Decoders word the end of a file in their own ways.
-fn explain_early_end(error: anyhow::Error) -> anyhow::Error {
-    let io = match (error.downcast_ref(), error.downcast_ref()) {
-        (Some(ImageError::IoError(io)), _) | (_, Some(TiffError::IoError(io))) => io,
-        _ => return error,
-    };
-    if io.kind() == ErrorKind::UnexpectedEof {
-        anyhow!("the file is cut short")
-    } else {
-        error
+/// Rewords what the image decoders put obscurely, or twice.
+fn explain(error: anyhow::Error) -> anyhow::Error {
+    match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(ImageError::IoError(io)), _) | (_, Some(TiffError::IoError(io)))
+            if io.kind() == ErrorKind::UnexpectedEof =>
+        {
+            anyhow!("the file is cut short")
+        }
+        (_, Some(error)) => anyhow!("{error}"),
+        _ => error,
     }
 }
 

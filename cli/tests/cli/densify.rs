@@ -80,12 +80,8 @@ fn fill_and_rows_apply_to_a_matrix_with_64_bit_indices() {
 fn options_that_do_not_suit_the_matrix_are_refused() {
     let folder = with_matrix("csr", [1, 2], &[0, 1], &[0]);
     for (option, value, cause) in [
-        (
-            "--fill",
-            "0.5",
-            "--fill 0.5 is not a value of the data's type, i16",
-        ),
-        ("--fill", "40000", "--fill 40000 is not a value"),
+        ("--fill", "0.5", "--fill: 0.5 is not a value of type i16"),
+        ("--fill", "40000", "--fill: 40000 is not a value"),
         (
             "--rows",
             "0:2",

@@ -39,10 +39,10 @@ fn a_threshold_on_integers_may_be_any_number_in_their_range() {
             "above {above}"
         );
     }
-    for above in ["300", "nan", "high"] {
+    for above in ["300", "-129", "nan"] {
         folder.fails(
             &["sparsify", "in.npy", "-o", "x.npz", "--above", above],
-            "data's type, i8",
+            "not a value of type i8",
         );
     }
 }
@@ -53,7 +53,7 @@ fn f16_widens_because_scipy_has_none() {
     folder.save("in.npy", &array![[f16::ZERO, f16::MAX]]);
     folder.fails(
         &["sparsify", "in.npy", "-o", "x.npz", "--above", "1e6"],
-        "data's type, f16",
+        "not a value of type f16",
     );
     round_trip(&folder, &[]);
     assert_eq!(
