@@ -5,7 +5,12 @@
 #define PADDED(i) ((i) + (i) / 32)
 
 PIXEL to_pixel(BITS bits) {
-    const union { BITS bits; T element; } value = {bits};
+    union { BITS bits; T element; } value = {bits};
+    // Some devices convert 64 bits to f32 by way of f64, and round twice. Folding the bits that f64
+    // would lose into the next one up makes the first rounding exact, and leaves the second alone.
+    if (sizeof(PIXEL) < sizeof(T) && (u64)abs(value.element) >> 53 && (bits & 0x7ff)) {
+        value.bits = (bits & ~0x7fful) | 0x800;
+    }
     return (PIXEL)value.element;
 }
 

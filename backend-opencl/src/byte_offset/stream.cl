@@ -76,5 +76,6 @@ Tally tally_segment(Stream stream, u64 index, u32 entry) {
 // Shares the work-groups before this one between its work-items, in order: this item's are x..y.
 uint2 earlier_groups(void) {
     const u32 count = get_group_id(0), each = (count + GROUP_SIZE - 1) / GROUP_SIZE;
-    return min((uint2)(get_local_id(0), get_local_id(0) + 1) * each, count);
+    const u32 first = get_local_id(0) * each;
+    return (uint2)(first, min(first + each, count));
 }

@@ -78,7 +78,8 @@ KERNEL void tally_spans(__global const u8 *bytes, u64 size, u32 has_wide_tokens,
     for (u64 done = 0; done < span; done += GROUP_SIZE) {
         const u64 index = get_group_id(0) * span + done + get_local_id(0);
         Map tile;
-        const u32 entry = exit_for(scan_maps(map_segment(stream, index), map_scratch, &tile), tile_entry);
+        const Map in_tile = scan_maps(map_segment(stream, index), map_scratch, &tile);
+        const u32 entry = exit_for(in_tile, tile_entry);
         entries[index] = entry;
         tally += tally_segment(stream, index, entry);
         tile_entry = exit_for(tile, tile_entry);
