@@ -15,12 +15,16 @@ const DIALECTS: [Dialect; 2] = [SPECIFICATION, Dialect::Cbflib];
 pub(crate) fn register(cases: &mut Cases) {
     for element in ElementType::ALL {
         with_element!(element, T in integers => {
-            cases.add_standard("decode", element, decode::<T>);
             cases.add("decode", element, "dialects", decode_dialects::<T>);
             cases.add("decode", element, "in_pieces", in_pieces::<T>);
             cases.add("decode", element, "to_f32", move |case| to_f32(case, element));
-            cases.add_standard("encode", element, encode::<T>);
+            cases.add("encode", element, "mixed_deltas", mixed_deltas::<T>);
             cases.add("encode", element, "token_limits", token_limits::<T>);
+        }, else ());
+        // Shapes and layouts depend on an element's size, not on its sign.
+        with_element!(element, T in [U8, I16, I32, U64] => {
+            cases.add_standard("decode", element, decode::<T>);
+            cases.add_standard("encode", element, encode::<T>);
         }, else ());
     }
     cases.add_standard("decode", ElementType::F32, decode::<f32>);
@@ -170,14 +174,15 @@ fn ending_in_every_token(lead: usize, seed: u64) -> (Vec<u8>, usize) {
 
 fn every_truncation(case: &Case) -> Verdict {
     let (short, pixels) = ending_in_every_token(0, case.seed);
-    for len in 0..short.len() {
+    for len in (0..short.len()).step_by(case.scale.pick(5, 1, 1)) {
         case.refuse(&format!("{len} bytes"), &|on| {
             decode_i32(on, &short[..len], pixels)
         })?;
     }
     let (long, pixels) = ending_in_every_token(many(case), case.seed);
     let near_the_end = (long.len() - short.len()..long.len()).step_by(case.scale.pick(13, 2, 1));
-    let at_edges = (6..=long.len().ilog2()).flat_map(|power| [1 << power, (1 << power) + 1]);
+    let at_edges = (case.scale.pick(9, 6, 6)..=long.len().ilog2())
+        .flat_map(|power| [1 << power, (1 << power) + 1]);
     (near_the_end.chain(at_edges.filter(|&len| len < long.len()))).try_for_each(|len| {
         let label = format!("{len} of {} bytes", long.len());
         case.refuse(&label, &|on| decode_i32(on, &long[..len], pixels))
@@ -222,6 +227,10 @@ fn arbitrary_bytes(case: &Case) -> Verdict {
 fn encode<T: Element>(on: &Trial, shape: Shape, seed: u64) -> Result<()> {
     let pixels = on.input(&inputs::pixels::<T>(shape, seed))?;
     on.array("bytes", &on.device.encode_byte_offset(&pixels)?)
+}
+
+fn mixed_deltas<T: Element>(case: &Case) -> Verdict {
+    case.agree("one row", &|on| encode::<T>(on, (1, many(case)), case.seed))
 }
 
 /// The deltas on either side of each token's range, each alone among small ones.
