@@ -9,8 +9,8 @@ mod tests;
 
 use bytemuck::Pod;
 use ndarray::{
-    ArrayView, ArrayViewD, ArrayViewMut, ArrayViewMutD, Axis, Dimension, IxDyn, RawArrayViewMut,
-    ShapeBuilder, Slice,
+    ArrayView, ArrayViewD, ArrayViewMut, ArrayViewMutD, Axis, Dimension, IxDyn, LayoutRef,
+    ShapeBuilder, Slice, StrideShape,
 };
 
 pub(crate) use copy::copy_bytes;
@@ -22,53 +22,57 @@ pub(crate) fn copy<T: Pod>(to: ArrayViewMutD<'_, T>, from: ArrayViewD<'_, T>) {
 
 /// Erases the item type of a view.
 pub(crate) fn bytes<'a, T: Pod, D: Dimension>(view: &ArrayView<'a, T, D>) -> ArrayViewD<'a, u8> {
-    let first = view.as_ptr().cast_mut().cast();
-    // SAFETY: the parts are those of a view. Its items are borrowed for 'a and have no padding.
-    unsafe { raw_bytes(first, view.shape(), view.strides(), size_of::<T>()).deref_into_view() }
+    let (shape, lowest) = byte_layout(view.shape(), view.strides(), size_of::<T>());
+    // SAFETY: these are the bytes of the items, which are borrowed for 'a and have no padding.
+    let mut erased = unsafe {
+        ArrayView::from_shape_ptr(shape, view.as_ptr().cast::<u8>().wrapping_offset(lowest))
+    };
+    restore_directions(erased.as_mut(), view.strides());
+    erased
 }
 
 /// Erases the item type of a mutable view.
 pub(crate) fn bytes_mut<'a, T: Pod, D: Dimension>(
     mut view: ArrayViewMut<'a, T, D>,
 ) -> ArrayViewMutD<'a, u8> {
-    let first = view.as_mut_ptr().cast();
+    let (shape, lowest) = byte_layout(view.shape(), view.strides(), size_of::<T>());
+    let first = view.as_mut_ptr().cast::<u8>();
     // SAFETY: as in `bytes`. The view gives up its exclusive borrow, and any bits are a valid `T`.
-    unsafe { raw_bytes(first, view.shape(), view.strides(), size_of::<T>()).deref_into_view_mut() }
+    let mut erased = unsafe { ArrayViewMut::from_shape_ptr(shape, first.wrapping_offset(lowest)) };
+    restore_directions(erased.as_mut(), view.strides());
+    erased
 }
 
-/// # Safety
-///
-/// The arguments must describe a valid view of items of `item_size` bytes.
-unsafe fn raw_bytes(
-    first: *mut u8,
+/// A view's bytes as ndarray takes them: with no negative stride, from the offset of the lowest.
+fn byte_layout(
     shape: &[usize],
     strides: &[isize],
     item_size: usize,
-) -> RawArrayViewMut<u8, IxDyn> {
-    let (mut dim, mut steps) = (IxDyn::zeros(shape.len() + 1), IxDyn::zeros(shape.len() + 1));
-    (dim[shape.len()], steps[shape.len()]) = (item_size, 1);
-    let mut lowest = first;
-    for (axis, (&len, &stride)) in shape.iter().zip(strides).enumerate() {
-        // The stride of an axis that is never stepped along may be anything.
-        let stride = if len > 1 {
-            stride * item_size as isize
-        } else {
-            0
-        };
-        (dim[axis], steps[axis]) = (len, stride.unsigned_abs());
-        lowest = lowest.wrapping_offset(stride.min(0) * (len as isize - 1));
+) -> (StrideShape<IxDyn>, isize) {
+    let mut dim = IxDyn::zeros(shape.len() + 1);
+    dim.slice_mut()[..shape.len()].copy_from_slice(shape);
+    if shape.contains(&0) {
+        return (dim.into(), 0);
     }
+    let len: usize = shape.iter().product();
     assert!(
-        dim.size_checked()
-            .is_some_and(|len| isize::try_from(len).is_ok()),
+        len <= isize::MAX as usize / item_size,
         "a view of shape {shape:?} overflows the address space"
     );
-    // SAFETY: these are the same bytes, from the lowest address, which is how ndarray takes them.
-    let mut view = unsafe { RawArrayViewMut::from_shape_ptr(dim.strides(steps), lowest) };
-    for axis in (0..shape.len()).filter(|&axis| strides[axis] < 0) {
-        view.invert_axis(Axis(axis));
+    let (mut steps, mut lowest) = (IxDyn::zeros(dim.ndim()), 0);
+    (dim[shape.len()], steps[shape.len()]) = (item_size, 1);
+    // The stride of an axis that is never stepped along may be anything.
+    for axis in (0..shape.len()).filter(|&axis| shape[axis] > 1) {
+        steps[axis] = strides[axis].unsigned_abs() * item_size;
+        lowest += strides[axis].min(0) * ((shape[axis] - 1) * item_size) as isize;
     }
-    view
+    (dim.strides(steps), lowest)
+}
+
+fn restore_directions(erased: &mut LayoutRef<u8, IxDyn>, strides: &[isize]) {
+    for axis in (0..strides.len()).filter(|&axis| strides[axis] < 0) {
+        erased.invert_axis(Axis(axis));
+    }
 }
 
 /// Fills `to` with the bytes of `view` from the row-major position `start` on.

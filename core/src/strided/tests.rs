@@ -1,7 +1,7 @@
 use std::fmt::Debug;
 
 use bytemuck::{Pod, cast_slice_mut};
-use ndarray::{ArrayD, Axis, IxDyn, ShapeBuilder, Slice};
+use ndarray::{ArrayD, Axis, IxDyn, ShapeBuilder, Slice, array};
 
 use super::{bytes, copy, pack};
 
@@ -66,4 +66,15 @@ fn any_layouts_copy_and_pack_in_logical_order() {
         check(shape, |index| index as u64);
         check(shape, |index| [index as i16, 1, 2]);
     }
+}
+
+#[test]
+fn broadcast_and_empty_views_copy() {
+    let (row, mut to) = (array![1u16, 2], ArrayD::zeros(IxDyn(&[2, 2])));
+    copy(to.view_mut(), row.broadcast(IxDyn(&[2, 2])).unwrap());
+    assert_eq!(to, array![[1, 2], [1, 2]].into_dyn());
+
+    let mut empty = ArrayD::<u16>::zeros(IxDyn(&[7, 0, 2]));
+    copy(empty.view_mut(), row.broadcast(IxDyn(&[7, 0, 2])).unwrap());
+    assert!(bytes(&empty.view()).is_empty());
 }
