@@ -1,1 +1,144 @@
 //! `isokern corners`
+
+use image::{Rgb, RgbImage};
+use isokern::ndarray::{Array2, s};
+use serde_json::{Value, json};
+
+use crate::{Folder, device_names, sample, sample_json};
+
+/// A white square on black, 24 pixels wide with its corners at 6 and 17.
+fn square() -> Array2<u8> {
+    let mut image = Array2::zeros((24, 24));
+    image.slice_mut(s![6..18, 6..18]).fill(255);
+    image
+}
+
+const CORNERS: [[u64; 2]; 4] = [[17, 17], [6, 17], [17, 6], [6, 6]];
+
+fn points(found: &Value) -> Vec<[u64; 2]> {
+    let point = |corner: &Value| ["x", "y"].map(|axis| corner[axis].as_u64().unwrap());
+    found.as_array().unwrap().iter().map(point).collect()
+}
+
+#[test]
+fn prints_csv_or_json_strongest_first() {
+    let folder = Folder::new();
+    folder.save("a.npy", &square().mapv(|grey| f32::from(grey / 255)));
+    let arguments = [
+        "corners",
+        "a.npy",
+        "--max",
+        "2",
+        "--block",
+        "2",
+        "--gradient",
+        "1",
+        "--min-distance",
+        "11",
+    ];
+    assert_eq!(folder.ok(&arguments), "x,y,score\n18,18,0.25\n6,18,0.25\n");
+    assert_eq!(
+        folder.json(&arguments)[0],
+        json!({"x": 18, "y": 18, "score": 0.25})
+    );
+}
+
+#[test]
+fn reads_colour_sixteen_bit_and_other_types() {
+    let (folder, square) = (Folder::new(), square());
+    let grey = |x: u32, y: u32| square[[y as usize, x as usize]];
+    let colour = RgbImage::from_fn(24, 24, |x, y| Rgb([0, grey(x, y), 90]));
+    let deep =
+        image::ImageBuffer::from_fn(24, 24, |x, y| image::Luma([u16::from(grey(x, y) / 255)]));
+    colour.save(folder.path("colour.png")).unwrap();
+    deep.save(folder.path("deep.png")).unwrap();
+    folder.save("signed.npy", &square.mapv(|grey| -i32::from(grey)));
+    folder.save("double.npy", &square.mapv(f64::from));
+    for name in ["colour.png", "deep.png", "signed.npy", "double.npy"] {
+        assert_eq!(points(&folder.json(&["corners", name])), CORNERS, "{name}");
+    }
+}
+
+#[test]
+fn a_mask_keeps_its_non_zero_part() {
+    let folder = Folder::new();
+    folder.save("a.npy", &square());
+    folder.save(
+        "mask.npy",
+        &Array2::from_shape_fn((24, 24), |(y, _)| i32::from(y < 12) * 256),
+    );
+    assert_eq!(
+        points(&folder.json(&["corners", "a.npy", "--mask", "mask.npy"])),
+        CORNERS[2..]
+    );
+}
+
+#[test]
+fn subpixel_positions_lie_between_the_pixels() {
+    let folder = Folder::new();
+    folder.save("a.npy", &square());
+    let found = folder.json(&["corners", "a.npy", "--subpixel"]);
+    assert!(
+        (found[0]["x"].as_f64().unwrap() - 17.5).abs() < 0.15,
+        "{found}"
+    );
+}
+
+#[test]
+fn draws_a_ring_around_each_corner() {
+    let folder = Folder::new();
+    folder.save("a.npy", &square());
+    folder.ok(&["corners", "a.npy", "--max", "1", "--draw", "marked.png"]);
+    let picture = image::open(folder.path("marked.png")).unwrap().into_rgb8();
+    let colours = [(21, 17), (17, 17), (2, 6)].map(|at| picture[at].0);
+    assert_eq!(colours, [[255, 32, 32], [255; 3], [0; 3]]);
+}
+
+#[test]
+fn bad_arguments_name_their_cause() {
+    let folder = Folder::new();
+    folder.save("a.npy", &square());
+    folder.save("small.npy", &square().slice(s![1.., ..]));
+    for (option, value, cause) in [
+        ("--quality", "0", "the quality is 0"),
+        ("--min-distance", "-2", "the minimum distance is -2"),
+        ("--block", "0", "the block is 0"),
+        ("--gradient", "4", "must be 1, 3, 5, 7 or scharr"),
+        ("--mask", "small.npy", "the mask has shape [23, 24]"),
+    ] {
+        folder.fails(
+            &["corners", "a.npy", option, value, "--draw", "marked.png"],
+            cause,
+        );
+    }
+}
+
+#[test]
+fn every_device_finds_opencvs_sets_in_the_samples() {
+    let Some(answers) = sample_json("corners/opencv.json") else {
+        return;
+    };
+    let folder = Folder::new();
+    for device in device_names() {
+        for answer in answers.as_array().unwrap() {
+            let image = sample(&format!("images/{}", answer["image"].as_str().unwrap())).unwrap();
+            let [max, quality, distance, block, gradient] = [
+                "max_corners",
+                "quality",
+                "min_distance",
+                "block",
+                "gradient",
+            ]
+            .map(|key| answer[key].to_string());
+            let mut arguments = vec!["corners", &image, "--device", device, "--max", &max];
+            arguments.extend(["--quality", &quality, "--min-distance", &distance]);
+            arguments.extend(["--block", &block, "--gradient", &gradient]);
+            arguments.extend((answer["harris"] == true).then_some("--harris"));
+            let mut found = points(&folder.json(&arguments));
+            let mut expected: Vec<[u64; 2]> = serde_json::from_value(answer["xy"].clone()).unwrap();
+            found.sort_unstable();
+            expected.sort_unstable();
+            assert_eq!(found, expected, "{arguments:?}");
+        }
+    }
+}
