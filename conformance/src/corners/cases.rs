@@ -27,6 +27,7 @@ pub(crate) fn register(cases: &mut Cases) {
         "steepest_gradients",
         steepest_gradients,
     );
+    cases.add("corner_response", U16, "extremes", extreme_response);
     cases.add("corner_response", F32, "special_values", special_response);
     cases.add("corner_response", F32, "subnormals", subnormal_response);
     cases.add("corners", U8, "plateaus", plateaus);
@@ -34,11 +35,14 @@ pub(crate) fn register(cases: &mut Cases) {
     cases.add("corners", U8, "no_corners", no_corners);
     cases.add("corners", U8, "many_batches", many_batches);
     cases.add("corners", U8, "every_column_and_row", every_column_and_row);
+    cases.add("corners", U8, "good_after_error", good_after_error);
+    cases.add("find_peaks", F32, "subnormals", subnormal_peaks);
     cases.add("corners", F32, "special_values", special_corners);
     for element in [F32, I32] {
         with_element!(element, T in [F32, I32] => {
             cases.add_standard("find_peaks", element, random_peaks::<T>);
             cases.add("find_peaks", element, "ties", tied_peaks::<T>);
+            cases.add("find_peaks", element, "every_column_and_row", flat_peaks::<T>);
             cases.add("find_peaks", element, "limits", limited_peaks::<T>);
             cases.add("find_peaks", element, "special_values", special_peaks::<T>);
         }, else unreachable!());
@@ -155,6 +159,13 @@ fn steepest_gradients(case: &Case) -> Verdict {
         }
     }
     Ok(())
+}
+
+fn extreme_response(case: &Case) -> Verdict {
+    let image = chessboard(case.scale.medium_shape(), 4).mapv(|grey| u16::from(grey) * 257);
+    let options = ResponseOptions::default().gradient(Gradient::Sobel7);
+    let options = options.block(case.scale.pick(2, 120, 120));
+    agree_on_response(case, &image, options.harris(ResponseOptions::HARRIS_K))
 }
 
 fn special_response(case: &Case) -> Verdict {
@@ -289,18 +300,50 @@ fn many_batches(case: &Case) -> Verdict {
     })
 }
 
+/// Shapes that cross many edges of tiles, one way and both.
+fn tiled_shapes(case: &Case) -> Vec<Shape> {
+    let long = case.scale.pick(0, 1500, 20_000);
+    let shapes = vec![(7, long), (long, 7), (long / 12, 400)];
+    case.scale
+        .pick(vec![(7, 140), (40, 7)], shapes.clone(), shapes)
+}
+
 /// Every inner pixel of a fine board is a corner, so none can be lost or doubled at a tile's edge.
 fn every_column_and_row(case: &Case) -> Verdict {
-    let long = case.scale.pick(140, 1200, 20_000);
-    [(7, long), (10 * long / 8, 7), (long / 12, 400)]
-        .into_iter()
-        .take(case.scale.pick(2, 3, 3))
-        .try_for_each(|shape| {
-            let board = chessboard(shape, 2);
-            case.agree(&format!("shape {shape:?}"), &|on| {
-                corners(on, &board, None, &unspaced())
-            })
+    tiled_shapes(case).into_iter().try_for_each(|shape| {
+        let board = chessboard(shape, 2);
+        case.agree(&format!("shape {shape:?}"), &|on| {
+            corners(on, &board, None, &unspaced())
         })
+    })
+}
+
+/// Likewise for the peaks of a flat map.
+fn flat_peaks<T: Score>(case: &Case) -> Verdict {
+    tiled_shapes(case).into_iter().try_for_each(|shape| {
+        case.agree(&format!("shape {shape:?}"), &|on| {
+            peaks::<T>(on, &Array2::default(shape), None, generate::cast(-1.0), 0)
+        })
+    })
+}
+
+fn good_after_error(case: &Case) -> Verdict {
+    let (image, mask) = (
+        noise(case.scale.medium_shape(), case.seed),
+        noise((3, 3), case.seed),
+    );
+    case.refuse("a mask of another shape", &|on| {
+        corners(on, &image, Some(&mask), &unspaced())
+    })?;
+    case.agree("the next call", &|on| {
+        corners(on, &image, None, &unspaced())
+    })
+}
+
+fn subnormal_peaks(case: &Case) -> Verdict {
+    case.needs_subnormals()?;
+    let map = generate::subnormal::<f32, _>(case.scale.medium_shape(), case.seed) * 0.25;
+    case.agree("threshold 1e-40", &|on| peaks(on, &map, None, 1e-40, 0))
 }
 
 fn special_corners(case: &Case) -> Verdict {
