@@ -20,10 +20,11 @@
 #define PITCH ((WINDOW_COLUMNS < GROUP_SIZE ? GROUP_SIZE : WINDOW_COLUMNS) + 1)
 
 // Shares `count` jobs among the work-items. Unless the group is tiny, the loop is compiled away.
+// PoCL 3.1 miscompiles the loop if `job` is tested in its body instead.
 #define TURNS(count) (((count) + GROUP_SIZE - 1) / GROUP_SIZE)
-#define FOR_EACH(job, count)                                                                   \
-    for (int turn = 0, job = get_local_id(0); turn < TURNS(count); turn++, job += GROUP_SIZE) \
-        if (job < (count))
+#define FOR_EACH(job, count)                                                         \
+    for (int turn = 0, job = get_local_id(0); turn < TURNS(count) && job < (count); \
+         turn++, job += GROUP_SIZE)
 
 // A window along one axis. Its position 0 is at an even coordinate.
 typedef struct {
