@@ -1,7 +1,7 @@
 //! Lifts down the columns of a window, whose rows pass through a ring.
 //!
-//! When row `y` enters, step 0 runs on row `y − 1`, step 1 on row `y − 2`, and so on: each finds its
-//! neighbours just as the earlier steps left them. So a row is finished as many turns after it
+//! When row `y` enters, step 0 runs on row `y − 1`, step 1 on row `y − 2`, and so on: each finds
+//! its neighbours just as the earlier steps left them. So a row is finished as many turns after it
 //! entered as there are steps, and the ring needs only two rows more than that.
 
 use std::mem::take;

@@ -1,9 +1,9 @@
 //! The wavelet transform on the CPU: one pass over memory for each level.
 //!
 //! [`tile`] cuts a level up. In [`forward`], a tile's rows come from the [`image`], are lifted down
-//! the [`columns`] and then along the [`rows`], and go straight to their bands. [`inverse`] runs the
-//! same stages backwards. The arithmetic is all in [`sample`], [`traffic`] hides memory's latency,
-//! and [`places`] finds each pass's arrays.
+//! the [`columns`] and then along the [`rows`], and go straight to their bands. [`inverse`] runs
+//! the same stages backwards. The arithmetic is all in [`sample`], [`traffic`] hides memory's
+//! latency, and [`places`] finds each pass's arrays.
 
 mod columns;
 mod forward;

@@ -83,11 +83,15 @@ macro_rules! integers {
             }
 
             #[inline(always)]
-            fn lift(samples: &mut [Lanes<Self>], neighbours: impl Neighbours<Self>, update: IntegerUpdate) {
+            fn lift(
+                samples: &mut [Lanes<Self>],
+                neighbours: impl Neighbours<Self>,
+                update: IntegerUpdate,
+            ) {
                 let IntegerUpdate { sign, left, right, offset, shift } = update;
                 let term = |l: Self, r: Self| {
-                    let sum = left.wrapping_mul(l.into()).wrapping_add(right.wrapping_mul(r.into()));
-                    sum.wrapping_add(offset).wrapping_shr(shift) as Self
+                    let (l, r) = (left.wrapping_mul(l.into()), right.wrapping_mul(r.into()));
+                    l.wrapping_add(r).wrapping_add(offset).wrapping_shr(shift) as Self
                 };
                 if sign > 0 {
                     lift_each(samples, neighbours, |x, l, r| x.wrapping_add(term(l, r)));
@@ -123,7 +127,11 @@ macro_rules! floats {
             }
 
             #[inline(always)]
-            fn lift(samples: &mut [Lanes<Self>], neighbours: impl Neighbours<Self>, update: FloatUpdate) {
+            fn lift(
+                samples: &mut [Lanes<Self>],
+                neighbours: impl Neighbours<Self>,
+                update: FloatUpdate,
+            ) {
                 let [left, right] = update.weights().map(|weight| weight as Self);
                 match update {
                     FloatUpdate::Symmetric(_) => {
