@@ -1,8 +1,7 @@
-//! Compresses a detector-like frame, and decodes it whole, as `f32`, and a row at a time.
+//! Compresses a detector-like frame, and decodes it as `i32` and as `f32`.
 //!
 //! Run it with `cargo run --release --example byte_offset [DEVICE]`.
 
-use isokern::byte_offset::{Decoder, Dialect};
 use isokern_conformance::byte_offset::inputs::{PILATUS_6M, pilatus};
 
 fn main() -> isokern::Result<()> {
@@ -25,16 +24,6 @@ fn main() -> isokern::Result<()> {
 
     let floats = device.decode_byte_offset::<f32, _>(&bytes, (rows, columns))?;
     println!("as f32, their sum is {}", device.sum(&floats)?);
-
-    // On the CPU, a row at a time never leaves the cache.
-    let cpu = isokern::cpu();
-    let mut decoder = Decoder::new(&cpu, &bytes, frame.len(), Dialect::default());
-    let (mut row, mut gaps) = (vec![0_i32; columns], 0);
-    for _ in 0..rows {
-        decoder.read(&mut row)?;
-        gaps += row.iter().filter(|&&pixel| pixel < 0).count();
-    }
-    println!("{gaps} of them lie between modules");
 
     if let Err(error) =
         device.decode_byte_offset::<i32, _>(&bytes[..bytes.len() - 9], (rows, columns))

@@ -192,8 +192,8 @@ impl fmt::Debug for Section<'_> {
 }
 
 /// Decodes in the dialect that makes the counts of bytes and pixels come out exact.
-fn in_either_dialect<R>(mut decode: impl FnMut(DecodeOptions) -> Result<R>) -> Result<R> {
-    let mut attempt = |dialect| decode(DecodeOptions::default().dialect(dialect));
+fn in_either_dialect<R>(mut decode: impl FnMut(&DecodeOptions) -> Result<R>) -> Result<R> {
+    let mut attempt = |dialect| decode(&DecodeOptions::default().dialect(dialect));
     match attempt(Dialect::Specification) {
         Err(Error::Truncated(why) | Error::Corrupt(why)) => match attempt(Dialect::Cbflib) {
             // All the bytes that the file promised are there, so it is not cut but corrupt.

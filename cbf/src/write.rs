@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use isokern_core::byte_offset::Dialect;
+use isokern_core::byte_offset::{Dialect, EncodeOptions};
 use isokern_core::{AsInput, Device, Element, ElementType, Error, Item as _, Result};
 use ndarray::Dimension;
 
@@ -58,8 +58,11 @@ pub fn to_bytes<A: AsInput<Item: Element> + ?Sized>(
     options: &WriteOptions,
 ) -> Result<Vec<u8>> {
     let shape = stored_shape(pixels.source().raw_dim().slice(), &options.header)?;
+    let encoding = EncodeOptions::default()
+        .dialect(options.dialect.unwrap_or_default())
+        .portable(options.dialect.is_none());
     let data = device
-        .encode_byte_offset_with(pixels, options.dialect)?
+        .encode_byte_offset_with(pixels, &encoding)?
         .to_vec()?;
     let mut file = text(&options.header, A::Item::TYPE)?;
     append_section(&mut file, A::Item::TYPE, &shape, &data);

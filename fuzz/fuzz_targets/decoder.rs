@@ -4,7 +4,7 @@
 use std::sync::LazyLock;
 
 use isokern_conformance::Reference;
-use isokern_core::byte_offset::{DecodeOptions, Dialect};
+use isokern_core::byte_offset::{DecodeOptions, Dialect, EncodeOptions};
 use isokern_core::{Device, Element, ElementType, with_element};
 use isokern_cpu::Cpu;
 use libfuzzer_sys::arbitrary::{self, Arbitrary};
@@ -60,9 +60,11 @@ fn round_trip<T: Element>(
     dialect: Dialect,
 ) -> Result<(Vec<T>, Option<Vec<u8>>), String> {
     let options = DecodeOptions::default().dialect(dialect);
-    let decoded = (device.decode_byte_offset_with(stream, pixels, options))
+    let decoded = (device.decode_byte_offset_with(stream, pixels, &options))
         .map_err(|error| format!("{error:?}"))?;
-    let encoded = device.encode_byte_offset_with(&decoded, Some(dialect)).ok();
+    let encoded = device
+        .encode_byte_offset_with(&decoded, &EncodeOptions::default().dialect(dialect))
+        .ok();
     Ok((
         decoded.to_vec().unwrap(),
         encoded.map(|bytes| bytes.to_vec().unwrap()),

@@ -46,16 +46,12 @@ pub(crate) fn decode_byte_offset(cpu: &Cpu, mut job: DecodeJob<'_>) -> Result<De
 
 fn decode<P: Pod + Send>(cpu: &Cpu, mut job: DecodeJob<'_>, kernel: Kernel<P>) -> Result<Decoded> {
     let (bytes, dialect) = (slice(job.bytes())?, job.dialect());
-    let start = Cursor {
-        value: job.initial() as i64,
-        ..Cursor::default()
-    };
     let mut pixels = slice_mut(job.output())?;
     let (threads, share) = share_out(cpu, pixels.len(), bytes.len());
     let end = if share >= bytes.len() {
-        kernel(bytes, dialect, start, pixels)
+        kernel(bytes, dialect, Cursor::default(), pixels)
     } else {
-        let mut cursors = survey::survey(threads, bytes, dialect, start, share);
+        let mut cursors = survey::survey(threads, bytes, dialect, share);
         cursors.retain(|cursor| cursor.pixel < pixels.len());
         let tasks = cursors.iter().enumerate().map(|(i, &from)| {
             let len = (cursors.get(i + 1)).map_or(pixels.len(), |next| next.pixel - from.pixel);

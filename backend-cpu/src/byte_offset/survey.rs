@@ -28,12 +28,11 @@ pub(super) struct Cursor {
     pub(super) value: i64,
 }
 
-/// The cursors at the first token of each `share` bytes, a whole number of chunks, from `start`.
+/// The cursors at the first token of each `share` bytes, a whole number of chunks.
 pub(super) fn survey(
     threads: &Threads,
     bytes: &[u8],
     dialect: Dialect,
-    start: Cursor,
     share: usize,
 ) -> Vec<Cursor> {
     let last_share = (bytes.len() - 1) / share * share;
@@ -42,13 +41,13 @@ pub(super) fn survey(
             .map(|start| (start, tally(bytes, start, edge + CHUNK, dialect)))
             .collect::<Vec<_>>()
     });
-    let ends = chunks.iter().scan(start, |cursor, tallies| {
+    let ends = chunks.iter().scan(Cursor::default(), |cursor, tallies| {
         let (_, tally) = tallies.iter().find(|(start, _)| *start == cursor.byte)?;
         cursor.byte = tally.byte;
         cursor.add(tally.pixel, tally.value);
         Some(*cursor)
     });
-    iter::once(start)
+    iter::once(Cursor::default())
         .chain(ends)
         .step_by(share / CHUNK)
         .collect()

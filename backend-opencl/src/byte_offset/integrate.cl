@@ -34,7 +34,7 @@ u64 integrate_segment(Stream stream, u64 index, u32 entry, u32 count, BITS value
 // Decodes each span a tile at a time, through local memory so that the pixels go out in whole
 // lines. The work-item with the last pixel stores the counts of pixels and bytes in `decoded`.
 KERNEL void integrate(__global const u8 *bytes, u64 size, u32 has_wide_tokens, u64 span,
-                      __global const u8 *entries, __global const Tally *tallies, u64 initial,
+                      __global const u8 *entries, __global const Tally *tallies,
                       __global PIXEL *pixels, u64 len, __global ulong2 *decoded) {
     __local Tally scratch[GROUP_SIZE];
     __local BITS tile[PADDED(GROUP_SIZE * SEGMENT)];
@@ -44,7 +44,6 @@ KERNEL void integrate(__global const u8 *bytes, u64 size, u32 has_wide_tokens, u
     const uint2 earlier = earlier_groups();
     for (u32 group = earlier.x; group < earlier.y; group++) share += tallies[group];
     scan_tallies(share, scratch, &start);
-    start.y += initial;
 
     for (u64 done = 0; done < span; done += GROUP_SIZE) {
         const u64 index = get_group_id(0) * span + done + get_local_id(0);

@@ -29,7 +29,7 @@ const SEGMENT: usize = 16;
 const RUN: usize = 8;
 
 pub(crate) fn decode_byte_offset(cl: &OpenCl, mut job: DecodeJob<'_>) -> Result<Decoded> {
-    let (bytes, element, initial) = (job.bytes(), job.element(), job.initial());
+    let (bytes, element) = (job.bytes(), job.element());
     let (size, wide) = (bytes.len(), has_wide_tokens(job.dialect()));
     let output = job.output();
     let bits = unsigned(element);
@@ -62,7 +62,7 @@ pub(crate) fn decode_byte_offset(cl: &OpenCl, mut job: DecodeJob<'_>) -> Result<
         "integrate",
         [groups],
         &[
-            &bytes, &size, &wide, &span, &entries, &tallies, &initial, &output, &len, &decoded,
+            &bytes, &size, &wide, &span, &entries, &tallies, &output, &len, &decoded,
         ],
     )?;
     let [pixels, bytes] = cl

@@ -1,6 +1,6 @@
 //! The cases of `byte_offset`.
 
-use isokern_core::byte_offset::{DecodeOptions, Decoder, Dialect, LONGEST_TOKEN};
+use isokern_core::byte_offset::{DecodeOptions, Dialect, EncodeOptions, LONGEST_TOKEN};
 use isokern_core::{Element, ElementType, Result, with_element};
 use proptest::collection::vec;
 use proptest::sample::select;
@@ -16,7 +16,6 @@ pub(crate) fn register(cases: &mut Cases) {
     for element in ElementType::ALL {
         with_element!(element, T in integers => {
             cases.add("decode", element, "dialects", decode_dialects::<T>);
-            cases.add("decode", element, "in_pieces", in_pieces::<T>);
             cases.add("decode", element, "to_f32", move |case| to_f32(case, element));
             cases.add("encode", element, "mixed_deltas", mixed_deltas::<T>);
             cases.add("encode", element, "token_limits", token_limits::<T>);
@@ -53,7 +52,7 @@ fn decode_as<T: Element>(
     shape: Shape,
     options: DecodeOptions,
 ) -> Result<()> {
-    (on.device).decode_byte_offset_into(&on.input(bytes)?, options, &mut on.output::<T, _>(shape)?)
+    (on.device).decode_byte_offset_into(&on.input(bytes)?, &options, &mut on.output::<T, _>(shape)?)
 }
 
 fn decode_i32(on: &Trial, bytes: &[u8], pixels: usize) -> Result<()> {
@@ -81,21 +80,6 @@ fn decode_dialects<T: Element>(case: &Case) -> Verdict {
         let options = DecodeOptions::default().dialect(dialect);
         case.agree_or_refuse(&format!("{dialect:?}"), &|on| {
             decode_as::<T>(on, &bytes, (1, count), options)
-        })
-    })
-}
-
-/// Each piece starts from a running value, and stops before its bytes do.
-fn in_pieces<T: Element>(case: &Case) -> Verdict {
-    let pieces = [1, 100, many(case), 64, 7];
-    let count = pieces.iter().sum();
-    let bytes = inputs::stream(count, SPECIFICATION, case.seed);
-    case.agree(&format!("pieces of {pieces:?}"), &|on| {
-        let mut decoder = Decoder::new(&on.device, &bytes, count, SPECIFICATION);
-        pieces.into_iter().try_for_each(|len| {
-            let mut piece = vec![T::default(); len];
-            decoder.read(&mut piece)?;
-            on.array("piece", &piece)
         })
     })
 }
@@ -245,7 +229,10 @@ fn token_limits<T: Element>(case: &Case) -> Verdict {
         inputs::integrate::<T>(deltas.flat_map(|delta| [vec![delta], vec![0; gap]].concat()));
     DIALECTS.into_iter().try_for_each(|dialect| {
         case.agree(&format!("{dialect:?}"), &|on| {
-            let bytes = (on.device).encode_byte_offset_with(&on.input(&pixels)?, Some(dialect))?;
+            let bytes = (on.device).encode_byte_offset_with(
+                &on.input(&pixels)?,
+                &EncodeOptions::default().dialect(dialect),
+            )?;
             on.array("bytes", &bytes)
         })
     })
@@ -260,7 +247,10 @@ fn detector_frames(case: &Case) -> Verdict {
     ];
     frames.iter().try_for_each(|(label, frame)| {
         case.agree(label, &|on| {
-            let bytes = on.device.encode_byte_offset_with(&on.input(frame)?, None)?;
+            let bytes = on.device.encode_byte_offset_with(
+                &on.input(frame)?,
+                &EncodeOptions::default().portable(true),
+            )?;
             on.array("bytes", &bytes)?;
             on.array(
                 "pixels",
@@ -281,8 +271,10 @@ fn first_ambiguous_pixel(case: &Case) -> Verdict {
             case.refuse(&format!("from pixel {first}"), &|on| {
                 on.array(
                     "bytes",
-                    &on.device
-                        .encode_byte_offset_with(&on.input(&pixels)?, None)?,
+                    &on.device.encode_byte_offset_with(
+                        &on.input(&pixels)?,
+                        &EncodeOptions::default().portable(true),
+                    )?,
                 )
             })
         })

@@ -6,7 +6,7 @@ use isokern_core::{ElementType, Error, Result, with_element};
 pub(crate) fn decode_byte_offset(mut job: DecodeJob<'_>) -> Result<Decoded> {
     let bytes = Vec::from_iter(job.bytes().host::<u8>()?.iter().copied());
     let (element, dialect) = (job.element(), job.dialect());
-    let (mut value, mut end) = (i128::from(job.initial()), 0);
+    let (mut value, mut end) = (0_i128, 0);
     let output = job.output();
 
     let mut pixels = Vec::new();

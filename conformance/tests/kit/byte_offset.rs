@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use isokern_core::byte_offset::{DecodeOptions, Decoder, Dialect};
+use isokern_core::byte_offset::{DecodeOptions, Dialect, EncodeOptions};
 use isokern_core::ndarray::array;
 use isokern_core::{Element, ElementType, Error, Result, with_element};
 use serde_json::{Value, from_value};
@@ -33,7 +33,7 @@ fn worked_streams_give_their_pixels() -> Result<()> {
 #[test]
 fn the_value_is_cut_before_it_becomes_a_float() -> Result<()> {
     let options = DecodeOptions::default().element(ElementType::U16);
-    let pixels = reference().decode_byte_offset_with::<f32, _>(&[0, 0xff], 2, options)?;
+    let pixels = reference().decode_byte_offset_with::<f32, _>(&[0, 0xff], 2, &options)?;
     assert_eq!(pixels.to_vec()?, [0.0, 65535.0]);
     assert_eq!(decode::<f32>(&[0, 0xff], 2)?, [0.0, -1.0]);
     Ok(())
@@ -49,12 +49,12 @@ fn streams_are_those_of_fabio_and_cbflib() -> Result<()> {
         };
         with_element!(element(&vector["element"]), T in integers => {
             let pixels: Vec<T> = from_value(vector["pixels"].clone()).unwrap();
-            let bytes = device.encode_byte_offset_with(&pixels, Some(dialect))?.to_vec()?;
+            let bytes = device.encode_byte_offset_with(&pixels, &EncodeOptions::default().dialect(dialect))?.to_vec()?;
             let hex = String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}")));
             assert_eq!(hex, vector["stream"], "{vector}");
 
             let options = DecodeOptions::default().dialect(dialect);
-            let decoded = device.decode_byte_offset_with::<T, _>(&bytes, pixels.len(), options)?;
+            let decoded = device.decode_byte_offset_with::<T, _>(&bytes, pixels.len(), &options)?;
             assert_eq!(decoded.to_vec()?, pixels, "{vector}");
         }, else panic!("{vector}"));
     }
@@ -146,7 +146,7 @@ fn types_that_a_stream_cannot_hold_are_named() {
         ),
         (
             device
-                .decode_byte_offset_with::<i32, _>(&[1], 1, options)
+                .decode_byte_offset_with::<i32, _>(&[1], 1, &options)
                 .err(),
             "u16 or f32, not to i32",
         ),
@@ -159,38 +159,24 @@ fn types_that_a_stream_cannot_hold_are_named() {
 #[test]
 fn only_a_32_bit_delta_needs_a_dialect() -> Result<()> {
     let device = reference();
-    let error = device.encode_byte_offset_with(&array![[1, 2, 3], [0, 1_u32 << 31, 0]], None);
+    let error = device.encode_byte_offset_with(
+        &array![[1, 2, 3], [0, 1_u32 << 31, 0]],
+        &EncodeOptions::default().portable(true),
+    );
     assert!(
         error
             .unwrap_err()
             .to_string()
             .starts_with("pixel [1, 1] has the delta -2147483648")
     );
-    for dialect in [None, Some(Dialect::Cbflib)] {
+    let usual = EncodeOptions::default();
+    for options in [usual.portable(true), usual.dialect(Dialect::Cbflib)] {
         assert_eq!(
             device
-                .encode_byte_offset_with(&[-1_i64 << 31], dialect)?
+                .encode_byte_offset_with(&[-1_i64 << 31], &options)?
                 .len(),
             15
         );
-    }
-    Ok(())
-}
-
-#[test]
-fn a_decoder_checks_the_counts_of_the_whole_stream() -> Result<()> {
-    let device = reference();
-    let mut piece = [0_i16; 2];
-    for (bytes, pixels) in [(&[1, 1, 1, 1, 1][..], 4), (&[1, 1, 0x80, 1, 1, 0x80], 6)] {
-        let mut decoder = Decoder::new(&device, bytes, pixels, Dialect::default());
-        decoder.read(&mut piece)?;
-        let whole = decode::<i16>(bytes, pixels).unwrap_err();
-        assert_eq!(
-            decoder.read(&mut piece).unwrap_err().to_string(),
-            whole.to_string()
-        );
-        assert_eq!(decoder.remaining(), pixels - 2);
-        assert!(matches!(decoder.read(&mut [0; 5]), Err(Error::Invalid(_))));
     }
     Ok(())
 }

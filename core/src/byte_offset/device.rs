@@ -1,10 +1,11 @@
 //! The calls, and their checks.
 
-use ndarray::{Dimension, IntoDimension, Ix1};
+use ndarray::{Dimension, IntoDimension, Ix1, IxDyn};
 
 use super::job::Encoded;
 use super::options::check_integer;
-use super::{DecodeJob, DecodeOptions, Decoded, Dialect, EncodeJob};
+use super::{DecodeJob, DecodeOptions, Decoded, EncodeJob, EncodeOptions};
+use crate::reduce::unravel;
 use crate::stage::Staged;
 use crate::{
     AsInput, AsOutput, Buffer, Device, Element, Error, Input, Item, Output, Result, Source, Target,
@@ -30,7 +31,7 @@ impl Device {
         bytes: &(impl AsInput<Item = u8> + ?Sized),
         shape: S,
     ) -> Result<Buffer<T, S::Dim>> {
-        self.decode_byte_offset_with(bytes, shape, DecodeOptions::default())
+        self.decode_byte_offset_with(bytes, shape, &DecodeOptions::default())
     }
 
     /// Like [`decode_byte_offset`](Self::decode_byte_offset), with a dialect or an encoded type.
@@ -40,7 +41,7 @@ impl Device {
     /// use isokern_core::{ElementType, byte_offset::DecodeOptions};
     ///
     /// let options = DecodeOptions::default().element(ElementType::U16);
-    /// let pixels = device.decode_byte_offset_with::<f32, _>(&[0x00, 0xff], 2, options)?;
+    /// let pixels = device.decode_byte_offset_with::<f32, _>(&[0x00, 0xff], 2, &options)?;
     /// assert_eq!(pixels.to_vec()?, [0.0, 65535.0]);
     /// # Ok::<(), isokern_core::Error>(())
     /// ```
@@ -48,7 +49,7 @@ impl Device {
         &self,
         bytes: &(impl AsInput<Item = u8> + ?Sized),
         shape: S,
-        options: DecodeOptions,
+        options: &DecodeOptions,
     ) -> Result<Buffer<T, S::Dim>> {
         let dim = shape.into_dimension();
         check_room(dim.slice(), bytes.source().raw_dim().size())?;
@@ -62,20 +63,32 @@ impl Device {
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
     /// let mut pixels = [0u16; 2];
-    /// device.decode_byte_offset_into(&[0x00, 0xff], Default::default(), &mut pixels)?;
+    /// device.decode_byte_offset_into(&[0x00, 0xff], &Default::default(), &mut pixels)?;
     /// assert_eq!(pixels, [0, 65535]);
     /// # Ok::<(), isokern_core::Error>(())
     /// ```
     pub fn decode_byte_offset_into<O: AsOutput<Item: Element> + ?Sized>(
         &self,
         bytes: &(impl AsInput<Item = u8> + ?Sized),
-        options: DecodeOptions,
+        options: &DecodeOptions,
         output: &mut O,
     ) -> Result<()> {
-        let pixels = output.source().raw_dim().size();
-        let bytes = self.stage_contiguous(bytes.source())?;
-        self.decode_tokens(bytes.input(), options, 0, output.target())?
-            .check(pixels, bytes.input().len())
+        let element = options.element_for(O::Item::TYPE)?;
+        let staged = self.stage_contiguous(bytes.source())?;
+        self.fill_contiguous(output.target(), |output| {
+            let (bytes, pixels) = (staged.input(), output.len());
+            let decoded = if bytes.is_empty() || output.is_empty() {
+                Decoded::default()
+            } else {
+                self.backend().decode_byte_offset(DecodeJob {
+                    bytes,
+                    output,
+                    element,
+                    dialect: options.dialect.of(element),
+                })?
+            };
+            decoded.check(pixels, bytes.len())
+        })
     }
 
     /// Encodes integer pixels as a [`byte_offset`](super) stream, in the specification's dialect.
@@ -90,58 +103,33 @@ impl Device {
         &self,
         pixels: &A,
     ) -> Result<Buffer<u8, Ix1>> {
-        self.encode_byte_offset_with(pixels, Some(Dialect::default()))
+        self.encode_byte_offset_with(pixels, &EncodeOptions::default())
     }
 
-    /// Like [`encode_byte_offset`](Self::encode_byte_offset), in a chosen dialect.
-    ///
-    /// With `None` the stream reads the same in both. If that is impossible, the result is an
-    /// [`Error::Invalid`] that names the first pixel on which they differ.
+    /// Like [`encode_byte_offset`](Self::encode_byte_offset), with a dialect.
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
-    /// let error = device.encode_byte_offset_with(&[7, 0, i32::MIN], None).unwrap_err();
+    /// let options = isokern_core::byte_offset::EncodeOptions::default().portable(true);
+    /// let error = device.encode_byte_offset_with(&[7, 0, i32::MIN], &options).unwrap_err();
     /// assert!(error.to_string().starts_with("pixel [2] "));
     /// ```
     pub fn encode_byte_offset_with<A: AsInput<Item: Element> + ?Sized>(
         &self,
         pixels: &A,
-        dialect: Option<Dialect>,
+        options: &EncodeOptions,
     ) -> Result<Buffer<u8, Ix1>> {
         check_integer(A::Item::TYPE)?;
-        let dim = pixels.source().raw_dim();
-        let pixels = self.stage_contiguous(pixels.source())?;
-        self.encode_tokens(pixels.input(), dim.slice(), dialect)
-    }
-
-    /// Decodes until either operand ends, with a running value that starts at `initial`.
-    pub(super) fn decode_tokens<T: Item, D: Dimension>(
-        &self,
-        bytes: Input<'_>,
-        options: DecodeOptions,
-        initial: u64,
-        target: Target<'_, T, D>,
-    ) -> Result<Decoded> {
-        let element = options.element_for(T::TYPE)?;
-        self.fill_contiguous(target, |output| {
-            if bytes.is_empty() || output.is_empty() {
-                return Ok(Decoded::default());
-            }
-            self.backend().decode_byte_offset(DecodeJob {
-                bytes,
-                output,
-                element,
-                dialect: options.dialect.of(element),
-                initial,
-            })
-        })
+        let pixels = pixels.source();
+        let dim = pixels.raw_dim();
+        self.encode_tokens(self.stage_contiguous(pixels)?.input(), dim.slice(), options)
     }
 
     fn encode_tokens(
         &self,
         pixels: Input<'_>,
         shape: &[usize],
-        dialect: Option<Dialect>,
+        options: &EncodeOptions,
     ) -> Result<Buffer<u8, Ix1>> {
         if pixels.is_empty() {
             return self.allocate(Ix1(0));
@@ -149,12 +137,12 @@ impl Device {
         let mut encoded = Encoded::default();
         self.backend().encode_byte_offset(EncodeJob {
             pixels,
-            dialect: dialect.unwrap_or_default().of(pixels.element()),
+            dialect: options.dialect.of(pixels.element()),
             device: self,
             encoded: &mut encoded,
         })?;
         match encoded.first_ambiguous {
-            Some(pixel) if dialect.is_none() && pixels.item_size() == 4 => {
+            Some(pixel) if options.portable && pixels.item_size() == 4 => {
                 Err(ambiguous(pixel, shape))
             }
             _ => (encoded.bytes)
@@ -204,13 +192,11 @@ fn check_room(shape: &[usize], bytes: usize) -> Result<()> {
     Ok(())
 }
 
-fn ambiguous(mut pixel: usize, shape: &[usize]) -> Error {
-    let mut index = vec![0; shape.len()];
-    for (coordinate, len) in index.iter_mut().zip(shape).rev() {
-        (*coordinate, pixel) = (pixel % len, pixel / len);
-    }
+fn ambiguous(pixel: usize, shape: &[usize]) -> Error {
+    let index = unravel(pixel, &IxDyn(shape));
     Error::Invalid(format!(
-        "pixel {index:?} has the delta {}, which CBF programs spell in two incompatible ways: choose a dialect",
+        "pixel {:?} has the delta {}, which CBF programs spell in two incompatible ways: choose a dialect",
+        index.slice(),
         i32::MIN
     ))
 }

@@ -15,7 +15,6 @@ pub struct DecodeJob<'a> {
     pub(super) output: Output<'a>,
     pub(super) element: ElementType,
     pub(super) dialect: Dialect,
-    pub(super) initial: u64,
 }
 
 impl<'a> DecodeJob<'a> {
@@ -37,11 +36,6 @@ impl<'a> DecodeJob<'a> {
     /// The stream's dialect. It is never [`Dialect::Cbflib`] for a 64-bit element.
     pub fn dialect(&self) -> Dialect {
         self.dialect
-    }
-
-    /// The running value before the first token: 0, unless a [`Decoder`](super::Decoder) resumes.
-    pub fn initial(&self) -> u64 {
-        self.initial
     }
 }
 

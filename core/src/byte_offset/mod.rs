@@ -41,14 +41,12 @@
 //! 16-bit elements it is the true difference. For 32- and 64-bit elements it wraps to a signed
 //! number of that width. Each delta gets its shortest token.
 
-mod decoder;
 mod device;
 mod job;
 mod options;
 
-pub use decoder::Decoder;
 pub use job::{DecodeJob, Decoded, EncodeJob};
-pub use options::{DecodeOptions, Dialect};
+pub use options::{DecodeOptions, Dialect, EncodeOptions};
 
 /// The length in bytes of the longest token.
 pub const LONGEST_TOKEN: usize = 15;

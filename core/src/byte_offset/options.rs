@@ -10,9 +10,11 @@ use crate::{ElementType, Result};
 ///
 /// ```
 /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
-/// use isokern_core::byte_offset::Dialect;
+/// use isokern_core::byte_offset::{Dialect, EncodeOptions};
 ///
-/// let spell = |dialect| device.encode_byte_offset_with(&[i32::MIN], Some(dialect));
+/// let spell = |dialect| {
+///     device.encode_byte_offset_with(&[i32::MIN], &EncodeOptions::default().dialect(dialect))
+/// };
 /// assert_eq!(spell(Dialect::Specification)?.len(), 15);
 /// assert_eq!(spell(Dialect::Cbflib)?.len(), 7);
 /// # Ok::<(), isokern_core::Error>(())
@@ -46,6 +48,7 @@ impl Dialect {
 /// assert_eq!(options.element, Some(ElementType::U16));
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
 #[non_exhaustive]
 pub struct DecodeOptions {
     /// The stream's dialect.
@@ -78,6 +81,30 @@ impl DecodeOptions {
             "a byte-offset stream of {element} decodes to {element} or f32, not to {output}"
         );
         Ok(element)
+    }
+}
+
+/// The options of [`Device::encode_byte_offset_with`](crate::Device::encode_byte_offset_with).
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
+#[non_exhaustive]
+pub struct EncodeOptions {
+    /// How to spell the delta on which programs disagree.
+    pub dialect: Dialect,
+    /// Whether to refuse that delta instead, naming its pixel, so that a stream reads the same in
+    /// both dialects.
+    pub portable: bool,
+}
+
+impl EncodeOptions {
+    /// Sets [`dialect`](field@Self::dialect).
+    pub fn dialect(self, dialect: Dialect) -> Self {
+        Self { dialect, ..self }
+    }
+
+    /// Sets [`portable`](field@Self::portable).
+    pub fn portable(self, portable: bool) -> Self {
+        Self { portable, ..self }
     }
 }
 

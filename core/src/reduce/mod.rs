@@ -74,6 +74,7 @@ pub use device::mode_of;
 pub use job::{FindJob, HistogramJob, MinMaxJob, ReduceJob, StatsJob, SumJob};
 pub use moments::{ExactMoments, Float, FloatMoments, Moments};
 pub use number::{Number, Numeric};
+pub(crate) use sequence::unravel;
 pub use sequence::{Sequence, Tile};
 pub use stats::{Stats, StatsOptions};
 pub use summary::{Extrema, Summary};

@@ -218,7 +218,7 @@ impl<T: Item, D: Dimension> View for ArrayView<'_, T, D> {
 }
 
 /// The index of the item at a row-major position.
-pub(super) fn unravel<D: Dimension>(mut position: usize, dim: &D) -> D::Pattern {
+pub(crate) fn unravel<D: Dimension>(mut position: usize, dim: &D) -> D::Pattern {
     let mut index = dim.clone();
     for len in index.slice_mut().iter_mut().rev() {
         (*len, position) = (position % *len, position / *len);

@@ -18,7 +18,7 @@ fn decode_instead(
     let mut output = job.output().host::<i32>()?;
     Device::new(reference.clone()).decode_byte_offset_into(
         &bytes,
-        Default::default(),
+        &Default::default(),
         &mut output,
     )?;
     Ok(Decoded {

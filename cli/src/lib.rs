@@ -1,1 +1,0 @@
-//! The isokern command-line program.
