@@ -1,0 +1,250 @@
+//! Compares isokern with its peers and with the memory floor, on the same inputs in one run.
+
+mod crates;
+mod floor;
+mod python;
+mod race;
+mod report;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use isokern::{AnyArray, Device};
+use isokern_benches::{Bound, Mode, Problem, Settings, Workload, expected, first_call, workloads};
+
+use python::Python;
+use race::{Contender, race};
+use report::{Report, Row};
+
+/// Compares isokern with its peers and with the memory floor, and prints a Markdown table.
+#[derive(Parser)]
+struct Arguments {
+    /// Keep the workloads whose operation or name contains one of these, such as `dwt` or `sum f32`
+    filters: Vec<String>,
+    /// The device to time: on `cpu` beside the CPU peers, otherwise beside the GPU peers
+    #[arg(long, default_value = "cpu")]
+    device: String,
+    /// The seed of the inputs
+    #[arg(long, default_value_t = Settings::default().seed)]
+    seed: u64,
+    /// Multiplies the length of each long axis
+    #[arg(long, default_value_t = Settings::default().scale)]
+    scale: f64,
+    /// Also find the sizes from which the device beats the CPU backend, transfers included
+    #[arg(long)]
+    break_even: bool,
+    /// Use this interpreter and the peers that it has, instead of installing them
+    #[arg(long)]
+    python: Option<PathBuf>,
+    /// Where to install the Python peers
+    #[arg(long, default_value = "target/peers", conflicts_with = "python")]
+    environment: PathBuf,
+    /// Write the results to this path with the extensions .md and .json
+    #[arg(long, short, default_value = "target/comparison")]
+    output: PathBuf,
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    ensure!(
+        arguments.scale > 0.0,
+        "the scale must be positive, not {}",
+        arguments.scale
+    );
+    let settings = Settings {
+        seed: arguments.seed,
+        scale: arguments.scale,
+        ..Settings::default()
+    };
+    let chosen = |workload: &Workload| {
+        let full_name = format!("{} {}", workload.operation, workload.name);
+        arguments.filters.is_empty()
+            || arguments
+                .filters
+                .iter()
+                .any(|filter| full_name.contains(filter))
+    };
+    let all: Vec<_> = workloads(&settings).into_iter().filter(chosen).collect();
+    ensure!(
+        !all.is_empty(),
+        "no workload matches {:?}",
+        arguments.filters
+    );
+    if let Some(folder) = arguments.output.parent() {
+        fs::create_dir_all(folder)?;
+    }
+
+    let mut run = Run::new(&arguments)?;
+    let mut rows = Vec::new();
+    for workload in &all {
+        let row = run
+            .compare(workload)
+            .with_context(|| workload.name.clone())?;
+        eprintln!("{row}");
+        rows.push(row);
+    }
+    let headlines = all
+        .iter()
+        .filter(|workload| workload.headline && arguments.break_even);
+    let break_even = headlines
+        .map(|workload| break_even(&run.device, workload))
+        .collect::<Result<_>>()?;
+
+    let mut versions = run.python.versions()?;
+    versions.extend(
+        crates::VERSIONS
+            .iter()
+            .filter(|_| run.opencl.is_none())
+            .map(|&(name, version)| (name.into(), version.into())),
+    );
+    let report = Report {
+        device: run.device.info().name.clone(),
+        driver: run.device.info().driver.clone(),
+        processor: processor(),
+        cores: isokern::cpu().info().compute_units,
+        seed: settings.seed,
+        scale: settings.scale,
+        versions,
+        rows,
+        break_even,
+        not_run: run.not_run,
+    };
+    fs::write(
+        arguments.output.with_added_extension("json"),
+        serde_json::to_string(&report)?,
+    )?;
+    fs::write(
+        arguments.output.with_added_extension("md"),
+        report.to_string(),
+    )?;
+    print!("{report}");
+    Ok(())
+}
+
+struct Run<'a> {
+    device_name: &'a str,
+    device: Device,
+    opencl: Option<floor::OpenCl>,
+    python: Python,
+    not_run: BTreeMap<String, String>,
+}
+
+impl<'a> Run<'a> {
+    fn new(arguments: &'a Arguments) -> Result<Self> {
+        let device = isokern::open(&arguments.device)?;
+        eprintln!("timing {}", device.info().name);
+        let interpreter = match &arguments.python {
+            Some(path) => path.clone(),
+            None => python::environment(&arguments.environment)?,
+        };
+        Ok(Self {
+            device_name: &arguments.device,
+            opencl: device
+                .info()
+                .memory
+                .map(|_| floor::OpenCl::open(device.info()))
+                .transpose()?,
+            device,
+            python: Python::start(&interpreter)?,
+            not_run: BTreeMap::new(),
+        })
+    }
+
+    fn compare(&mut self, workload: &Workload) -> Result<Row> {
+        let problem = workload.problem()?;
+        let expected = expected(&problem)?;
+        let modes = Mode::all(&self.device, problem.call).iter();
+        let mut contenders = modes
+            .map(|&mode| ours(&self.device, &problem, mode, &expected))
+            .collect::<Result<Vec<_>>>()?;
+        let mode_count = contenders.len();
+
+        let (peers, mut failed) = self
+            .python
+            .peers(&problem, &expected, self.opencl.is_some())?;
+        contenders.extend(peers);
+        if let Some(opencl) = &self.opencl {
+            contenders.extend(opencl.floors(problem.traffic())?);
+        } else {
+            contenders.extend(floor::host(problem.traffic())?);
+            for (name, peer) in crates::peers(&problem, &expected) {
+                match peer {
+                    Ok(peer) => contenders.push(peer),
+                    Err(error) => drop(failed.insert(name.into(), error.to_string())),
+                }
+            }
+        }
+        for (peer, reason) in failed {
+            let missing = reason.starts_with("ModuleNotFoundError");
+            self.not_run.insert(
+                if missing {
+                    peer
+                } else {
+                    format!("{peer} on {}", workload.name)
+                },
+                reason,
+            );
+        }
+
+        let mut ours = race(contenders)?;
+        let mut peers = ours.split_off(mode_count);
+        peers.sort_by(|a, b| a.1.total_cmp(&b.1));
+        ours.extend(peers.extract_if(.., |(name, _)| name == "Python"));
+        let floors = peers.extract_if(.., |(name, _)| name == floor::NAME);
+        let floor = floors
+            .map(|(_, seconds)| seconds)
+            .fold(f64::INFINITY, f64::min);
+        if self.opencl.is_some() && workload.headline {
+            let first = first_call(&isokern::open(self.device_name)?, &problem)?;
+            ours.push(("first call".into(), first.as_secs_f64()));
+        }
+        Ok(Row {
+            workload: workload.name.clone(),
+            headline: workload.headline,
+            ours,
+            peers,
+            floor,
+        })
+    }
+}
+
+fn ours<'a>(
+    device: &'a Device,
+    problem: &'a Problem,
+    mode: Mode,
+    expected: &AnyArray,
+) -> Result<Contender<'a>> {
+    let mut bound = Bound::checked(device, problem, mode, expected)?;
+    Ok(Contender::new(&mode.to_string(), move || Ok(bound.run()?)))
+}
+
+/// Shrinks a workload by quarters for as long as the device beats the CPU backend, host to host.
+fn break_even(device: &Device, workload: &Workload) -> Result<(String, Option<usize>)> {
+    let mut fewest = None;
+    for halvings in 0..6 {
+        let mut smaller = workload.clone();
+        smaller.shape = (workload.shape.0 >> halvings, workload.shape.1 >> halvings);
+        let (problem, cpu) = (smaller.problem()?, isokern::cpu());
+        let expected = expected(&problem)?;
+        let both = [device, &cpu].map(|device| ours(device, &problem, Mode::HostToHost, &expected));
+        let times = race(both.into_iter().collect::<Result<_>>()?)?;
+        if times[0].1 >= times[1].1 {
+            break;
+        }
+        fewest = Some(smaller.shape.0 * smaller.shape.1);
+    }
+    Ok((workload.name.clone(), fewest))
+}
+
+fn processor() -> String {
+    let listing = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = listing
+        .lines()
+        .find_map(|line| line.strip_prefix("model name")?.split_once(':'));
+    model
+        .map_or(std::env::consts::ARCH, |(_, name)| name.trim())
+        .into()
+}

@@ -1,0 +1,140 @@
+//! The Python process that runs the peers in `benches/peers`.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use isokern::AnyArray;
+use isokern_benches::{Problem, bytes};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::race::Contender;
+
+macro_rules! embedded {
+    ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../peers/", $name)))),*] };
+}
+
+/// The program carries its scripts, so that it runs without the repository.
+const SCRIPTS: [(&str, &str); 5] =
+    embedded!("binding.py", "cpu.py", "gpu.py", "registry.py", "serve.py");
+const REQUIREMENTS: &str = include_str!("../../../peers/requirements.txt");
+
+/// Installs the CPU peers in a virtual environment, unless it has them, and returns its Python.
+pub fn environment(folder: &Path) -> Result<PathBuf> {
+    let python = folder.join(if cfg!(windows) {
+        "Scripts/python"
+    } else {
+        "bin/python"
+    });
+    let installed = folder.join("requirements.txt");
+    if fs::read_to_string(&installed).ok().as_deref() != Some(REQUIREMENTS) {
+        eprintln!("installing the peers in {}", folder.display());
+        run(Command::new("python3").args(["-m", "venv"]).arg(folder))?;
+        run(Command::new(&python)
+            .args(["-m", "pip", "install", "--quiet"])
+            .args(REQUIREMENTS.lines()))?;
+        fs::write(installed, REQUIREMENTS)?;
+    }
+    Ok(python)
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let status = command
+        .status()
+        .with_context(|| format!("cannot run {command:?}"))?;
+    ensure!(status.success(), "{command:?} failed");
+    Ok(())
+}
+
+pub struct Python {
+    process: RefCell<(Child, BufReader<ChildStdout>)>,
+    folder: TempDir,
+}
+
+impl Python {
+    pub fn start(interpreter: &Path) -> Result<Self> {
+        let folder = TempDir::new()?;
+        for (name, text) in SCRIPTS {
+            fs::write(folder.path().join(name), text)?;
+        }
+        let mut child = Command::new(interpreter)
+            .arg(folder.path().join("serve.py"))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .with_context(|| format!("cannot run {}", interpreter.display()))?;
+        let replies = BufReader::new(child.stdout.take().context("Python has no output")?);
+        Ok(Self {
+            process: RefCell::new((child, replies)),
+            folder,
+        })
+    }
+
+    pub fn versions(&self) -> Result<BTreeMap<String, String>> {
+        self.ask(json!({ "do": "versions" }))
+    }
+
+    /// The peers that got `expected` for the problem, and why the others did not.
+    pub fn peers(
+        &self,
+        problem: &Problem,
+        expected: &AnyArray,
+        gpu: bool,
+    ) -> Result<(Vec<Contender<'_>>, BTreeMap<String, String>)> {
+        let inputs = problem
+            .inputs
+            .iter()
+            .enumerate()
+            .map(|(i, array)| self.save(&i.to_string(), array));
+        let (ready, failed): (Vec<String>, _) = self.ask(json!({
+            "do": "load",
+            "call": problem.call,
+            "inputs": inputs.collect::<Result<Vec<_>>>()?,
+            "layout": problem.layout,
+            "files": problem.files,
+            "expected": self.save("expected", expected)?,
+            "gpu": gpu,
+        }))?;
+        let contender = |name: String| Contender {
+            name: name.clone(),
+            time: Box::new(move |calls| {
+                self.ask(json!({ "do": "time", "peer": name, "calls": calls }))
+                    .map(Duration::from_secs_f64)
+            }),
+        };
+        Ok((ready.into_iter().map(contender).collect(), failed))
+    }
+
+    fn save(&self, name: &str, array: &AnyArray) -> Result<Value> {
+        let path = self.folder.path().join(name);
+        fs::write(&path, bytes(array))?;
+        let dtype = format!("{}{}", &array.element().name()[..1], array.element().size());
+        Ok(json!({ "path": path, "dtype": dtype, "shape": array.shape() }))
+    }
+
+    fn ask<T: DeserializeOwned>(&self, request: Value) -> Result<T> {
+        let (child, replies) = &mut *self.process.borrow_mut();
+        let mut reply = String::new();
+        writeln!(
+            child.stdin.as_ref().context("Python has no input")?,
+            "{request}"
+        )
+        .and_then(|()| replies.read_line(&mut reply))
+        .and_then(|_| Ok(serde_json::from_str(&reply)?))
+        .context("the Python process of the peers stopped")
+    }
+}
+
+impl Drop for Python {
+    fn drop(&mut self) {
+        // Waiting closes the process's input, at whose end it stops.
+        let _ = self.process.get_mut().0.wait();
+    }
+}
