@@ -1,0 +1,74 @@
+"""Five array operations, with the same bits on the CPU and on OpenCL.
+
+The functions here run on the CPU. `Device(name)` has the same ones as methods.
+"""
+
+from isokern._native import VERSION, Buffer, Device, Header, devices
+from isokern._results import Extrema, Image, Info, Mode, Stack, Stats
+
+__version__ = VERSION
+
+_cpu = Device("cpu")
+
+sum = _cpu.sum
+min = _cpu.min
+max = _cpu.max
+min_max = _cpu.min_max
+stats = _cpu.stats
+find = _cpu.find
+histogram = _cpu.histogram
+mode = _cpu.mode
+
+decode_byte_offset = _cpu.decode_byte_offset
+encode_byte_offset = _cpu.encode_byte_offset
+read_cbf = _cpu.read_cbf
+read_cbf_header = _cpu.read_cbf_header
+write_cbf = _cpu.write_cbf
+stack = _cpu.stack
+
+densify = _cpu.densify
+sparsify = _cpu.sparsify
+
+corners = _cpu.corners
+corner_response = _cpu.corner_response
+find_peaks = _cpu.find_peaks
+refine_corners = _cpu.refine_corners
+
+dwt = _cpu.dwt
+idwt = _cpu.idwt
+
+check = _cpu.check
+
+# `sum`, `min` and `max` are left out, so that `import *` hides no built-in.
+__all__ = [
+    "Buffer",
+    "Device",
+    "Extrema",
+    "Header",
+    "Image",
+    "Info",
+    "Mode",
+    "Stack",
+    "Stats",
+    "check",
+    "corner_response",
+    "corners",
+    "decode_byte_offset",
+    "densify",
+    "devices",
+    "dwt",
+    "encode_byte_offset",
+    "find",
+    "find_peaks",
+    "histogram",
+    "idwt",
+    "min_max",
+    "mode",
+    "read_cbf",
+    "read_cbf_header",
+    "refine_corners",
+    "sparsify",
+    "stack",
+    "stats",
+    "write_cbf",
+]

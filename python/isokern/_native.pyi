@@ -1,0 +1,302 @@
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import Any, Literal, Self, TypeAlias, TypeVar, final, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+from scipy.sparse import csr_array, csr_matrix
+
+from isokern._results import Extrema, Image, Info, Mode, Position, Stack, Stats
+
+__all__ = ["VERSION", "Buffer", "Device", "Header", "devices"]
+
+_Array: TypeAlias = NDArray[Any]
+_Csr: TypeAlias = csr_array[Any] | csr_matrix[Any]
+_Dialect: TypeAlias = Literal["specification", "cbflib"]
+_Gradient: TypeAlias = Literal[1, 3, 5, 7, "scharr"]
+_Path: TypeAlias = str | PathLike[str]
+_Shape: TypeAlias = int | Sequence[int]
+_Wavelet: TypeAlias = Literal["cdf53", "cdf97", "haar"]
+_Out = TypeVar("_Out", bound=_Array | Buffer)
+
+VERSION: str
+
+def devices() -> dict[str, Info]: ...
+
+@final
+class Buffer:
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    def numpy(self) -> _Array: ...
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> _Array: ...
+
+@final
+class Header:
+    def __new__(cls, text: bytes) -> Self: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def contents(self) -> str | None: ...
+    @property
+    def pilatus(self) -> dict[str, Any]: ...
+    @property
+    def min_valid(self) -> int | None: ...
+    def items(self) -> list[tuple[str, str]]: ...
+    def get(self, tag: str) -> str | None: ...
+    def __getitem__(self, tag: str, /) -> str: ...
+    def __contains__(self, tag: str, /) -> bool: ...
+
+@final
+class Device:
+    def __new__(cls, name: str = "cpu") -> Self: ...
+    @property
+    def info(self) -> Info: ...
+    def upload(self, a: ArrayLike) -> Buffer: ...
+    def zeros(self, shape: _Shape, dtype: DTypeLike | None = None) -> Buffer: ...
+    def release_scratch(self) -> None: ...
+    def check(
+        self, op: str | None = None, *, seed: int | None = None, full: bool = False
+    ) -> dict[str, Any]: ...
+    @overload
+    def sum(self, a: ArrayLike, axis: None = None, *, out: None = None) -> float: ...
+    @overload
+    def sum(self, a: Buffer, axis: int, *, out: None = None) -> Buffer: ...  # type: ignore[overload-overlap]
+    @overload
+    def sum(self, a: ArrayLike, axis: int, *, out: None = None) -> _Array: ...
+    @overload
+    def sum(self, a: ArrayLike, axis: int, *, out: _Out) -> _Out: ...
+    @overload
+    def min(self, a: Buffer, axis: int, *, out: None = None) -> Buffer: ...  # type: ignore[overload-overlap]
+    @overload
+    def min(self, a: ArrayLike, axis: int, *, out: None = None) -> _Array: ...
+    @overload
+    def min(self, a: ArrayLike, axis: int, *, out: _Out) -> _Out: ...
+    @overload
+    def max(self, a: Buffer, axis: int, *, out: None = None) -> Buffer: ...  # type: ignore[overload-overlap]
+    @overload
+    def max(self, a: ArrayLike, axis: int, *, out: None = None) -> _Array: ...
+    @overload
+    def max(self, a: ArrayLike, axis: int, *, out: _Out) -> _Out: ...
+    def min_max(self, a: ArrayLike) -> Extrema | None: ...
+    def stats(
+        self,
+        a: ArrayLike,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+    ) -> Stats: ...
+    def find(self, a: ArrayLike, value: float) -> Position | None: ...
+    @overload
+    def histogram(self, a: ArrayLike, *, out: None = None) -> NDArray[np.uint64]: ...
+    @overload
+    def histogram(self, a: ArrayLike, *, out: _Out) -> _Out: ...
+    def mode(self, a: ArrayLike) -> Mode | None: ...
+    @overload
+    def decode_byte_offset(
+        self,
+        data: Buffer,
+        shape: _Shape,
+        dtype: DTypeLike | None = None,
+        *,
+        dialect: _Dialect = "specification",
+        out: None = None,
+    ) -> Buffer: ...  # type: ignore[overload-overlap]
+    @overload
+    def decode_byte_offset(
+        self,
+        data: ArrayLike,
+        shape: _Shape,
+        dtype: DTypeLike | None = None,
+        *,
+        dialect: _Dialect = "specification",
+        out: None = None,
+    ) -> _Array: ...
+    @overload
+    def decode_byte_offset(
+        self,
+        data: ArrayLike,
+        shape: _Shape,
+        dtype: DTypeLike | None = None,
+        *,
+        dialect: _Dialect = "specification",
+        out: _Out,
+    ) -> _Out: ...
+    @overload
+    def encode_byte_offset(self, a: Buffer, *, dialect: _Dialect = "specification") -> Buffer: ...  # type: ignore[overload-overlap]
+    @overload
+    def encode_byte_offset(
+        self, a: ArrayLike, *, dialect: _Dialect = "specification"
+    ) -> NDArray[np.uint8]: ...
+    @overload
+    def read_cbf(
+        self, path: _Path, *, array: int = 0, check_md5: bool = True, out: None = None
+    ) -> Image[_Array]: ...
+    @overload
+    def read_cbf(
+        self, path: _Path, *, array: int = 0, check_md5: bool = True, out: _Out
+    ) -> Image[_Out]: ...
+    def read_cbf_header(self, path: _Path) -> Header: ...
+    def write_cbf(
+        self,
+        path: _Path,
+        a: ArrayLike,
+        header: Header | str | None = None,
+        *,
+        dialect: _Dialect | None = None,
+    ) -> None: ...
+    def stack(
+        self,
+        paths: Sequence[_Path],
+        *,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        check_md5: bool = True,
+        skip_bad: bool = False,
+        progress: Callable[[int, int], object] | None = None,
+    ) -> Stack: ...
+    @overload
+    def densify(
+        self,
+        csr: _Csr,
+        *,
+        fill: float | None = None,
+        rows: tuple[int, int] | None = None,
+        out: None = None,
+    ) -> _Array: ...
+    @overload
+    def densify(
+        self,
+        csr: _Csr,
+        *,
+        fill: float | None = None,
+        rows: tuple[int, int] | None = None,
+        out: _Out,
+    ) -> _Out: ...
+    def sparsify(self, a: ArrayLike, *, above: float | None = None) -> csr_array[Any]: ...
+    def corners(
+        self,
+        image: ArrayLike,
+        max_corners: int = 0,
+        quality: float = 0.01,
+        min_distance: float = 10.0,
+        *,
+        mask: ArrayLike | None = None,
+        existing: ArrayLike | None = None,
+        block: int = 3,
+        gradient: _Gradient | None = None,
+        harris: bool = False,
+        k: float = 0.04,
+    ) -> NDArray[np.float32]: ...
+    @overload
+    def corner_response(
+        self,
+        image: Buffer,
+        *,
+        block: int = 3,
+        gradient: _Gradient | None = None,
+        harris: bool = False,
+        k: float = 0.04,
+        out: None = None,
+    ) -> Buffer: ...  # type: ignore[overload-overlap]
+    @overload
+    def corner_response(
+        self,
+        image: ArrayLike,
+        *,
+        block: int = 3,
+        gradient: _Gradient | None = None,
+        harris: bool = False,
+        k: float = 0.04,
+        out: None = None,
+    ) -> _Array: ...
+    @overload
+    def corner_response(
+        self,
+        image: ArrayLike,
+        *,
+        block: int = 3,
+        gradient: _Gradient | None = None,
+        harris: bool = False,
+        k: float = 0.04,
+        out: _Out,
+    ) -> _Out: ...
+    def find_peaks(
+        self, a: ArrayLike, threshold: float, *, mask: ArrayLike | None = None, max_peaks: int = 0
+    ) -> NDArray[np.float64]: ...
+    def refine_corners(
+        self,
+        image: ArrayLike,
+        points: ArrayLike,
+        *,
+        half_window: int | None = None,
+        max_iterations: int | None = None,
+        epsilon: float | None = None,
+    ) -> NDArray[np.float32]: ...
+    @overload
+    def dwt(
+        self,
+        a: Buffer,
+        wavelet: _Wavelet,
+        levels: int = 1,
+        origin: tuple[int, int] = (0, 0),
+        *,
+        dtype: DTypeLike | None = None,
+        out: None = None,
+    ) -> Buffer: ...  # type: ignore[overload-overlap]
+    @overload
+    def dwt(
+        self,
+        a: ArrayLike,
+        wavelet: _Wavelet,
+        levels: int = 1,
+        origin: tuple[int, int] = (0, 0),
+        *,
+        dtype: DTypeLike | None = None,
+        out: None = None,
+    ) -> _Array: ...
+    @overload
+    def dwt(
+        self,
+        a: ArrayLike,
+        wavelet: _Wavelet,
+        levels: int = 1,
+        origin: tuple[int, int] = (0, 0),
+        *,
+        dtype: DTypeLike | None = None,
+        out: _Out,
+    ) -> _Out: ...
+    @overload
+    def idwt(
+        self,
+        c: Buffer,
+        wavelet: _Wavelet,
+        levels: int = 1,
+        origin: tuple[int, int] = (0, 0),
+        *,
+        reduce: int = 0,
+        out: None = None,
+    ) -> Buffer: ...  # type: ignore[overload-overlap]
+    @overload
+    def idwt(
+        self,
+        c: ArrayLike,
+        wavelet: _Wavelet,
+        levels: int = 1,
+        origin: tuple[int, int] = (0, 0),
+        *,
+        reduce: int = 0,
+        out: None = None,
+    ) -> _Array: ...
+    @overload
+    def idwt(
+        self,
+        c: ArrayLike,
+        wavelet: _Wavelet,
+        levels: int = 1,
+        origin: tuple[int, int] = (0, 0),
+        *,
+        reduce: int = 0,
+        out: _Out,
+    ) -> _Out: ...

@@ -1,0 +1,70 @@
+"""The records that calls return."""
+
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from numpy.typing import NDArray
+
+from isokern._native import Header
+
+Position = int | tuple[int, ...]
+"""What indexes an array: an integer in one dimension, and otherwise a tuple."""
+
+Pixels = TypeVar("Pixels")
+
+
+class Extrema(NamedTuple):
+    """The least and the greatest element, and the first position of each."""
+
+    min: float
+    max: float
+    argmin: Position
+    argmax: Position
+
+
+class Stats(NamedTuple):
+    """The statistics of the elements that count. With none, `mean` and `std` are NaN."""
+
+    count: int  # type: ignore[assignment]  # It hides `tuple.count`.
+    sum: float
+    mean: float
+    std: float
+    min: float | None = None
+    max: float | None = None
+    argmin: Position | None = None
+    argmax: Position | None = None
+
+
+class Mode(NamedTuple):
+    """The commonest value, and how often it occurs."""
+
+    value: int
+    count: int  # type: ignore[assignment]  # It hides `tuple.count`.
+
+
+class Image(NamedTuple, Generic[Pixels]):
+    """An array of a CBF file, and the file's header."""
+
+    data: Pixels
+    header: Header
+
+
+class Stack(NamedTuple):
+    """A series' 64-bit sum and its maximum, each frame's statistics, and the lower limit used."""
+
+    sum: NDArray[Any]
+    max: NDArray[Any]
+    frames: list[Stats | Exception]
+    min_valid: float | None
+
+
+class Info(NamedTuple):
+    """A device's name, limits and float guarantees. Sizes are in bytes."""
+
+    name: str
+    driver: str
+    kind: str
+    compute_units: int
+    memory: int | None
+    max_allocation: int | None
+    supports_f64: bool
+    flushes_subnormals: bool

@@ -1,0 +1,92 @@
+//! Keeps a forked process away from its parent's threads, locks and drivers.
+
+use std::process;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use isokern::{Cpu, Device};
+use pyo3::exceptions::PyOSError;
+use pyo3::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+/// A value that only the process that made it may use or drop. Others leak it.
+pub struct Local<T> {
+    value: Option<T>,
+    process: u32,
+}
+
+impl<T> Local<T> {
+    pub fn new(value: T) -> Self {
+        Self {
+            value: Some(value),
+            process: process::id(),
+        }
+    }
+
+    pub fn get(&self) -> PyResult<&T> {
+        self.value
+            .as_ref()
+            .filter(|_| self.process == process::id())
+            .ok_or_else(inherited)
+    }
+
+    pub fn get_mut(&mut self) -> PyResult<&mut T> {
+        self.value
+            .as_mut()
+            .filter(|_| self.process == process::id())
+            .ok_or_else(inherited)
+    }
+}
+
+impl<T> Drop for Local<T> {
+    fn drop(&mut self) {
+        if self.process != process::id() {
+            std::mem::forget(self.value.take());
+        }
+    }
+}
+
+fn inherited() -> PyErr {
+    PyOSError::new_err(
+        "OpenCL and resident buffers do not survive a fork: use NumPy arrays on the CPU device here, \
+         or start the workers with multiprocessing's \"spawn\" method",
+    )
+}
+
+/// Claims OpenCL for this process. A driver that the parent loaded would hang in the child.
+pub fn claim_opencl() -> PyResult<()> {
+    static OWNER: AtomicU32 = AtomicU32::new(0);
+    match OWNER.compare_exchange(0, process::id(), Ordering::Relaxed, Ordering::Relaxed) {
+        Err(owner) if owner != process::id() => Err(inherited()),
+        _ => Ok(()),
+    }
+}
+
+/// This process's threads, and the CPU device on them.
+#[derive(Clone)]
+pub struct Host {
+    pub pool: Arc<ThreadPool>,
+    pub device: Device,
+}
+
+impl Host {
+    /// Starts the threads on first use, and again after a fork. The GIL keeps a fork from
+    /// happening while the lock is held.
+    pub fn get(_: Python<'_>) -> PyResult<Self> {
+        static HOST: Mutex<Option<Local<Host>>> = Mutex::new(None);
+        let mut slot = HOST.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(Ok(host)) = slot.as_ref().map(Local::get) {
+            return Ok(host.clone());
+        }
+        let pool = ThreadPoolBuilder::new().build();
+        let pool = Arc::new(
+            pool.map_err(|cause| PyOSError::new_err(format!("cannot start threads: {cause}")))?,
+        );
+        let host = Self {
+            device: Device::new(Cpu::with_pool(pool.clone())),
+            pool,
+        };
+        *slot = Some(Local::new(host.clone()));
+        Ok(host)
+    }
+}

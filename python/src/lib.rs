@@ -1,0 +1,31 @@
+//! The Python binding. It converts arguments and results, and leaves all else to `isokern`.
+//!
+//! Each operation's module adds its methods to [`Device`]. The package's functions are those
+//! methods, bound to the CPU device.
+
+mod array;
+mod buffer;
+mod byte_offset;
+mod cbf;
+mod check;
+mod convert;
+mod corners;
+mod csr;
+mod device;
+mod dwt;
+mod fork;
+mod reduce;
+mod stack;
+
+use pyo3::prelude::*;
+
+use device::Device;
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::{Device, buffer::Buffer, cbf::Header, device::devices};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

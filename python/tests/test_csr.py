@@ -1,0 +1,45 @@
+import isokern
+import numpy as np
+import pytest
+from scipy.sparse import csr_array, csr_matrix
+
+
+@pytest.fixture
+def dense(rng):
+    return rng.integers(1, 100, (40, 70)) * (rng.random((40, 70)) < 0.1)
+
+
+@pytest.mark.parametrize("kind", [csr_array, csr_matrix])
+@pytest.mark.parametrize("dtype", ["u1", "i4", "f4", "f8"])
+def test_densify_and_sparsify_match_scipy(device, dense, kind, dtype):
+    matrix = kind(dense.astype(dtype))
+    restored = device.densify(matrix)
+    assert restored.dtype == dtype
+    assert np.array_equal(restored, dense)
+    made = device.sparsify(restored)
+    assert isinstance(made, csr_array)
+    for part in ("indptr", "indices", "data"):
+        assert np.array_equal(getattr(made, part), getattr(matrix, part))
+
+
+def test_duplicates_add_with_wide_indices():
+    matrix = csr_array(([1.0, 5.0, 2.0], np.array([2, 0, 2], "i8"), np.array([0, 3], "i8")), (1, 3))
+    assert isokern.densify(matrix).tolist() == [[5, 0, 3]]
+
+
+def test_fill_rows_out_and_threshold(dense):
+    out = np.zeros((5, 70), dense.dtype)
+    isokern.densify(csr_array(dense), fill=-7, rows=(3, 8), out=out)
+    assert np.array_equal(out, np.where(dense, dense, -7)[3:8])
+    assert np.array_equal(isokern.sparsify(dense, above=50).toarray(), dense * (dense > 50))
+
+
+def test_bad_matrices_name_the_cause(dense):
+    matrix = csr_array(dense.astype("u1"))
+    with pytest.raises(TypeError, match="csc_array"):
+        isokern.densify(matrix.tocsc())
+    with pytest.raises(ValueError, match="300"):
+        isokern.densify(matrix, fill=300)
+    matrix.indices[0] = 70
+    with pytest.raises(ValueError, match="column 70"):
+        isokern.densify(matrix)
