@@ -22,9 +22,19 @@ pub(super) fn min_max<T: Keyed>(items: &[T]) -> Option<Extrema> {
     leaders.locate(items, None)
 }
 
+/// Floats need keys only in a chunk that has a NaN, and go faster without.
 #[apply(multiversioned!)]
-fn span<T: Keyed>(items: &[T]) -> Span<T> {
-    let mut span = Span::new(Bounds::numbers());
+fn span<T: Keyed>(chunk: &[T]) -> Span<T> {
+    let numbers = Bounds::numbers();
+    let mut items = chunk;
+    let outermost;
+    if const { T::TYPE.is_float() } {
+        outermost = T::outermost(chunk);
+        if outermost.iter().all(|&item| numbers.hold(item)) {
+            items = &outermost;
+        }
+    }
+    let mut span = Span::new(numbers);
     for &item in items {
         span.add(item, true);
     }

@@ -27,6 +27,10 @@ pub(super) trait Keyed: Numeric {
 
     fn key(self) -> Self::Key;
     fn from_key(key: Self::Key) -> Self;
+
+    /// The items whose bits are the least and the greatest unsigned, and the greatest signed. The
+    /// extrema of floats are among them, and so is a NaN if there is any.
+    fn outermost(items: &[Self]) -> [Self; 3];
 }
 
 macro_rules! keyed {
@@ -47,6 +51,17 @@ macro_rules! keyed {
             #[inline(always)]
             fn from_key(key: Self::Key) -> Self {
                 cast(cast::<_, Self>(key).key())
+            }
+
+            #[inline(always)]
+            fn outermost(items: &[Self]) -> [Self; 3] {
+                let (mut least, mut greatest, mut signed) = (<$key>::MAX, 0, <$signed>::MIN);
+                for &item in items {
+                    least = least.min(cast(item));
+                    greatest = <$key>::max(greatest, cast(item));
+                    signed = signed.max(cast(item));
+                }
+                [cast(least), cast(greatest), cast(signed)]
             }
         }
     )*};

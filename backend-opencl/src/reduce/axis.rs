@@ -41,7 +41,9 @@ pub(super) fn reduce_axis(cl: &OpenCl, mut job: AxisJob<'_>) -> Result<()> {
         let blocks = len.div_ceil(BLOCK);
         let tasks = outer * blocks * inner;
         let span = len.min(BLOCK).next_power_of_two();
-        let wanted = (COALESCED / inner).max(ITEMS_PER_UNIT * cl.compute_units() / tasks);
+        // On a short axis, coalescing gives way to two fans of rows for each work-item.
+        let coalescing = (COALESCED / inner).min((span / (2 * FAN)).max(2));
+        let wanted = coalescing.max(ITEMS_PER_UNIT * cl.compute_units() / tasks);
         let sharers = wanted
             .next_power_of_two()
             .min(span.div_ceil(FAN))
