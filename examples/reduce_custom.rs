@@ -31,7 +31,7 @@ impl Reduction for XorSum {
         sum
     }
 
-    fn opencl(&self) -> Option<OpenClForm<'_>> {
+    fn opencl(&self) -> Option<OpenClForm<'_, Self>> {
         // In C, only unsigned arithmetic wraps.
         let source = "
             typedef u32 Accumulator;
@@ -68,7 +68,7 @@ impl Reduction for FirstOf {
         (first != u64::MAX).then_some(first)
     }
 
-    fn opencl(&self) -> Option<OpenClForm<'_>> {
+    fn opencl(&self) -> Option<OpenClForm<'_, Self>> {
         let source = "
             typedef u64 Accumulator;
             typedef i32 Parameters;

@@ -108,7 +108,7 @@ impl Reduction for Total {
         total
     }
 
-    fn opencl(&self) -> Option<OpenClForm<'_>> {
+    fn opencl(&self) -> Option<OpenClForm<'_, Self>> {
         // SAFETY: the sources in this file touch only their accumulators.
         self.0.map(|source| unsafe { OpenClForm::new(source) })
     }

@@ -132,7 +132,7 @@ impl HostRows {
     }
 }
 
-fn misplaced(place: &str) -> Error {
+pub(crate) fn misplaced(place: &str) -> Error {
     Error::Invalid(format!(
         "the backend looked for an array in {place} memory, but it is not there"
     ))

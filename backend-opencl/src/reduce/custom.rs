@@ -29,7 +29,7 @@ pub(super) fn custom(cl: &OpenCl, job: CustomJob<'_>) -> Result<()> {
     let wanted_group_size = GROUP_SIZE.min(EXCHANGE_BYTES / size);
     let program = cl.program(
         include_str!("custom.cl"),
-        &defines(inputs, form, size),
+        &defines(inputs, &form, size),
         wanted_group_size,
     )?;
     let groups = len
@@ -93,7 +93,7 @@ pub(super) fn custom(cl: &OpenCl, job: CustomJob<'_>) -> Result<()> {
     job.finish(total)
 }
 
-fn defines(inputs: &[Sequence<'_>], form: OpenClForm<'_>, accumulator_bytes: usize) -> Defines {
+fn defines(inputs: &[Sequence<'_>], form: &OpenClForm<'_>, accumulator_bytes: usize) -> Defines {
     let items: Vec<String> = inputs
         .iter()
         .enumerate()

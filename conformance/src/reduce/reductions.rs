@@ -31,7 +31,7 @@ impl Reduction for XorSum {
         sum
     }
 
-    fn opencl(&self) -> Option<OpenClForm<'_>> {
+    fn opencl(&self) -> Option<OpenClForm<'_, Self>> {
         let source = "
             typedef u32 Accumulator;
             void accumulate(Accumulator *sum, i32 a, i32 b, Position position) { *sum += a ^ b; }
@@ -68,7 +68,7 @@ impl Reduction for MixedSum {
         sum
     }
 
-    fn opencl(&self) -> Option<OpenClForm<'_>> {
+    fn opencl(&self) -> Option<OpenClForm<'_, Self>> {
         let source = "
             typedef u64 Accumulator;
             void accumulate(Accumulator *sum, i8 c, f32 f, __global const i32 *v, Position position) {
@@ -109,7 +109,7 @@ impl Reduction for Mode {
         mode_of(&counts)
     }
 
-    fn opencl(&self) -> Option<OpenClForm<'_>> {
+    fn opencl(&self) -> Option<OpenClForm<'_, Self>> {
         let source = "
             typedef struct { u64 counts[256]; } Accumulator;
             void accumulate(Accumulator *all, u8 item, Position position) { all->counts[item]++; }
@@ -160,7 +160,7 @@ impl<const N: usize> Reduction for FirstZero<N> {
             .filter(|_| first != self.init())
     }
 
-    fn opencl(&self) -> Option<OpenClForm<'_>> {
+    fn opencl(&self) -> Option<OpenClForm<'_, Self>> {
         let source = "
             typedef struct { u64 index[3]; } Accumulator;
             typedef u32 Parameters;
@@ -231,7 +231,7 @@ impl<A: Item> Reduction for Echo<A> {
         all
     }
 
-    fn opencl(&self) -> Option<OpenClForm<'_>> {
+    fn opencl(&self) -> Option<OpenClForm<'_, Self>> {
         // SAFETY: the loop stays within the words, of which the parameters have as many.
         Some(unsafe { OpenClForm::with_parameters(&self.source, &self.value) })
     }

@@ -65,6 +65,29 @@ impl Number {
         Ok(element)
     }
 
+    /// Like [`to_element`](Self::to_element), for a test of being above the number: an integer type
+    /// takes a fraction too, rounded down.
+    ///
+    /// ```
+    /// use isokern_core::reduce::Number;
+    ///
+    /// assert_eq!(Number::F64(-1.5).to_threshold::<i8>()?, -2);
+    /// assert!(Number::F64(f64::NAN).to_threshold::<i8>().is_err());
+    /// # Ok::<(), isokern_core::Error>(())
+    /// ```
+    pub fn to_threshold<T: Numeric>(self) -> Result<T> {
+        let floors = !T::TYPE.is_float() && self.to_f64().is_finite();
+        if floors { self.whole(f64::floor) } else { self }.to_element()
+    }
+
+    /// The number as an integer. One that is too large gives the nearest limit.
+    pub(super) fn whole(self, round: fn(f64) -> f64) -> Self {
+        match self {
+            Self::Integer(_) => self,
+            _ => Self::Integer(round(self.to_f64()) as i128),
+        }
+    }
+
     /// Whether this is less than `other`. Two integers compare exactly.
     #[inline]
     pub(super) fn is_below(self, other: Self) -> bool {
@@ -221,7 +244,7 @@ macro_rules! floats {
 }
 
 floats! {
-    f16 => f32, f16::from_f64;
+    f16 => f32, f16::from_f64_const;
     f32 => f32, |value| value as f32;
     f64 => f64, |value| value;
 }

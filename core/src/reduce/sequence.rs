@@ -7,6 +7,7 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use ndarray::{ArrayView, ArrayViewD, Axis, Dimension};
 
 use crate::error::ensure;
+use crate::operand::misplaced;
 use crate::strided::{bytes, memory_order, pack, shortest_pack};
 use crate::{Device, ElementType, Error, Input, Item, Pool, Result, Scratch, Source};
 
@@ -169,12 +170,6 @@ impl<'a> Sequence<'a> {
             _ => Err(misplaced("device")),
         }
     }
-}
-
-fn misplaced(place: &str) -> Error {
-    Error::Invalid(format!(
-        "the backend looked for an array in {place} memory, but it is not there"
-    ))
 }
 
 impl fmt::Debug for Sequence<'_> {

@@ -15,6 +15,7 @@ use crate::{AsInput, Device, Result, Source};
 /// The ends of the valid range are numbers of any type. For an integer array they round inwards,
 /// so `min_valid(0.5)` means 1. For a float array they round to the nearest element.
 #[derive(Clone, Debug)]
+#[must_use]
 #[non_exhaustive]
 pub struct StatsOptions<'a, D: Dimension> {
     /// Only the elements where this array, of the same shape, is not zero.
@@ -82,7 +83,7 @@ impl<'a, D: Dimension> StatsOptions<'a, D> {
                 },
             )
         } else {
-            (whole(low, f64::ceil), whole(high, f64::floor))
+            (low.whole(f64::ceil), high.whole(f64::floor))
         };
         let missed = !T::TYPE.is_float() && (greatest.is_below(low) || high.is_below(least));
         let [low, high] = [low, high].map(T::from_number);
@@ -92,13 +93,6 @@ impl<'a, D: Dimension> StatsOptions<'a, D> {
 
 fn is_nan(number: Number) -> bool {
     !matches!(number, Number::Integer(_)) && number.to_f64().is_nan()
-}
-
-fn whole(number: Number, round: fn(f64) -> f64) -> Number {
-    match number {
-        Number::Integer(_) => number,
-        _ => Number::Integer(round(number.to_f64()) as i128),
-    }
 }
 
 /// The statistics of the elements that count, with indices of type `I`.

@@ -36,9 +36,10 @@ macro_rules! axis_methods {
                 axis: usize,
                 output: &mut (impl AsOutput<Item = $result, Dim = D::Smaller> + ?Sized),
             ) -> Result<()> {
-                let dim = without(input.source().raw_dim(), axis)?;
-                check_shape("output", output.source().raw_dim().slice(), dim.slice())?;
-                self.reduce_axis(AxisOp::$op, input.source(), axis, output.target())
+                let (source, target) = (input.source(), output.target());
+                let dim = without(source.raw_dim(), axis)?;
+                check_shape("output", target.source().raw_dim().slice(), dim.slice())?;
+                self.reduce_axis(AxisOp::$op, source, axis, target)
             }
         )*}
     };

@@ -144,7 +144,7 @@ impl<R: Reduction + ?Sized, I: Inputs<Item = R::Item>> Form for Typed<'_, R, I> 
     }
 
     fn opencl(&self) -> Option<OpenClForm<'_>> {
-        self.0.opencl()
+        self.0.opencl().map(OpenClForm::erased)
     }
 }
 

@@ -85,7 +85,7 @@ pub trait Reduction: Sync {
 
     /// The same `accumulate` and `combine` in OpenCL C. Without them, an OpenCL device answers
     /// [`Error::Unsupported`](crate::Error::Unsupported).
-    fn opencl(&self) -> Option<OpenClForm<'_>> {
+    fn opencl(&self) -> Option<OpenClForm<'_, Self>> {
         None
     }
 }

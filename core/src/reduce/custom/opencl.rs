@@ -1,9 +1,11 @@
 //! The OpenCL C form of a custom reduction.
 #![allow(unsafe_code)]
 
+use std::marker::PhantomData;
+
 use bytemuck::NoUninit;
 
-/// A [`Reduction`](super::Reduction) in OpenCL C 1.2.
+/// The [`Reduction`](super::Reduction) `R` in OpenCL C 1.2. A backend gets it with `R` erased.
 ///
 /// The source defines two types and two functions:
 ///
@@ -24,31 +26,30 @@ use bytemuck::NoUninit;
 ///
 /// - `accumulate` has an argument for each input. The types `u8` to `i64`, `f32` and `f64` have
 ///   their Rust names. An `f16` arrives as an `f32`, and a vector item such as `[i32; 3]` as a
-///   `__global const i32 *`.
+///   `__global const i32 *`. A vector of one element arrives as that element.
 /// - `position.index` and `coordinate(position, axis)` are those of [`Position`](super::Position).
 /// - Without [`with_parameters`](Self::with_parameters), leave out `Parameters` and those arguments.
 /// - Multiplies and adds are never fused.
 ///
 /// A source that does not compile gives an error with the build log. One whose types differ in size
 /// from the Rust ones is refused.
-#[derive(Clone, Copy, Debug)]
-pub struct OpenClForm<'a> {
+#[derive(Debug)]
+pub struct OpenClForm<'a, R: ?Sized = ()> {
     source: &'a str,
     parameters: &'a [u8],
+    /// The promise holds for one reduction's items, so safe code must not lend it to another.
+    reduction: PhantomData<fn(&R)>,
 }
 
-impl<'a> OpenClForm<'a> {
+impl<'a, R: ?Sized> OpenClForm<'a, R> {
     /// Wraps a source.
     ///
     /// # Safety
     ///
-    /// The source may run in this process with no protection. For any items, it must touch only the
+    /// The source may run in this process with no protection. For any items of `R`, it must touch only the
     /// memory that its arguments point to, and have no other undefined behaviour.
     pub unsafe fn new(source: &'a str) -> Self {
-        Self {
-            source,
-            parameters: &[],
-        }
+        Self::of(source, &[])
     }
 
     /// Like [`new`](Self::new), with a value that both functions get as `Parameters`. Changing it
@@ -58,8 +59,19 @@ impl<'a> OpenClForm<'a> {
     ///
     /// As for [`new`](Self::new), with these parameters.
     pub unsafe fn with_parameters(source: &'a str, parameters: &'a impl NoUninit) -> Self {
-        let parameters = bytemuck::bytes_of(parameters);
-        Self { source, parameters }
+        Self::of(source, bytemuck::bytes_of(parameters))
+    }
+
+    fn of(source: &'a str, parameters: &'a [u8]) -> Self {
+        Self {
+            source,
+            parameters,
+            reduction: PhantomData,
+        }
+    }
+
+    pub(super) fn erased(self) -> OpenClForm<'a> {
+        OpenClForm::of(self.source, self.parameters)
     }
 
     /// The OpenCL C source.
