@@ -72,14 +72,12 @@ fn stream_lines<'a, T: Element, F: Fn(T) -> T + Copy>(
     from: &[T],
     change: F,
 ) {
-    for (line, from) in lines
-        .iter_mut()
-        .zip(from.chunks_exact(LINE / size_of::<T>()))
-    {
+    let pieces = from.chunks_exact(LINE / size_of::<T>());
+    for (line, piece) in lines.iter_mut().zip(pieces) {
         let mut changed = Line([0; LINE]);
         map(
             cast_slice_mut(std::slice::from_mut(&mut changed)),
-            from,
+            piece,
             change,
         );
         match_target! {
