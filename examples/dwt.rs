@@ -5,7 +5,7 @@
 use std::f64::consts::SQRT_2;
 
 use isokern::Result;
-use isokern::dwt::{Band, FloatUpdate, Options, Step, Wavelet};
+use isokern::dwt::{Band, DwtOptions, FloatUpdate, Step, Wavelet};
 use isokern::ndarray::Array2;
 use isokern_conformance::generate;
 
@@ -31,7 +31,7 @@ fn main() -> Result<()> {
     let error = |image: &Array2<f32>| (image - &clean).std(0.0);
     let noisy = &clean + noise;
 
-    let (wavelet, options) = (daubechies_4(), Options::default().levels(3));
+    let (wavelet, options) = (daubechies_4(), DwtOptions::default().levels(3));
     let mut coefficients = device
         .dwt::<f32, _>(&noisy, &wavelet, &options)?
         .into_array()?;

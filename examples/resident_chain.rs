@@ -5,7 +5,7 @@
 //! `cargo run --release --example resident_chain -- [DEVICE]`
 
 use isokern::corners::{Peak, PeakOptions};
-use isokern::dwt::{self, Wavelet};
+use isokern::dwt::{DwtOptions, Wavelet};
 use isokern::ndarray::{Array2, Ix2};
 use isokern::reduce::{Stats, StatsOptions};
 use isokern::{Buffer, Device, Result};
@@ -26,7 +26,7 @@ pub fn analyse(device: &Device, stream: &[u8], shape: (usize, usize)) -> Result<
     let stats = device.stats(&frame, &StatsOptions::default().min_valid(0))?;
     let threshold = (stats.mean + 5.0 * stats.std) as i32;
     let peaks = device.find_peaks(&frame, threshold, &PeakOptions::default().max_peaks(100))?;
-    let coefficients = device.dwt(&frame, &Wavelet::CDF53, &dwt::Options::default().levels(3))?;
+    let coefficients = device.dwt(&frame, &Wavelet::CDF53, &DwtOptions::default().levels(3))?;
     Ok(Analysis {
         stats,
         peaks,

@@ -2,7 +2,7 @@
 
 use isokern::corners::CornerOptions;
 use isokern::csr::{Csr, DensifyOptions};
-use isokern::dwt::{self, Wavelet};
+use isokern::dwt::{DwtOptions, Wavelet};
 use isokern::ndarray::{Array2, array, s};
 
 fn main() -> isokern::Result<()> {
@@ -13,8 +13,7 @@ fn main() -> isokern::Result<()> {
 
     let matrix = Csr::new((2, 2), vec![0, 1, 1], vec![1], vec![1])?;
     let dense = device.densify(&matrix, &DensifyOptions::default())?;
-    let bands =
-        device.dwt::<i32, _>(&dense, &Wavelet::CDF53, &dwt::Options::default().levels(1))?;
+    let bands = device.dwt::<i32, _>(&dense, &Wavelet::CDF53, &DwtOptions::default().levels(1))?;
     assert_eq!(bands.into_array()?, array![[1, 1], [0, -1]]);
 
     let mut square = Array2::<u8>::zeros((12, 12));

@@ -4,7 +4,7 @@
 //! wrong: fused arithmetic, an inexact square root, barriers and local memory.
 
 use crate::corners::ResponseOptions;
-use crate::dwt::{self, Wavelet};
+use crate::dwt::{DwtOptions, Wavelet};
 use crate::ndarray::Array2;
 use crate::{Device, Error, Result, cpu};
 
@@ -16,7 +16,7 @@ pub(super) fn check(device: &Device) -> Result<()> {
     let image = Array2::from_shape_fn(SHAPE, |(y, x)| (x * x * 7 + x * y + y * y * 13) as u8);
     let stream = cpu().encode_byte_offset(&image)?.to_vec()?;
     agree(device, "dwt", |on| {
-        on.dwt::<f32, _>(&image, &Wavelet::CDF97, &dwt::Options::default().levels(1))?
+        on.dwt::<f32, _>(&image, &Wavelet::CDF97, &DwtOptions::default().levels(1))?
             .to_vec()
     })?;
     agree(device, "corner_response", |on| {

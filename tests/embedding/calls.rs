@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use bytemuck::{Pod, cast_slice};
 use isokern::corners::{CornerOptions, PeakOptions, ResponseOptions};
 use isokern::csr::{Csr, DensifyOptions, Keep};
-use isokern::dwt::{self, Wavelet};
+use isokern::dwt::{DwtOptions, Wavelet};
 use isokern::ndarray::{Array2, Dimension};
 use isokern::reduce::StatsOptions;
 use isokern::{Buffer, Device, Item, Result};
@@ -91,11 +91,11 @@ pub const CALLS: [(&str, Call); 15] = [
         })))
     }),
     ("dwt", |device, inputs| {
-        let options = dwt::Options::default().levels(3);
+        let options = DwtOptions::default().levels(3);
         array(device.dwt::<f32, _>(&inputs.floats, &Wavelet::CDF97, &options)?)
     }),
     ("idwt", |device, inputs| {
-        let options = dwt::Options::default().levels(3);
+        let options = DwtOptions::default().levels(3);
         array(device.idwt(&inputs.counts, &Wavelet::CDF53, &options)?)
     }),
 ];

@@ -5,7 +5,7 @@
 
 use isokern_core::dwt::Direction::{self, Forward, Inverse};
 use isokern_core::dwt::Parity::{self, Even, Odd};
-use isokern_core::dwt::{MAX_LEVELS, MAX_STEPS, Options, Wavelet};
+use isokern_core::dwt::{DwtOptions, MAX_LEVELS, MAX_STEPS, Wavelet};
 use isokern_core::{Element, Result};
 use ndarray::Array2;
 
@@ -26,7 +26,9 @@ pub(crate) fn register(cases: &mut Cases) {
 fn register_type<T: Element>(cases: &mut Cases) {
     for (function, direction) in [("dwt", Forward), ("idwt", Inverse)] {
         cases.add_standard(function, T::TYPE, move |on, shape, seed| {
-            let options = Options::default().levels(4).origin(seed % 8, seed / 8 % 8);
+            let options = DwtOptions::default()
+                .levels(4)
+                .origin(seed % 8, seed / 8 % 8);
             let input = generate::random::<T, _>(shape, seed);
             transform(on, direction, &input, &built_in::<T>(), &options)
         });
@@ -72,7 +74,7 @@ fn transform<T: Element>(
     direction: Direction,
     input: &Array2<T>,
     wavelet: &Wavelet,
-    options: &Options,
+    options: &DwtOptions,
 ) -> Result<()> {
     let (mut output, input) = (on.output::<T, _>(input.dim())?, on.input(input)?);
     match direction {
@@ -86,7 +88,7 @@ fn agree<T: Element>(
     direction: Direction,
     input: &Array2<T>,
     wavelet: &Wavelet,
-    options: Options,
+    options: DwtOptions,
 ) -> Verdict {
     let label = format!("shape {:?}, {options:?}, {wavelet:?}", input.dim());
     case.agree(&label, &|on| {
@@ -104,7 +106,7 @@ fn agree_at_origins<T: Element>(
     for &shape in shapes {
         let input = generate::random::<T, _>(shape, case.seed);
         for &(x, y) in case.scale.pick(&ORIGINS[3..4], &ORIGINS, &ORIGINS) {
-            let options = Options::default().levels(3).origin(x, y);
+            let options = DwtOptions::default().levels(3).origin(x, y);
             agree(case, direction, &input, wavelet, options)?;
         }
     }
@@ -124,7 +126,7 @@ fn level_counts<T: Element>(case: &Case, direction: Direction) -> Verdict {
     let shape = case.scale.pick((5, 9), (45, 70), (301, 258));
     let input = generate::random::<T, _>(shape, case.seed);
     [0, 1, 2, 7, MAX_LEVELS].into_iter().try_for_each(|levels| {
-        let options = Options::default().levels(levels);
+        let options = DwtOptions::default().levels(levels);
         agree(case, direction, &input, &built_in::<T>(), options)
     })
 }
@@ -142,7 +144,7 @@ fn thin_images<T: Element>(case: &Case, direction: Direction) -> Verdict {
         .into_iter()
         .zip([5, 0, 3, 0])
         .try_for_each(|(shape, x)| {
-            let options = Options::default().levels(5).origin(x, 0);
+            let options = DwtOptions::default().levels(5).origin(x, 0);
             let input = generate::random::<T, _>(shape, case.seed);
             agree(case, direction, &input, &built_in::<T>(), options)
         })
@@ -155,7 +157,7 @@ fn special_values<T: Element>(case: &Case, direction: Direction) -> Verdict {
         .into_iter()
         .try_for_each(|(fraction, levels)| {
             let input = generate::special::<T, _>(shape, fraction, case.seed);
-            let options = Options::default().levels(levels);
+            let options = DwtOptions::default().levels(levels);
             agree(case, direction, &input, &built_in::<T>(), options)
         })
 }
@@ -168,7 +170,7 @@ fn subnormals<T: Element>(case: &Case, direction: Direction) -> Verdict {
         direction,
         &input,
         &built_in::<T>(),
-        Options::default().levels(2),
+        DwtOptions::default().levels(2),
     )
 }
 
@@ -201,7 +203,7 @@ fn widening<S: Element, T: Element>(case: &Case) -> Verdict {
     let large = case.scale.pick((6, 11), (37, 301), (301, 3333));
     for (shape, levels) in [((1, 67), 2), (large, 0), (large, 2)] {
         let image = generate::random::<S, _>(shape, case.seed);
-        let (wavelet, options) = (built_in::<T>(), Options::default().levels(levels));
+        let (wavelet, options) = (built_in::<T>(), DwtOptions::default().levels(levels));
         case.agree(&format!("shape {shape:?}, {options:?}"), &|on| {
             let coefficients = on
                 .device
@@ -213,7 +215,7 @@ fn widening<S: Element, T: Element>(case: &Case) -> Verdict {
 }
 
 fn reduced_resolution<T: Element>(case: &Case) -> Verdict {
-    let options = Options::default().levels(3).origin(5, 8);
+    let options = DwtOptions::default().levels(3).origin(5, 8);
     for shape in [(1, 99), case.scale.pick((11, 14), (75, 131), (600, 901))] {
         let input = generate::random::<T, _>(shape, case.seed);
         for level in 1..=options.levels {
@@ -232,9 +234,15 @@ fn reduced_resolution<T: Element>(case: &Case) -> Verdict {
 
 fn good_after_error<T: Element>(case: &Case) -> Verdict {
     let input = generate::random::<T, _>((9, 12), case.seed);
-    let too_deep = Options::default().levels(MAX_LEVELS + 1);
+    let too_deep = DwtOptions::default().levels(MAX_LEVELS + 1);
     case.refuse("too many levels", &|on| {
         transform(on, Forward, &input, &built_in::<T>(), &too_deep)
     })?;
-    agree(case, Forward, &input, &built_in::<T>(), Options::default())
+    agree(
+        case,
+        Forward,
+        &input,
+        &built_in::<T>(),
+        DwtOptions::default(),
+    )
 }

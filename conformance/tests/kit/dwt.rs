@@ -3,7 +3,7 @@
 use isokern_conformance::dwt::inputs;
 use isokern_conformance::generate;
 use isokern_core::dwt::Parity::{Even, Odd};
-use isokern_core::dwt::{Band, FloatUpdate, IntegerUpdate, Options, Step, Wavelet};
+use isokern_core::dwt::{Band, DwtOptions, FloatUpdate, IntegerUpdate, Step, Wavelet};
 use isokern_core::ndarray::{Array, Array2, Array3, Dimension, array};
 use isokern_core::{Element, Error, Result};
 use serde_json::Value;
@@ -13,7 +13,7 @@ use crate::known::{json, reference, samples, vectors};
 fn forward<T: Element, D: Dimension>(
     image: &Array<T, D>,
     wavelet: &Wavelet,
-    options: &Options,
+    options: &DwtOptions,
 ) -> Array<T, D> {
     reference()
         .dwt(image, wavelet, options)
@@ -25,7 +25,7 @@ fn forward<T: Element, D: Dimension>(
 fn inverse<T: Element, D: Dimension>(
     coefficients: &Array<T, D>,
     wavelet: &Wavelet,
-    options: &Options,
+    options: &DwtOptions,
 ) -> Array<T, D> {
     reference()
         .idwt(coefficients, wavelet, options)
@@ -42,9 +42,9 @@ fn numbers<T: Element>(vector: &Value, name: &str) -> Array2<T> {
     })
 }
 
-fn options_of(vector: &Value) -> Options {
+fn options_of(vector: &Value) -> DwtOptions {
     let [x, y] = ["origin_x", "origin_y"].map(|name| vector[name].as_u64().unwrap_or(0));
-    Options::default()
+    DwtOptions::default()
         .levels(vector["levels"].as_u64().unwrap() as usize)
         .origin(x, y)
 }
@@ -68,7 +68,7 @@ fn assert_cdf97<T: Element + Into<f64>>(vector: &Value, share: f64) {
 #[test]
 fn cdf53_gives_the_worked_answers() {
     let cdf53 = |image, options| forward(&image, &Wavelet::CDF53, &options);
-    let once = Options::default();
+    let once = DwtOptions::default();
     let row = array![[101, 103, 104, 105, 96, 97, 96, 102, 109]] - 128;
     assert_eq!(
         cdf53(row, once),
@@ -82,7 +82,7 @@ fn cdf53_gives_the_worked_answers() {
 
 #[test]
 fn haar_gives_floored_means_and_differences() {
-    let haar = |row, x| forward(&row, &Wavelet::HAAR, &Options::default().origin(x, 0));
+    let haar = |row, x| forward(&row, &Wavelet::HAAR, &DwtOptions::default().origin(x, 0));
     assert_eq!(haar(array![7, 2, -3, 4], 0), array![4, 0, -5, 7]);
     // The first sample has no neighbour before it, and the last none after it.
     assert_eq!(haar(array![7, 2, -3, 4], 1), array![-1, 1, 5, -5]);
@@ -93,14 +93,14 @@ fn i16_sums_have_32_bits() {
     let row = forward(
         &array![30000i16, 30000, 30000],
         &Wavelet::CDF53,
-        &Options::default(),
+        &DwtOptions::default(),
     );
     assert_eq!(row, array![30000, 30000, 0]);
 }
 
 #[test]
 fn integer_round_trips_are_exact_even_after_an_overflow() {
-    fn check<T: Element>(image: &Array2<T>, options: Options) {
+    fn check<T: Element>(image: &Array2<T>, options: DwtOptions) {
         let own = inputs::wavelet::<T>(&[Even, Odd, Odd, Even, Odd], 1);
         for wavelet in [Wavelet::CDF53, Wavelet::HAAR, own] {
             let coefficients = forward(image, &wavelet, &options);
@@ -111,7 +111,7 @@ fn integer_round_trips_are_exact_even_after_an_overflow() {
             );
         }
     }
-    let options = Options::default().levels(4);
+    let options = DwtOptions::default().levels(4);
     check(&array![[9, -4]], options.origin(117, 0));
     check(&array![[1 << 30, -1, 1 << 30, 5]], options);
     check(
@@ -151,7 +151,7 @@ fn both_wavelets_match_openjpeg() {
 #[test]
 fn a_reduced_inverse_is_the_low_band_of_a_shallower_transform() -> Result<()> {
     let image = inputs::image::<i32>((21, 30), 1);
-    let options = Options::default().levels(3).origin(5, 2);
+    let options = DwtOptions::default().levels(3).origin(5, 2);
     let coefficients = forward(&image, &Wavelet::CDF53, &options);
     for level in 0..=3 {
         let shallower = forward(&image, &Wavelet::CDF53, &options.levels(level));
@@ -172,7 +172,7 @@ fn the_bands_cover_every_coefficient_once() -> Result<()> {
         (&[9], 1, 0),
         (&[9], 0, 1),
     ] {
-        let options = Options::default().levels(4).origin(x, y);
+        let options = DwtOptions::default().levels(4).origin(x, y);
         let mut counts = Array::<u8, _>::zeros(shape);
         let details = (1..=4).flat_map(|level| Band::DETAILS.map(|band| (level, band)));
         for (level, band) in details.chain([(4, Band::LL)]) {
@@ -187,7 +187,7 @@ fn the_bands_cover_every_coefficient_once() -> Result<()> {
 
 #[test]
 fn vertical_stripes_reach_only_the_hl_band() -> Result<()> {
-    let options = Options::default();
+    let options = DwtOptions::default();
     let stripes = Array2::from_shape_fn((6, 8), |(_, x)| x as i32 % 2 * 10);
     let coefficients = forward(&stripes, &Wavelet::CDF53, &options);
     for (band, value) in [(Band::LL, 5), (Band::HL, 10), (Band::LH, 0), (Band::HH, 0)] {
@@ -209,7 +209,7 @@ fn assert_invalid<T>(result: Result<T>, cause: &str) {
 
 #[test]
 fn a_wavelet_that_does_not_suit_the_type_is_refused() {
-    let (device, once) = (reference(), &Options::default());
+    let (device, once) = (reference(), &DwtOptions::default());
     let (cdf53, cdf97) = (&Wavelet::CDF53, &Wavelet::CDF97);
     assert_invalid(
         device.dwt::<i32, _>(&[1], cdf97, once),
@@ -231,7 +231,7 @@ fn a_wavelet_that_does_not_suit_the_type_is_refused() {
 
 #[test]
 fn a_malformed_wavelet_is_refused() {
-    let (device, once) = (reference(), &Options::default());
+    let (device, once) = (reference(), &DwtOptions::default());
     let integer = |update, count| {
         device.idwt(
             &[1],
@@ -261,7 +261,7 @@ fn a_malformed_wavelet_is_refused() {
 
 #[test]
 fn a_wrong_shape_or_level_is_refused() {
-    let (device, haar, once) = (reference(), &Wavelet::HAAR, Options::default());
+    let (device, haar, once) = (reference(), &Wavelet::HAAR, DwtOptions::default());
     assert_invalid(device.idwt(&[1], haar, &once.levels(33)), "33 levels");
     assert_invalid(
         device.idwt(&Array3::<i32>::zeros((2, 3, 4)), haar, &once),

@@ -2,7 +2,7 @@
 
 use ndarray::Dimension;
 
-use super::{Direction, DwtJob, Level, Options, Wavelet};
+use super::{Direction, DwtJob, DwtOptions, Level, Wavelet};
 use crate::stage::check_shape;
 use crate::{AsInput, AsOutput, Buffer, Device, Element, Item, Result, Source, Target};
 
@@ -11,15 +11,15 @@ impl Device {
     ///
     /// `T` is `i16` or `i32` for an integer wavelet, and `f32` or `f64` for a float one. The pixels
     /// are `T` too, or `u8` or `u16` if `T` is wider. [`dwt`](crate::dwt) defines the result, and
-    /// [`Options::band`] finds its bands.
+    /// [`DwtOptions::band`] finds its bands.
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
-    /// use isokern_core::dwt::{Options, Wavelet};
+    /// use isokern_core::dwt::{DwtOptions, Wavelet};
     /// use isokern_core::ndarray::array;
     ///
     /// let image = array![[0u8, 1], [0, 0]];
-    /// let coefficients = device.dwt::<i32, _>(&image, &Wavelet::CDF53, &Options::default())?;
+    /// let coefficients = device.dwt::<i32, _>(&image, &Wavelet::CDF53, &DwtOptions::default())?;
     /// assert_eq!(coefficients.into_array()?, array![[1, 1], [0, -1]]);
     /// # Ok::<(), isokern_core::Error>(())
     /// ```
@@ -27,7 +27,7 @@ impl Device {
         &self,
         image: &A,
         wavelet: &Wavelet,
-        options: &Options,
+        options: &DwtOptions,
     ) -> Result<Buffer<T, A::Dim>> {
         Call::new::<T>(image.source(), wavelet, options, Direction::Forward, 0)?.run(self)
     }
@@ -37,7 +37,7 @@ impl Device {
         &self,
         image: &A,
         wavelet: &Wavelet,
-        options: &Options,
+        options: &DwtOptions,
         output: &mut O,
     ) -> Result<()> {
         Call::new::<O::Item>(image.source(), wavelet, options, Direction::Forward, 0)?
@@ -49,9 +49,9 @@ impl Device {
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
-    /// use isokern_core::dwt::{Options, Wavelet};
+    /// use isokern_core::dwt::{DwtOptions, Wavelet};
     ///
-    /// let options = Options::default().levels(2).origin(117, 0);
+    /// let options = DwtOptions::default().levels(2).origin(117, 0);
     /// let coefficients = device.dwt::<i32, _>(&[3, 1, 4, 1, 5], &Wavelet::CDF53, &options)?;
     /// let row = device.idwt(&coefficients, &Wavelet::CDF53, &options)?;
     /// assert_eq!(row.to_vec()?, [3, 1, 4, 1, 5]);
@@ -61,7 +61,7 @@ impl Device {
         &self,
         coefficients: &A,
         wavelet: &Wavelet,
-        options: &Options,
+        options: &DwtOptions,
     ) -> Result<Buffer<A::Item, A::Dim>> {
         self.idwt_reduced(coefficients, wavelet, options, 0)
     }
@@ -71,7 +71,7 @@ impl Device {
         &self,
         coefficients: &A,
         wavelet: &Wavelet,
-        options: &Options,
+        options: &DwtOptions,
         output: &mut O,
     ) -> Result<()> {
         self.idwt_reduced_into(coefficients, wavelet, options, 0, output)
@@ -82,9 +82,9 @@ impl Device {
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
-    /// use isokern_core::dwt::{Options, Wavelet};
+    /// use isokern_core::dwt::{DwtOptions, Wavelet};
     ///
-    /// let options = Options::default().levels(2);
+    /// let options = DwtOptions::default().levels(2);
     /// let coefficients = device.dwt::<i32, _>(&[2, 4, 10, 20], &Wavelet::HAAR, &options)?;
     /// let half = device.idwt_reduced(&coefficients, &Wavelet::HAAR, &options, 1)?;
     /// assert_eq!(half.to_vec()?, [3, 15]);
@@ -94,7 +94,7 @@ impl Device {
         &self,
         coefficients: &A,
         wavelet: &Wavelet,
-        options: &Options,
+        options: &DwtOptions,
         level: usize,
     ) -> Result<Buffer<A::Item, A::Dim>> {
         let source = coefficients.source();
@@ -102,12 +102,12 @@ impl Device {
     }
 
     /// Like [`idwt_reduced`](Self::idwt_reduced), into an array of the shape that
-    /// [`Options::region`] gives for the LL band of `level`.
+    /// [`DwtOptions::region`] gives for the LL band of `level`.
     pub fn idwt_reduced_into<A, O>(
         &self,
         coefficients: &A,
         wavelet: &Wavelet,
-        options: &Options,
+        options: &DwtOptions,
         level: usize,
         output: &mut O,
     ) -> Result<()>
@@ -135,7 +135,7 @@ impl<'a, S: Item, D: Dimension> Call<'a, S, D> {
     fn new<T: Item>(
         source: Source<'a, S, D>,
         wavelet: &'a Wavelet,
-        options: &Options,
+        options: &DwtOptions,
         direction: Direction,
         skipped: usize,
     ) -> Result<Self> {

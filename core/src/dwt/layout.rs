@@ -14,14 +14,15 @@ pub const MAX_LEVELS: usize = 32;
 /// How an image is divided into bands. The inverse needs the options of the forward transform.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Options {
+#[must_use]
+pub struct DwtOptions {
     /// How many times the image is halved: from 0 to [`MAX_LEVELS`], and 1 by default.
     pub levels: usize,
-    /// The `(x, y)` coordinates of the first pixel, such as a JPEG 2000 tile's. `(0, 0)` by default.
+    /// The `(x, y)` coordinates of the first pixel, as of a JPEG 2000 tile. `(0, 0)` by default.
     pub origin: (u64, u64),
 }
 
-impl Default for Options {
+impl Default for DwtOptions {
     fn default() -> Self {
         Self {
             levels: 1,
@@ -30,15 +31,13 @@ impl Default for Options {
     }
 }
 
-impl Options {
+impl DwtOptions {
     /// Sets the number of levels.
-    #[must_use]
     pub fn levels(self, levels: usize) -> Self {
         Self { levels, ..self }
     }
 
     /// Sets the coordinates of the first pixel.
-    #[must_use]
     pub fn origin(self, x: u64, y: u64) -> Self {
         let origin = (x, y);
         Self { origin, ..self }
@@ -50,10 +49,10 @@ impl Options {
     /// and at level 0 everything.
     ///
     /// ```
-    /// use isokern_core::dwt::{Band, Options};
+    /// use isokern_core::dwt::{Band, DwtOptions};
     /// use isokern_core::ndarray::Array2;
     ///
-    /// let options = Options::default().levels(2);
+    /// let options = DwtOptions::default().levels(2);
     /// let mut coefficients = Array2::<f32>::ones((10, 7));
     /// options.band(coefficients.view_mut(), 1, Band::HH)?.fill(0.0);
     /// assert_eq!(options.band(coefficients.view(), 2, Band::LL)?.shape(), [3, 2]);
@@ -79,9 +78,9 @@ impl Options {
     /// The rows and the columns that [`band`](Self::band) takes from coefficients of a shape.
     ///
     /// ```
-    /// use isokern_core::dwt::{Band, Options};
+    /// use isokern_core::dwt::{Band, DwtOptions};
     ///
-    /// assert_eq!(Options::default().region(&[10, 7], 1, Band::HL)?, [0..5, 4..7]);
+    /// assert_eq!(DwtOptions::default().region(&[10, 7], 1, Band::HL)?, [0..5, 4..7]);
     /// # Ok::<(), isokern_core::Error>(())
     /// ```
     pub fn region(&self, shape: &[usize], level: usize, band: Band) -> Result<[Range<usize>; 2]> {

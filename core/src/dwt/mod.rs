@@ -49,6 +49,6 @@ mod plan;
 mod wavelet;
 
 pub use job::{Direction, DwtJob, Lifting};
-pub use layout::{Band, Extent, Level, MAX_LEVELS, Options, Parity};
+pub use layout::{Band, DwtOptions, Extent, Level, MAX_LEVELS, Parity};
 pub use plan::{Pass, Place, Plan};
 pub use wavelet::{FloatUpdate, IntegerUpdate, MAX_STEPS, Step, Wavelet};

@@ -9,6 +9,7 @@ use super::{Direction, Level};
 
 /// The passes that make up a transform, for backends that run a level at a time.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Plan {
     /// How many coefficients of scratch memory the passes need. This may be 0.
     pub scratch: usize,
@@ -18,6 +19,7 @@ pub struct Plan {
 
 /// One pass over memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Pass {
     /// The image that the pass splits, merges or copies.
     pub level: Level,
@@ -121,12 +123,12 @@ impl Pass {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dwt::Options;
+    use crate::dwt::DwtOptions;
 
     #[test]
     fn scratch_is_at_most_half_the_image() {
         for shape in [[1, 4096], [1000, 1], [2, 777], [3, 3], [5, 64], [511, 513]] {
-            let image = Options::default().level(&shape, 0).unwrap();
+            let image = DwtOptions::default().level(&shape, 0).unwrap();
             for direction in [Direction::Forward, Direction::Inverse] {
                 let plan = Plan::new(image, 7, direction);
                 assert!(plan.scratch <= image.area().div_ceil(2), "{plan:?}");

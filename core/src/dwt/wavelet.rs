@@ -17,7 +17,7 @@ pub const MAX_STEPS: usize = 16;
 ///
 /// ```
 /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
-/// use isokern_core::dwt::{FloatUpdate, Options, Step, Wavelet};
+/// use isokern_core::dwt::{DwtOptions, FloatUpdate, Step, Wavelet};
 ///
 /// // CDF 5/3 without its rounding: a straight line leaves nothing in the high band.
 /// let steps = vec![
@@ -26,7 +26,7 @@ pub const MAX_STEPS: usize = 16;
 /// ];
 /// let linear = Wavelet::float(steps, [1.0, 1.0], [1.0, 1.0]);
 /// let line = [0.0f32, 0.5, 1.0, 1.5, 2.0];
-/// let coefficients = device.dwt::<f32, _>(&line, &linear, &Options::default())?;
+/// let coefficients = device.dwt::<f32, _>(&line, &linear, &DwtOptions::default())?;
 /// assert_eq!(coefficients.to_vec()?, [0.0, 1.0, 2.0, 0.0, 0.0]);
 /// # Ok::<(), isokern_core::Error>(())
 /// ```

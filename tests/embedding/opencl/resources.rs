@@ -1,6 +1,6 @@
 //! A device's memory, its transfers, and its use from many threads.
 
-use isokern::dwt::{Options, Wavelet};
+use isokern::dwt::{DwtOptions, Wavelet};
 use isokern::ndarray::Array2;
 use isokern_conformance::generate;
 
@@ -20,7 +20,7 @@ fn an_array_beyond_the_largest_allocation_is_an_error_with_both_sizes() {
         assert_out_of_memory(device.zeros::<i32, _>(250_001), &["1000004", "1000000"]);
         assert_out_of_memory(device.pinned(1_000_001), &["1000001", "1000000"]);
         let image = Array2::<u8>::zeros((600, 600));
-        let widened = device.dwt::<i32, _>(&image, &Wavelet::CDF53, &Options::default());
+        let widened = device.dwt::<i32, _>(&image, &Wavelet::CDF53, &DwtOptions::default());
         assert_out_of_memory(widened, &["1440000", "1000000"]);
         assert_eq!(device.zeros::<i32, _>(250_000)?.len(), 250_000);
         Ok(())

@@ -5,7 +5,7 @@ mod preview;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use isokern::dwt::{Options, Wavelet};
+use isokern::dwt::{DwtOptions, Wavelet};
 use isokern::ndarray::ArrayD;
 use isokern::{AnyArray, Device, Element, ElementType, with_array};
 
@@ -46,7 +46,7 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
     let (x, y) = args.origin;
-    let options = Options::default().levels(args.levels).origin(x, y);
+    let options = DwtOptions::default().levels(args.levels).origin(x, y);
     let input = files::read(&device, &args.input)?.array;
     let mut result = with_array!(&input, input => transform(&device, input, &options, &args))
         .with_context(|| files::name(&args.input))?;
@@ -66,7 +66,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
 fn transform<T: Element>(
     device: &Device,
     input: &ArrayD<T>,
-    options: &Options,
+    options: &DwtOptions,
     args: &Args,
 ) -> Result<AnyArray> {
     let wavelet = &args.wavelet;

@@ -2,14 +2,14 @@
 
 use anyhow::{Result, bail};
 use isokern::AnyArray;
-use isokern::dwt::{Band, Options};
+use isokern::dwt::{Band, DwtOptions};
 use isokern::ndarray::{ArrayD, ArrayViewD, Axis};
 
 /// The share of a band that may be clipped at each end, so that hot pixels do not flatten the rest.
 const CLIPPED: f64 = 0.005;
 
 /// A grey picture of the coefficients' shape. In the detail bands, zero is mid-grey.
-pub fn draw(coefficients: &AnyArray, options: &Options) -> Result<ArrayD<u8>> {
+pub fn draw(coefficients: &AnyArray, options: &DwtOptions) -> Result<ArrayD<u8>> {
     let mut picture = match coefficients {
         AnyArray::I16(array) => stretch_bands(array, options)?,
         AnyArray::I32(array) => stretch_bands(array, options)?,
@@ -23,7 +23,7 @@ pub fn draw(coefficients: &AnyArray, options: &Options) -> Result<ArrayD<u8>> {
     Ok(picture)
 }
 
-fn stretch_bands<T: Copy + Into<f64>>(all: &ArrayD<T>, options: &Options) -> Result<ArrayD<u8>> {
+fn stretch_bands<T: Copy + Into<f64>>(all: &ArrayD<T>, options: &DwtOptions) -> Result<ArrayD<u8>> {
     let mut picture = ArrayD::zeros(all.raw_dim());
     let details = (1..=options.levels).flat_map(|level| Band::DETAILS.map(|band| (level, band)));
     for (level, band) in details.chain([(options.levels, Band::LL)]) {

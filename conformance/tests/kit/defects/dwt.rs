@@ -2,7 +2,7 @@
 
 use isokern_conformance::generate;
 use isokern_core::Element;
-use isokern_core::dwt::{Direction, FloatUpdate, Options, Wavelet};
+use isokern_core::dwt::{Direction, DwtOptions, FloatUpdate, Wavelet};
 use isokern_core::ndarray::{Array2, ArrayView2};
 
 use super::Defect;
@@ -11,7 +11,7 @@ use crate::known::reference;
 /// A job that a defect may change before it runs.
 struct Transform {
     wavelet: Wavelet,
-    options: Options,
+    options: DwtOptions,
     direction: Direction,
 }
 
@@ -39,7 +39,7 @@ fn defect<T: Element>(compute: fn(Transform, ArrayView2<'_, T>) -> Array2<T>) ->
         let image = job.image();
         let transform = Transform {
             wavelet: job.wavelet().clone(),
-            options: Options::default()
+            options: DwtOptions::default()
                 .levels(job.levels())
                 .origin(image.x.origin, image.y.origin),
             direction: job.direction(),
@@ -108,7 +108,7 @@ fn an_own_step_with_no_defect_agrees() {
     let row = generate::random::<f32, _>((1, 13), 1);
     let transform = Transform {
         wavelet: Wavelet::CDF97,
-        options: Options::default().levels(3),
+        options: DwtOptions::default().levels(3),
         direction: Direction::Forward,
     };
     let expected = transform.run(row.view());
