@@ -69,7 +69,9 @@ impl Trial {
         &self,
         array: &A,
     ) -> Result<Operand<'_, A::Item, A::Dim>> {
-        self.copy(Role::Input, array.source())
+        let source = array.source();
+        let dim = source.raw_dim();
+        self.place(Role::Input, bits(source)?, dim)
     }
 
     /// A poisoned array for a `*_into` call. What the call leaves in it is recorded.
@@ -80,14 +82,6 @@ impl Trial {
         let dim = shape.into_dimension();
         let poison = vec![POISON; dim.size() * size_of::<T>()];
         self.place(Role::Output, Bits::of::<T>(dim.slice(), poison), dim)
-    }
-
-    /// An [`output`](Self::output) that starts as a copy of an array.
-    pub(crate) fn in_out<A: AsInput + ?Sized>(
-        &self,
-        array: &A,
-    ) -> Result<Operand<'_, A::Item, A::Dim>> {
-        self.copy(Role::Output, array.source())
     }
 
     /// Records an array, on the host or resident.
@@ -111,15 +105,6 @@ impl Trial {
 
     fn record(&self, name: &'static str, content: Content) {
         self.records.borrow_mut().push(Record { name, content });
-    }
-
-    fn copy<T: Item, D: Dimension>(
-        &self,
-        role: Role,
-        source: Source<'_, T, D>,
-    ) -> Result<Operand<'_, T, D>> {
-        let dim = source.raw_dim();
-        self.place(role, bits(source)?, dim)
     }
 
     fn place<T: Item, D: Dimension>(
