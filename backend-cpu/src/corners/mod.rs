@@ -23,7 +23,7 @@ use kernels::LANES;
 use peaks::{Finder, Found, Line, largest_bits};
 use response::{Responses, responses};
 
-/// The widest tile. The default filter keeps 21 rows of it, which fit a 32 KB L1. With the margins of
+/// The widest tile. The default filter keeps 20 rows of it, about the size of L1. With the margins of
 /// a small filter it is a whole number of unrolled vector loops.
 const TILE_COLUMNS: usize = 384 - 8;
 
@@ -32,6 +32,9 @@ const STRIP_ROWS: usize = 32;
 
 /// The fewest pixels worth waking a thread for.
 const STRIP_PIXELS: usize = 32 << 10;
+
+/// A peak needs a neighbour on each side, so the pieces that are searched overlap by two.
+const OVERLAP: usize = 2;
 
 /// A row of a tile's responses, starting on a cache line and with room for whole [`LANES`].
 #[derive(Clone, Copy)]
@@ -51,7 +54,7 @@ pub(crate) fn corner_response(cpu: &Cpu, mut job: ResponseJob<'_>) -> Result<()>
     let mut output = job.output().host::<f32>()?;
     cpu.threads.try_for_each_with(
         output.axis_chunks_iter_mut(Axis(0), rows).enumerate(),
-        || responses(&cpu.pool, image, filter, TILE_COLUMNS),
+        || responses(&cpu.pool, image, filter),
         |responses, (index, mut strip)| {
             let TileRow(row) = &mut TileRow::new();
             for columns in split(width, TILE_COLUMNS, 0) {
@@ -111,12 +114,7 @@ pub(crate) fn corners(cpu: &Cpu, mut job: CornersJob<'_>) -> Result<()> {
     let mut found = Found::new(&cpu.pool, image.len())?;
     cpu.threads.try_for_each_with(
         split(height, strip_rows(width, filter.block), OVERLAP),
-        || {
-            Ok((
-                responses(&cpu.pool, image, filter, TILE_COLUMNS)?,
-                Finder::new(&found)?,
-            ))
-        },
+        || Ok((responses(&cpu.pool, image, filter)?, Finder::new(&found)?)),
         |(responses, finder), strip| {
             for columns in split(width, TILE_COLUMNS, OVERLAP) {
                 search.tile(strip.clone(), columns, responses.as_mut(), finder)?;
@@ -176,9 +174,6 @@ impl Search<'_> {
         Ok(())
     }
 }
-
-/// A peak needs a neighbour on each side, so the pieces that are searched overlap by two.
-const OVERLAP: usize = 2;
 
 /// Covers `0..len` with pieces of at most `size` that overlap by `overlap`.
 fn split(

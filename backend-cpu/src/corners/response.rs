@@ -9,6 +9,7 @@ use isokern_core::stream::prefetch;
 use isokern_core::{ElementType, Input, Pool, Result, Rows, Scratch};
 use ndarray::ArrayView2;
 
+use super::TILE_COLUMNS;
 use super::edge::{around, mirror_margins};
 use super::kernels::{LANES, add_rows, filter_columns, multiply_gradients, respond, widen};
 use super::number::{Pixel, Sum};
@@ -26,12 +27,11 @@ pub(super) trait Responses {
     fn next_row(&mut self, to: &mut [f32]);
 }
 
-/// Makes a source of responses for tiles up to `widest` columns wide.
+/// Makes a source of responses for tiles up to [`TILE_COLUMNS`] wide.
 pub(super) fn responses<'a>(
     pool: &Pool,
     image: Input<'a>,
     filter: Filter,
-    widest: usize,
 ) -> Result<Box<dyn Responses + 'a>> {
     let make = match (image.element(), filter.sums) {
         (ElementType::U8, ElementType::F32) => Pipeline::<u8, f32>::boxed,
@@ -40,7 +40,7 @@ pub(super) fn responses<'a>(
         (ElementType::U16, _) => Pipeline::<u16, f32>::boxed,
         _ => Pipeline::<f32, f32>::boxed,
     };
-    make(pool, image, filter, widest)
+    make(pool, image, filter)
 }
 
 struct Pipeline<'a, P, S: Sum> {
@@ -66,14 +66,10 @@ struct Pipeline<'a, P, S: Sum> {
 }
 
 impl<'a, P: Pixel<S>, S: Sum> Pipeline<'a, P, S> {
-    fn boxed(
-        pool: &Pool,
-        image: Input<'a>,
-        filter: Filter,
-        widest: usize,
-    ) -> Result<Box<dyn Responses + 'a>> {
+    fn boxed(pool: &Pool, image: Input<'a>, filter: Filter) -> Result<Box<dyn Responses + 'a>> {
         let (height, width) = image.shape();
         let (radius, reach) = (filter.radius, filter.block / 2);
+        let widest = width.min(TILE_COLUMNS);
         let padded = |len: usize| len.next_multiple_of(LANES) + LANES;
         let pitch = padded(width.min(widest + 2 * reach) + 2 * radius);
         Ok(Box::new(Self {
@@ -102,11 +98,8 @@ impl<'a, P: Pixel<S>, S: Sum> Pipeline<'a, P, S> {
             // The row need not start on a cache line, so it may end on one more.
             prefetch(bytes_of(&row[inside.end - 1]));
         }
-        widen(
-            &self.image.row_slice(y)[inside],
-            self.filter.pixel_scale,
-            &mut row[first..],
-        );
+        let pixels = &self.image.row_slice(y)[inside];
+        widen(pixels, self.filter.pixel_scale, &mut row[first..]);
         mirror_margins(row, &self.covered, radius, width);
     }
 
@@ -115,26 +108,14 @@ impl<'a, P: Pixel<S>, S: Sum> Pipeline<'a, P, S> {
         while let Some(y) = self.pixels.lacking(y) {
             self.push_pixels(y);
         }
-        let (radius, len) = (self.filter.radius, self.covered.len());
+        let (filter, len) = (&self.filter, self.covered.len());
         let (ring, starts) = self.pixels.window(y);
         let [smoothed, derived] = parts(&mut self.filtered);
-        let filtered = (len + 2 * radius).next_multiple_of(LANES);
-        filter_columns(
-            &self.filter,
-            ring,
-            starts,
-            &mut smoothed[..filtered],
-            derived,
-        );
+        let filtered = (len + 2 * filter.radius).next_multiple_of(LANES);
+        filter_columns(filter, ring, starts, &mut smoothed[..filtered], derived);
         let [xx, xy, yy] = parts(self.products.push());
-        multiply_gradients(
-            &self.filter,
-            smoothed,
-            derived,
-            &mut xx[..len.next_multiple_of(LANES)],
-            xy,
-            yy,
-        );
+        let xx = &mut xx[..len.next_multiple_of(LANES)];
+        multiply_gradients(filter, smoothed, derived, xx, xy, yy);
     }
 
     /// Adds the products down the columns of the next row's boxes.
@@ -142,17 +123,12 @@ impl<'a, P: Pixel<S>, S: Sum> Pipeline<'a, P, S> {
         while let Some(y) = self.products.lacking(self.y) {
             self.push_products(y);
         }
-        let (reach, width, pitch) = (
-            self.filter.block / 2,
-            self.image.ncols(),
-            self.products.pitch() / 3,
-        );
+        let (reach, width) = (self.filter.block / 2, self.image.ncols());
+        let (_, first) = around(&self.columns, reach, width);
+        let len = self.covered.len().next_multiple_of(LANES);
+        let pitch = self.products.pitch() / 3;
         let (ring, starts) = self.products.window(self.y);
         let starts = &starts[..self.filter.block];
-        let (first, len) = (
-            around(&self.columns, reach, width).1,
-            self.covered.len().next_multiple_of(LANES),
-        );
         for (product, sums) in parts::<_, 3>(&mut self.column_sums).into_iter().enumerate() {
             add_rows(&ring[product * pitch..], starts, &mut sums[first..][..len]);
             mirror_margins(sums, &self.columns, reach, width);

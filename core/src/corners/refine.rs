@@ -203,7 +203,7 @@ fn refine<T: Element>(
 struct Window {
     half: [usize; 2],
     /// A Gaussian over the window, row by row.
-    weights: Vec<f32>,
+    weights: Vec<f64>,
     /// The pixels between which the samples lie, and where they start. Most steps stay among them.
     pixels: Vec<f32>,
     origin: Option<(isize, isize)>,
@@ -218,7 +218,7 @@ impl Window {
         let bell = |distance: usize, half: usize| (-(distance as f32 / half as f32).powi(2)).exp();
         let weight = |dx, dy| match options.zero_zone {
             Some([x, y]) if dx <= x && dy <= y => 0.0,
-            _ => bell(dy, half_y) * bell(dx, half_x),
+            _ => f64::from(bell(dy, half_y) * bell(dx, half_x)),
         };
         let rows = distances(half_y).map(|dy| distances(half_x).map(move |dx| weight(dx, dy)));
         Self {
@@ -250,10 +250,9 @@ impl Window {
             self.pixels[self.pitch()..].windows(2),
         );
         for (sample, (upper, lower)) in self.samples.iter_mut().zip(upper.zip(lower)) {
-            *sample = upper[0] * weights[0]
-                + upper[1] * weights[1]
-                + lower[0] * weights[2]
-                + lower[1] * weights[3];
+            // Paired as in OpenCV's x86 builds: a point that never settles magnifies the last bit.
+            *sample = (upper[0] * weights[0] + upper[1] * weights[1])
+                + (lower[0] * weights[2] + lower[1] * weights[3]);
         }
     }
 
@@ -279,19 +278,29 @@ impl Window {
         let [half_x, half_y] = self.half;
         let pitch = self.pitch();
         let [mut a, mut b, mut c, mut moment_x, mut moment_y] = [0.0; 5];
-        for (row, weights) in self.weights.chunks(2 * half_x + 1).enumerate() {
-            for (column, &weight) in weights.iter().enumerate() {
-                let at = (row + 1) * pitch + column + 1;
-                let slope =
-                    |step: usize| f64::from(self.samples[at + step] - self.samples[at - step]);
-                let (dx, dy) = (slope(1), slope(pitch));
-                let [xx, xy, yy] =
-                    [dx * dx, dx * dy, dy * dy].map(|product| product * f64::from(weight));
-                let (x, y) = (column as f64 - half_x as f64, row as f64 - half_y as f64);
-                (a, b, c) = (a + xx, b + xy, c + yy);
-                moment_x += xx * x + xy * y;
-                moment_y += xy * x + yy * y;
+        let rows = self
+            .samples
+            .windows(3 * pitch)
+            .step_by(pitch)
+            .zip(self.weights.chunks(2 * half_x + 1));
+        let mut y = -(half_y as f64);
+        for (samples, weights) in rows {
+            let [above, left, right, below] = [1, pitch, pitch + 2, 2 * pitch + 1]
+                .map(|start| &samples[start..][..weights.len()]);
+            let (mut x, mut row_b, mut row_c) = (-(half_x as f64), 0.0, 0.0);
+            for (at, weight) in weights.iter().enumerate() {
+                let (dx, dy) = (
+                    f64::from(right[at] - left[at]),
+                    f64::from(below[at] - above[at]),
+                );
+                let (xx, xy, yy) = (weight * dx * dx, weight * dx * dy, weight * dy * dy);
+                (a, row_b, row_c) = (a + xx, row_b + xy, row_c + yy);
+                (moment_x, moment_y) = (moment_x + xx * x, moment_y + xy * x);
+                x += 1.0;
             }
+            (b, c) = (b + row_b, c + row_c);
+            (moment_x, moment_y) = (moment_x + row_b * y, moment_y + row_c * y);
+            y += 1.0;
         }
         let determinant = a * c - b * b;
         (determinant.abs() > f64::EPSILON * f64::EPSILON).then(|| {
