@@ -4,7 +4,13 @@ mod open;
 
 #[cfg(feature = "cbf")]
 pub use isokern_cbf as cbf;
-pub use isokern_core::*;
+#[doc(hidden)]
+pub use isokern_core::multiversioned;
+pub use isokern_core::{
+    AnyArray, AsInput, AsOutput, Backend, Buffer, Device, DeviceKind, Element, ElementType, Error,
+    Info, Item, PinnedBytes, Result, Source, Target, byte_offset, corners, csr, dwt, f16, ndarray,
+    reduce, with_array, with_element, zeroed,
+};
 pub use isokern_cpu::Cpu;
 #[cfg(feature = "opencl")]
 pub use isokern_opencl::{Adapter, Adapters, OpenCl};
