@@ -78,7 +78,7 @@ fn tour(device: &Device, frame: &Array2<i32>, stream: &[u8]) -> Result<Results> 
     let strongest = CornerOptions::default().max_corners(500);
     let corners = timed("corners", || device.corners(&image, &strongest))?;
 
-    let levels = dwt::Options::default().levels(5);
+    let levels = dwt::DwtOptions::default().levels(5);
     let coefficients = timed("dwt", || device.dwt(&pixels, &Wavelet::CDF53, &levels))?;
 
     Ok(Results {

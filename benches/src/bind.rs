@@ -368,7 +368,7 @@ impl<'a> Placement<'a> {
                 } else {
                     Wavelet::CDF53
                 };
-                let options = dwt::Options::default().levels(levels);
+                let options = dwt::DwtOptions::default().levels(levels);
                 self.filling::<T>(&shape, move |out| match inverse {
                     false => device.dwt_into(&*input, &wavelet, &options, out),
                     true => device.idwt_into(&*input, &wavelet, &options, out),

@@ -1,6 +1,6 @@
 //! The wavelet transform.
 
-use isokern::dwt::{Options, Wavelet};
+use isokern::dwt::{DwtOptions, Wavelet};
 use isokern::with_element;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
@@ -11,8 +11,12 @@ use crate::convert::{Count, exception};
 
 const ZERO: Count = Count(0);
 
-fn transform(wavelet: &str, levels: Count, (x, y): (Count, Count)) -> PyResult<(Wavelet, Options)> {
-    let options = Options::default()
+fn transform(
+    wavelet: &str,
+    levels: Count,
+    (x, y): (Count, Count),
+) -> PyResult<(Wavelet, DwtOptions)> {
+    let options = DwtOptions::default()
         .levels(levels.0)
         .origin(x.0 as u64, y.0 as u64);
     Ok((wavelet.parse().map_err(exception)?, options))
