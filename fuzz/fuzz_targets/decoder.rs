@@ -19,8 +19,6 @@ const LONG_BYTES: usize = 300 << 10;
 struct Case<'a> {
     element: u8,
     cbflib: bool,
-    /// At 255, the stream is repeated up to [`LONG_BYTES`].
-    length: u8,
     /// At 0, 1 and 2, the shape has one pixel too few, one too many or half of them.
     misfit: u8,
     stream: &'a [u8],
@@ -33,7 +31,9 @@ libfuzzer_sys::fuzz_target!(|case: Case<'_>| {
     } else {
         Dialect::Specification
     };
-    let repeats = if case.length == 255 {
+    // Long streams are slow. A checksum picks them, so that their mutants are short again.
+    let checksum: usize = case.stream.iter().copied().map(usize::from).sum();
+    let repeats = if checksum % 4096 == 2048 {
         LONG_BYTES / case.stream.len().max(1)
     } else {
         1
