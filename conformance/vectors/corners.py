@@ -24,7 +24,9 @@ def scene(height: int, width: int) -> NDArray[Any]:
     return image + rng.integers(0, 8, image.shape, np.uint8)
 
 
-def response(image: NDArray[Any], block: int, gradient: int, harris: bool) -> dict[str, Any]:
+def response(
+    image: NDArray[Any], block: int, gradient: int, harris: bool
+) -> dict[str, Any]:
     if harris:
         values = cv2.cornerHarris(image, block, gradient, HARRIS_K)
     else:
@@ -33,7 +35,9 @@ def response(image: NDArray[Any], block: int, gradient: int, harris: bool) -> di
     return {"block": block, "gradient": gradient, "harris": harris, "response": rounded}
 
 
-def corners(image: NDArray[Any], block: int, gradient: int, harris: bool) -> dict[str, Any]:
+def corners(
+    image: NDArray[Any], block: int, gradient: int, harris: bool
+) -> dict[str, Any]:
     points = cv2.goodFeaturesToTrack(
         image,
         25,
@@ -55,7 +59,9 @@ def corners(image: NDArray[Any], block: int, gradient: int, harris: bool) -> dic
     }
 
 
-def refined(image: NDArray[Any], window: tuple[int, int], zone: tuple[int, int]) -> dict[str, Any]:
+def refined(
+    image: NDArray[Any], window: tuple[int, int], zone: tuple[int, int]
+) -> dict[str, Any]:
     start = np.array(corners(image, 3, 3, False)["xy"], np.float32)
     criteria = (cv2.TERM_CRITERIA_COUNT + cv2.TERM_CRITERIA_EPS, 40, 0.001)
     end = cv2.cornerSubPix(image, start.copy(), window, zone, criteria)
@@ -70,7 +76,14 @@ def refined(image: NDArray[Any], window: tuple[int, int], zone: tuple[int, int])
 def main() -> None:
     image = scene(40, 48)
     patch = image[14:21, 18:27].copy()
-    options = [(3, 3, False), (2, 3, True), (4, 1, False), (5, 5, True), (7, 7, False), (3, SCHARR, False)]
+    options = [
+        (3, 3, False),
+        (2, 3, True),
+        (4, 1, False),
+        (5, 5, True),
+        (7, 7, False),
+        (3, SCHARR, False),
+    ]
     vectors = {
         "image": image.tolist(),
         "patch": patch.tolist(),

@@ -39,7 +39,7 @@ pub fn noise(shape: (usize, usize), seed: u64) -> Array2<u8> {
 /// every pixel is a candidate.
 pub fn chessboard(shape: (usize, usize), square: usize) -> Array2<u8> {
     Array2::from_shape_fn(shape, |(y, x)| {
-        if (y / square + x / square) % 2 == 0 {
+        if (y / square + x / square).is_multiple_of(2) {
             0
         } else {
             255

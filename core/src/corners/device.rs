@@ -48,13 +48,9 @@ impl Device {
     {
         options.check()?;
         let filter = Filter::new(&options.response, A::Item::TYPE)?;
-        check_searchable("image", image.source().raw_dim().slice())?;
-        self.run_corners(
-            self.stage(image.source())?.input(),
-            filter,
-            options,
-            corners,
-        )
+        let image = image.source();
+        check_searchable("image", image.raw_dim().slice())?;
+        self.run_corners(self.stage(image)?.input(), filter, options, corners)
     }
 
     fn run_corners(
@@ -133,14 +129,15 @@ impl Device {
         O: AsOutput<Item = f32> + ?Sized,
     {
         let filter = Filter::new(options, A::Item::TYPE)?;
-        let dim = image.source().raw_dim();
+        let (image, output) = (image.source(), output.target());
+        let dim = image.raw_dim();
         plane("image", dim.slice())?;
         check_shape("output", output.source().raw_dim().slice(), dim.slice())?;
         if dim.size() == 0 {
             return Ok(());
         }
-        let image = self.stage(image.source())?;
-        self.fill(output.target(), |output| {
+        let image = self.stage(image)?;
+        self.fill(output, |output| {
             self.backend().corner_response(ResponseJob {
                 image: image.input(),
                 options: *options,
@@ -191,8 +188,9 @@ impl Device {
             threshold.partial_cmp(&threshold).is_some(),
             "the threshold is NaN, but must be a number"
         );
-        let shape = check_searchable("map", map.source().raw_dim().slice())?;
-        let map = self.stage(map.source())?;
+        let map = map.source();
+        let shape = check_searchable("map", map.raw_dim().slice())?;
+        let map = self.stage(map)?;
         self.search(shape, options.mask.as_ref(), peaks, |mask, accept| {
             self.backend().find_peaks(PeaksJob {
                 map: map.input(),

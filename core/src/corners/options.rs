@@ -59,6 +59,7 @@ impl std::str::FromStr for Gradient {
 /// assert_eq!(options.block, 5);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
 #[non_exhaustive]
 pub struct ResponseOptions {
     /// The side of the box over which gradients are summed, from 1 to 16384. The default is 3.
@@ -130,6 +131,7 @@ impl ResponseOptions {
 /// assert_eq!(options.min_distance, 10.0);
 /// ```
 #[derive(Clone, Debug)]
+#[must_use]
 #[non_exhaustive]
 pub struct CornerOptions<'a> {
     /// The most corners to return, or by default 0 for no limit.
@@ -225,6 +227,7 @@ impl<'a> CornerOptions<'a> {
 
 /// Which peaks [`Device::find_peaks`](crate::Device::find_peaks) returns.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 #[non_exhaustive]
 pub struct PeakOptions<'a> {
     /// The most peaks to return, or by default 0 for no limit.

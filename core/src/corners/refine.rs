@@ -14,6 +14,7 @@ use crate::{AsInput, Device, Element, ElementType, Item, Result, Source};
 
 /// How [`Device::refine_corners`] searches.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
 #[non_exhaustive]
 pub struct RefineOptions {
     /// How far the window extends from its centre, as `[x, y]`. The default is 5 each way, for
@@ -109,7 +110,8 @@ impl Device {
     /// Moves each `[x, y]` point to the corner near it in a `u8`, `u16` or `f32` image, to a fraction
     /// of a pixel, as OpenCV's `cornerSubPix` does. A point that would leave its window stays put.
     ///
-    /// This runs on the host for every device, so a resident image is downloaded.
+    /// This runs on the host for every device, so a resident image is downloaded. The window's weights
+    /// come from the platform's `exp`, so the last bits may differ between platforms.
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
@@ -132,7 +134,8 @@ impl Device {
         A: AsInput<Item: Element> + ?Sized,
     {
         pixel_range(A::Item::TYPE)?;
-        let (height, width) = plane("image", image.source().raw_dim().slice())?;
+        let image = image.source();
+        let (height, width) = plane("image", image.raw_dim().slice())?;
         options.check(height, width)?;
         for (index, &point @ [x, y]) in points.iter().enumerate() {
             ensure!(
@@ -141,7 +144,7 @@ impl Device {
             );
         }
         let downloaded;
-        let view = match image.source() {
+        let view = match image {
             Source::Host(view) => view,
             Source::Resident(buffer) => {
                 self.check_owns(buffer)?;
