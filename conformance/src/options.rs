@@ -16,6 +16,7 @@ use serde::Serialize;
 /// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
+#[must_use]
 pub struct Options {
     /// Decides every random input.
     pub seed: u64,
