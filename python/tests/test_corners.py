@@ -20,7 +20,14 @@ def test_corners_match_opencv(device, image, block, gradient, harris):
     mask = np.zeros_like(image)
     mask[10:, 30:] = 1
     theirs = cv2.goodFeaturesToTrack(
-        image, 50, 0.01, 7, mask, block, gradient, useHarrisDetector=harris
+        image,
+        50,
+        0.01,
+        7,
+        mask=mask,
+        blockSize=block,
+        gradientSize=gradient,
+        useHarrisDetector=harris,
     )
     ours = device.corners(
         image, 50, 0.01, 7, mask=mask, block=block, gradient=gradient, harris=harris

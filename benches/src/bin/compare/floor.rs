@@ -115,6 +115,7 @@ impl OpenCl {
             queue
                 .platform(platform)
                 .device(device)
+                .dims(1)
                 .src(include_str!("floor.cl"))
                 .build()?,
         ))
