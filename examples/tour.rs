@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use isokern::corners::{Corner, CornerOptions};
 use isokern::csr::{Csr, DensifyOptions, Keep};
-use isokern::dwt::{self, Wavelet};
+use isokern::dwt::{DwtOptions, Wavelet};
 use isokern::ndarray::Array2;
 use isokern::reduce::{Stats, StatsOptions};
 use isokern::{Device, Result};
@@ -78,7 +78,7 @@ fn tour(device: &Device, frame: &Array2<i32>, stream: &[u8]) -> Result<Results> 
     let strongest = CornerOptions::default().max_corners(500);
     let corners = timed("corners", || device.corners(&image, &strongest))?;
 
-    let levels = dwt::DwtOptions::default().levels(5);
+    let levels = DwtOptions::default().levels(5);
     let coefficients = timed("dwt", || device.dwt(&pixels, &Wavelet::CDF53, &levels))?;
 
     Ok(Results {

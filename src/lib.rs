@@ -1,6 +1,28 @@
-//! isokern
+//! Five array operations, with the same bits on a SIMD CPU backend and on OpenCL.
+//!
+//! Get a [`Device`] from [`open()`] or [`cpu`], and call its methods on slices, ndarray arrays or
+//! resident [`Buffer`]s. Each operation's module says what it computes, to the bit:
+//!
+//! | Module | Operation |
+//! | --- | --- |
+//! | [`reduce`] | Sums, extrema, statistics, searches, histograms, and reductions of your own |
+//! | [`byte_offset`] | The compression of CBF detector files, which the `cbf` module reads and writes |
+//! | [`csr`] | Sparse matrices to dense arrays and back |
+//! | [`corners`] | OpenCV's `goodFeaturesToTrack`, and peaks |
+//! | [`dwt`] | JPEG 2000's lifting wavelet transform |
+//!
+//! ```
+//! let device = isokern::open("auto")?;
+//! let frame = device.decode_byte_offset::<i32, _>(&[1, 1, 1, 1], (2, 2))?;
+//! assert_eq!(device.sum(&frame)?, 10);
+//! # Ok::<(), isokern::Error>(())
+//! ```
 
 mod open;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
 
 #[cfg(feature = "cbf")]
 pub use isokern_cbf as cbf;

@@ -75,5 +75,5 @@ def dwt(problem: Problem) -> Ready:
 
     transform = isokern.idwt if problem.call["inverse"] else isokern.dwt
     array, levels, out = problem.array, problem.call["levels"], np.empty_like(problem.array)
-    wavelet = "cdf97" if array.dtype.kind == "f" else "cdf53"
+    wavelet: Any = "cdf97" if array.dtype.kind == "f" else "cdf53"
     return Ready(lambda: transform(array, wavelet, levels=levels, out=out))

@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import sys
 import time
 from collections.abc import Callable
@@ -15,7 +16,7 @@ import gpu  # noqa: F401
 import numpy as np
 from registry import PEERS, Array, Problem, Ready
 
-PACKAGES = ("numpy", "scipy", "fabio", "opencv", "pywavelets", "silx", "cupy", "torch", "isokern")
+PACKAGES = re.compile(r"numpy|scipy|fabio|opencv.*|pywavelets|silx|cupy.*|torch", re.IGNORECASE)
 LAYOUTS: dict[str, Callable[[Array], Array]] = {
     "Contiguous": lambda array: array,
     "Transposed": lambda array: array.T,
@@ -25,7 +26,7 @@ LAYOUTS: dict[str, Callable[[Array], Array]] = {
 
 def versions() -> dict[str, str]:
     found = {package.name: package.version for package in metadata.distributions()}
-    used = {name: found[name] for name in found if name.lower().split("-")[0] in PACKAGES}
+    used = {name: found[name] for name in found if PACKAGES.fullmatch(name)}
     return {"Python": platform.python_version(), **used}
 
 

@@ -8,7 +8,7 @@ use isokern::byte_offset::DecodeOptions;
 use isokern::cbf::{Cbf, Stack, StackOptions};
 use isokern::corners::{CornerOptions, ResponseOptions};
 use isokern::csr::{Csr, DensifyOptions, Keep};
-use isokern::dwt::{self, Wavelet};
+use isokern::dwt::{DwtOptions, Wavelet};
 use isokern::ndarray::{Array1, ArrayD, ArrayViewD, Dimension, Ix2, IxDyn, arr1};
 use isokern::reduce::{Number, Numeric, StatsOptions};
 use isokern::{
@@ -368,7 +368,7 @@ impl<'a> Placement<'a> {
                 } else {
                     Wavelet::CDF53
                 };
-                let options = dwt::DwtOptions::default().levels(levels);
+                let options = DwtOptions::default().levels(levels);
                 self.filling::<T>(&shape, move |out| match inverse {
                     false => device.dwt_into(&*input, &wavelet, &options, out),
                     true => device.idwt_into(&*input, &wavelet, &options, out),

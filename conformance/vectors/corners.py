@@ -21,12 +21,11 @@ def scene(height: int, width: int) -> NDArray[Any]:
         box = cv2.boxPoints((centre, tuple(rng.uniform(8, 20, 2)), rng.uniform(0, 90)))
         grey = int(rng.integers(0, 245))
         cv2.fillConvexPoly(image, box.round().astype(np.int32), (grey,), cv2.LINE_AA)
-    return image + rng.integers(0, 8, image.shape, np.uint8)
+    image += rng.integers(0, 8, image.shape, np.uint8)
+    return image
 
 
-def response(
-    image: NDArray[Any], block: int, gradient: int, harris: bool
-) -> dict[str, Any]:
+def response(image: NDArray[Any], block: int, gradient: int, harris: bool) -> dict[str, Any]:
     if harris:
         values = cv2.cornerHarris(image, block, gradient, HARRIS_K)
     else:
@@ -35,9 +34,7 @@ def response(
     return {"block": block, "gradient": gradient, "harris": harris, "response": rounded}
 
 
-def corners(
-    image: NDArray[Any], block: int, gradient: int, harris: bool
-) -> dict[str, Any]:
+def corners(image: NDArray[Any], block: int, gradient: int, harris: bool) -> dict[str, Any]:
     points = cv2.goodFeaturesToTrack(
         image,
         25,
@@ -59,9 +56,7 @@ def corners(
     }
 
 
-def refined(
-    image: NDArray[Any], window: tuple[int, int], zone: tuple[int, int]
-) -> dict[str, Any]:
+def refined(image: NDArray[Any], window: tuple[int, int], zone: tuple[int, int]) -> dict[str, Any]:
     start = np.array(corners(image, 3, 3, False)["xy"], np.float32)
     criteria = (cv2.TERM_CRITERIA_COUNT + cv2.TERM_CRITERIA_EPS, 40, 0.001)
     end = cv2.cornerSubPix(image, start.copy(), window, zone, criteria)

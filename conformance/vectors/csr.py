@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy
@@ -36,7 +37,7 @@ def vector(rng: np.random.Generator, name: str) -> dict[str, object]:
     """An unsorted matrix with duplicates, its dense array, and that array's matrix."""
     row_pointers = [0, 14, 14, 17, 24]
     columns = rng.integers(0, SHAPE[1], row_pointers[-1])
-    matrix = csr_array((values(rng, name, len(columns)), columns, row_pointers), SHAPE)
+    matrix: Any = csr_array((values(rng, name, len(columns)), columns, row_pointers), SHAPE)
     dense = matrix.toarray()
     return {
         "type": name,

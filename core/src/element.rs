@@ -82,6 +82,16 @@ impl ElementType {
         matches!(self, Self::F16 | Self::F32 | Self::F64)
     }
 
+    /// The unsigned type of the same size, in which one kernel can move or wrap any of them.
+    pub const fn unsigned(self) -> Self {
+        match self.size() {
+            1 => Self::U8,
+            2 => Self::U16,
+            4 => Self::U32,
+            _ => Self::U64,
+        }
+    }
+
     /// Whether the type has negative values.
     pub const fn is_signed(self) -> bool {
         !matches!(self, Self::U8 | Self::U16 | Self::U32 | Self::U64)

@@ -35,7 +35,7 @@ def stack_on(client: Client, paths: Sequence[str], per_task: int = FILES_PER_TAS
     """The per-pixel sum and maximum. As in `isokern.stack`, the first file sets the valid range."""
     min_valid = isokern.read_cbf_header(paths[0]).min_valid
     parts = [paths[start : start + per_task] for start in range(0, len(paths), per_task)]
-    bag: Any = dask.bag.from_sequence(parts, partition_size=1)  # type: ignore[no-untyped-call]
+    bag: Any = dask.bag.from_sequence(parts, partition_size=1)
     projections: Projections = bag.map(project, min_valid).fold(merge).compute(scheduler=client)
     return projections
 
@@ -46,10 +46,10 @@ def main() -> None:
     parser.add_argument("--scheduler", help="its address; by default a local cluster starts")
     arguments = parser.parse_args()
     # isokern uses every core itself, so a machine needs only one worker with one thread.
-    cluster = arguments.scheduler or LocalCluster(  # type: ignore[no-untyped-call]
+    cluster = arguments.scheduler or LocalCluster(
         host="127.0.0.1", n_workers=1, threads_per_worker=1, dashboard_address="127.0.0.1:0"
     )
-    with Client(cluster) as client:  # type: ignore[no-untyped-call]
+    with Client(cluster) as client:
         total, most = stack_on(client, arguments.paths)
     np.save("sum.npy", total)
     np.save("max.npy", most)

@@ -62,19 +62,19 @@ class Device:
     @overload
     def sum(self, a: ArrayLike, axis: None = None, *, out: None = None) -> float: ...
     @overload
-    def sum(self, a: Buffer, axis: int, *, out: None = None) -> Buffer: ...  # type: ignore[overload-overlap]
+    def sum(self, a: Buffer, axis: int, *, out: None = None) -> Buffer: ...
     @overload
     def sum(self, a: ArrayLike, axis: int, *, out: None = None) -> _Array: ...
     @overload
     def sum(self, a: ArrayLike, axis: int, *, out: _Out) -> _Out: ...
     @overload
-    def min(self, a: Buffer, axis: int, *, out: None = None) -> Buffer: ...  # type: ignore[overload-overlap]
+    def min(self, a: Buffer, axis: int, *, out: None = None) -> Buffer: ...
     @overload
     def min(self, a: ArrayLike, axis: int, *, out: None = None) -> _Array: ...
     @overload
     def min(self, a: ArrayLike, axis: int, *, out: _Out) -> _Out: ...
     @overload
-    def max(self, a: Buffer, axis: int, *, out: None = None) -> Buffer: ...  # type: ignore[overload-overlap]
+    def max(self, a: Buffer, axis: int, *, out: None = None) -> Buffer: ...
     @overload
     def max(self, a: ArrayLike, axis: int, *, out: None = None) -> _Array: ...
     @overload
@@ -102,7 +102,7 @@ class Device:
         *,
         dialect: _Dialect = "specification",
         out: None = None,
-    ) -> Buffer: ...  # type: ignore[overload-overlap]
+    ) -> Buffer: ...
     @overload
     def decode_byte_offset(
         self,
@@ -124,7 +124,7 @@ class Device:
         out: _Out,
     ) -> _Out: ...
     @overload
-    def encode_byte_offset(self, a: Buffer, *, dialect: _Dialect = "specification") -> Buffer: ...  # type: ignore[overload-overlap]
+    def encode_byte_offset(self, a: Buffer, *, dialect: _Dialect = "specification") -> Buffer: ...
     @overload
     def encode_byte_offset(
         self, a: ArrayLike, *, dialect: _Dialect = "specification"
@@ -199,7 +199,7 @@ class Device:
         harris: bool = False,
         k: float = 0.04,
         out: None = None,
-    ) -> Buffer: ...  # type: ignore[overload-overlap]
+    ) -> Buffer: ...
     @overload
     def corner_response(
         self,
@@ -244,7 +244,7 @@ class Device:
         *,
         dtype: DTypeLike | None = None,
         out: None = None,
-    ) -> Buffer: ...  # type: ignore[overload-overlap]
+    ) -> Buffer: ...
     @overload
     def dwt(
         self,
@@ -277,7 +277,7 @@ class Device:
         *,
         reduce: int = 0,
         out: None = None,
-    ) -> Buffer: ...  # type: ignore[overload-overlap]
+    ) -> Buffer: ...
     @overload
     def idwt(
         self,

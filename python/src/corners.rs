@@ -155,7 +155,7 @@ impl Device {
         }
         with_element!(a.element(), T in [I32, F32] => {
             let a = a.source::<T>()?;
-            let peaks = detached(py, || device.find_peaks(&a, threshold.0.to_element()?, &options))?;
+            let peaks = detached(py, || device.find_peaks(&a, threshold.0.to_threshold()?, &options))?;
             Ok(rows(&peaks).into_pyarray(py))
         }, else Err(PyTypeError::new_err(format!("find_peaks takes f32 or i32, not {}", a.element()))))
     }

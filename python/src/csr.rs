@@ -131,7 +131,7 @@ fn sparsify<'py, T: Element, I: Index + Element>(
     let a = a.source::<T>()?;
     let (shape, (indptr, indices, data)) = detached(py, || {
         let keep = above.map_or(Ok(Keep::NonZero), |above| {
-            above.0.to_element().map(Keep::Above)
+            above.0.to_threshold().map(Keep::Above)
         })?;
         let matrix: Csr<T, I> = device.sparsify(&a, keep)?;
         Ok((matrix.shape(), matrix.into_vecs()?))

@@ -32,7 +32,7 @@ pub(crate) fn decode_byte_offset(cl: &OpenCl, mut job: DecodeJob<'_>) -> Result<
     let (bytes, element) = (job.bytes(), job.element());
     let (size, wide) = (bytes.len(), has_wide_tokens(job.dialect()));
     let output = job.output();
-    let bits = unsigned(element);
+    let bits = element.unsigned();
     let (element, pixel) = match output.element() {
         ElementType::F32 => (element, ElementType::F32),
         _ => (bits, bits),
@@ -75,7 +75,7 @@ pub(crate) fn encode_byte_offset(cl: &OpenCl, mut job: EncodeJob<'_>) -> Result<
     let (pixels, wide) = (job.pixels(), has_wide_tokens(job.dialect()));
     let element = match pixels.item_size() {
         ..4 => pixels.element(),
-        _ => unsigned(pixels.element()),
+        _ => pixels.element().unsigned(),
     };
     let defines = Defines::new().element("T", element).set("RUN", RUN);
     let program = cl.program(DIFFERENCES, &defines, GROUP_SIZE)?;
@@ -118,14 +118,4 @@ fn spans(cl: &OpenCl, len: usize, tile: usize) -> (usize, usize) {
 
 fn has_wide_tokens(dialect: Dialect) -> u32 {
     (dialect == Dialect::Specification).into()
-}
-
-/// The unsigned type of the same size. Where the sign makes no difference, one program serves both.
-fn unsigned(element: ElementType) -> ElementType {
-    match element.size() {
-        1 => ElementType::U8,
-        2 => ElementType::U16,
-        4 => ElementType::U32,
-        _ => ElementType::U64,
-    }
 }

@@ -38,7 +38,7 @@ pub(crate) fn densify(cl: &OpenCl, mut job: DensifyJob<'_>) -> Result<()> {
     let dense = job.output();
 
     let defines = Defines::new()
-        .element("T", unsigned(element))
+        .element("T", element.unsigned())
         .set("TILE_BYTES", TILE_BYTES);
     let negative_zero = u64::from(element.is_float()) << (8 * element.size() - 1);
     cl.program(EXPAND, &defines, GROUP_SIZE)?.launch(
@@ -66,7 +66,7 @@ pub(crate) fn densify(cl: &OpenCl, mut job: DensifyJob<'_>) -> Result<()> {
     let summand = if element.is_float() {
         element
     } else {
-        unsigned(element)
+        element.unsigned()
     };
     let band_rows = (row_pointers.len().saturating_mul(BAND_ENTRIES) / values.len()).max(1);
     cl.program(
@@ -103,7 +103,7 @@ pub(crate) fn sparsify(cl: &OpenCl, mut job: SparsifyJob<'_>) -> Result<()> {
         let mark = cl.program(MARK, &defines(element), group_size)?;
         Ok((
             mark,
-            cl.program(GATHER, &defines(unsigned(element)), group_size)?,
+            cl.program(GATHER, &defines(element.unsigned()), group_size)?,
         ))
     };
     // Both passes must cut the same tiles, so they share the smaller of their largest groups.
@@ -153,14 +153,4 @@ fn scan(cl: &OpenCl, counts: &Scratch, tiles: usize) -> Result<(Scratch, usize)>
         total += std::mem::replace(start, total);
     }
     Ok((cl.upload(&starts)?, total as usize))
-}
-
-/// The type in which a kernel moves an element without looking at it.
-fn unsigned(element: ElementType) -> ElementType {
-    match element.size() {
-        1 => ElementType::U8,
-        2 => ElementType::U16,
-        4 => ElementType::U32,
-        _ => ElementType::U64,
-    }
 }
