@@ -13,11 +13,18 @@ use super::key::{Bounds, Keyed, Span};
 /// Long enough to hide the merging of a chunk's lanes, and short enough to search again.
 const CHUNK_BYTES: usize = 8 << 10;
 
+const CACHE_LINE: usize = 64;
+
 pub(super) fn min_max<T: Keyed>(items: &[T]) -> Option<Extrema> {
     let chunk_len = CHUNK_BYTES / size_of::<T>();
     let mut leaders = Leaders::default();
-    for (index, chunk) in items.chunks(chunk_len).enumerate() {
-        leaders.note(index * chunk_len, span(chunk));
+    // Loads that straddle cache lines are slower, so the chunks start on one.
+    let head = items.as_ptr().align_offset(CACHE_LINE).min(items.len());
+    if head > 0 {
+        leaders.note(0, span(&items[..head]));
+    }
+    for (index, chunk) in items[head..].chunks(chunk_len).enumerate() {
+        leaders.note(head + index * chunk_len, span(chunk));
     }
     leaders.locate(items, None)
 }
