@@ -16,6 +16,7 @@ const DATA: &str = "_array_data.data";
 
 /// The options of [`write()`] and [`to_bytes`].
 #[derive(Clone, Debug, Default)]
+#[must_use]
 #[non_exhaustive]
 pub struct WriteOptions {
     /// The text to keep. By default there is none.

@@ -5,6 +5,7 @@ use ndarray::IxDyn;
 
 /// The options of a [`Stack`](super::Stack).
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
 #[non_exhaustive]
 pub struct StackOptions {
     /// The lowest value that counts. By default it is the first frame's

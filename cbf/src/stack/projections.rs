@@ -6,10 +6,10 @@
 use std::ops::RangeInclusive;
 
 use bytemuck::cast_slice_mut;
-use isokern_core::reduce::{Number, Numeric};
+use isokern_core::reduce::{Number, Numeric, StatsOptions};
 use isokern_core::{AnyArray, Element, Error, Result, f16, multiversioned, with_array, zeroed};
 use macro_rules_attribute::apply;
-use ndarray::ArrayD;
+use ndarray::{ArrayD, IxDyn};
 use rayon::prelude::*;
 
 /// The pixels of one task.
@@ -22,31 +22,37 @@ const RUN: usize = 128;
 pub(super) struct Projections {
     sum: AnyArray,
     max: AnyArray,
-    /// The ends of the valid range, in the pixels' type.
-    valid: [Number; 2],
+    /// The lowest and highest value of the sum, and the highest of the maximum, in the pixels' type.
+    /// The last two differ only where no value of that type is valid.
+    limits: [Number; 3],
     overflowed: bool,
 }
 
 impl Projections {
-    pub(super) fn new<T: Pixel>(shape: &[usize], valid: Option<RangeInclusive<T>>) -> Result<Self> {
+    pub(super) fn new<T: Pixel>(shape: &[usize], range: &StatsOptions<'_, IxDyn>) -> Result<Self> {
         let [least, greatest] = T::LIMITS;
-        let (low, high) = valid.map_or((greatest, least), RangeInclusive::into_inner);
+        let ends = |range: &StatsOptions<'_, IxDyn>| -> Result<_> {
+            Ok((range.valid_range()?).map_or((greatest, least), RangeInclusive::into_inner))
+        };
+        let mut open_below = range.clone();
+        open_below.min_valid = None;
+        let ((low, high), (_, cap)) = (ends(range)?, ends(&open_below)?);
         let mut max = zeros(shape)?;
         max.fill(T::NO_MAX);
         Ok(Self {
             sum: zeros::<T::Total>(shape)?.into(),
             max: max.into(),
-            valid: [low.into(), high.into()],
+            limits: [low, high, cap].map(T::into),
             overflowed: false,
         })
     }
 
     pub(super) fn add<T: Pixel>(&mut self, frames: &[&[T]]) {
-        let valid = self.valid.map(T::from_number);
+        let limits = self.limits.map(T::from_number);
         let sum = elements(&mut self.sum).par_chunks_mut(TASK);
         let max = elements(&mut self.max).par_chunks_mut(TASK);
         self.overflowed |= (sum.zip(max).enumerate())
-            .map(|(task, (sum, max))| accumulate(sum, max, frames, task * TASK, valid))
+            .map(|(task, (sum, max))| accumulate(sum, max, frames, task * TASK, limits))
             .reduce(|| false, |a, b| a | b);
     }
 
@@ -76,9 +82,9 @@ fn accumulate<T: Pixel>(
     max: &mut [T],
     frames: &[&[T]],
     start: usize,
-    valid: [T; 2],
+    limits: [T; 3],
 ) -> bool {
-    let [low, high] = valid;
+    let [low, high, cap] = limits;
     let mut overflowed = false;
     for (run, (sum, max)) in sum.chunks_mut(RUN).zip(max.chunks_mut(RUN)).enumerate() {
         for frame in frames {
@@ -90,7 +96,7 @@ fn accumulate<T: Pixel>(
                     T::default()
                 };
                 overflowed |= counted.add_to(sum);
-                *max = if pixel <= high && !(pixel <= *max) {
+                *max = if pixel <= cap && !(pixel <= *max) {
                     pixel
                 } else {
                     *max

@@ -47,8 +47,7 @@ impl Series {
         default_min: Option<i64>,
     ) -> Result<Self> {
         let range = options.range(default_min);
-        let projections =
-            || with_element!(element, T => Projections::new::<T>(shape, range.valid_range()?));
+        let projections = || with_element!(element, T => Projections::new::<T>(shape, &range));
         Ok(Self {
             device: device.clone(),
             element,

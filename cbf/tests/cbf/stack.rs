@@ -199,6 +199,14 @@ fn values_above_the_range_and_nan_reach_neither_projection() {
 }
 
 #[test]
+fn a_range_above_every_value_of_the_type_leaves_the_maximum() {
+    let frames = [array![7u8, 255].into()];
+    let stack = stacked(StackOptions::default().min_valid(300), &frames);
+    assert_eq!(stack.sum().unwrap(), &array![0u64, 0].into());
+    assert_eq!(stack.max().unwrap(), &frames[0]);
+}
+
+#[test]
 fn a_sum_beyond_64_bits_is_an_error() {
     let frames = [array![u64::MAX].into(), array![1u64].into()];
     let options = StackOptions::default();

@@ -10,8 +10,8 @@ const PILATUS: &str = "# Detector: PILATUS 6M";
 
 fn two_frames() -> Folder {
     let folder = Folder::new();
-    folder.cbf("a.cbf", &array![[i32::MAX, -1, 1]], PILATUS);
-    folder.cbf("=b,.cbf", &array![[i32::MAX, -1, i32::MAX]], PILATUS);
+    folder.cbf("a.cbf", &array![[i32::MAX, -2, 1]], PILATUS);
+    folder.cbf("=b,.cbf", &array![[i32::MAX, -2, i32::MAX]], PILATUS);
     folder
 }
 
@@ -32,7 +32,7 @@ fn the_projections_and_the_table_leave_gaps_out_on_each_device() {
         );
         assert_eq!(
             folder.load::<i32>("max.npy"),
-            array![[i32::MAX, -1, i32::MAX]].into_dyn()
+            array![[i32::MAX, -2, i32::MAX]].into_dyn()
         );
         assert_eq!(
             fs::read_to_string(folder.path("t.csv")).unwrap(),
