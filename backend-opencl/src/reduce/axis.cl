@@ -1,6 +1,6 @@
 // One level of a reduction along the middle axis of [outer, len, inner].
 //
-// The host defines BLOCK and IS_SUM. Each block of each lane becomes one `Partial`. While a lane has
+// The host defines BLOCK, SHORT and IS_SUM. Each block of each lane becomes one `Partial`. While a lane has
 // more than one, the next level takes those as its rows.
 
 #if !IS_SUM
@@ -156,5 +156,29 @@ KERNEL void fold_axis(__global const Bits *elements, __global const Partial *par
         next[task] = sum;
     } else if (!lower(sum, mirror, results + task)) {
         atomic_or(overflowed, 1);
+    }
+}
+
+// The whole reduction for an axis of up to SHORT elements, where the set-up of `fold_axis` would take
+// longer than the loads. A work-item takes SHORT lanes, to have enough of those in flight.
+KERNEL void fold_short(__global const Bits *elements, u64 lanes, u32 len, u64 inner, u32 mirror,
+                       __global Result *results, __global u32 *overflowed) {
+    const u64 first = (u64)get_group_id(0) * GROUP_SIZE * SHORT + get_local_id(0);
+    Partial sums[SHORT];
+    UNROLLED for (u32 turn = 0; turn < SHORT; turn++) {
+        const u64 lane = min(first + turn * GROUP_SIZE, lanes - 1), column = inner == 1 ? 0 : lane % inner;
+        __global const Bits *rows = elements + (lane - column) * len + column;
+        Partial terms[SHORT];
+        UNROLLED for (u32 row = 0; row < SHORT; row++) {
+            const Partial term = lift(rows[min(row, len - 1) * inner], mirror);
+            terms[row] = row < len ? term : NEUTRAL;
+        }
+        FOLD_HALVES(terms, SHORT, combine)
+        sums[turn] = terms[0];
+    }
+    UNROLLED for (u32 turn = 0; turn < SHORT; turn++) {
+        const u64 lane = first + turn * GROUP_SIZE;
+        if (lane >= lanes) return;
+        if (!lower(sums[turn], mirror, results + lane)) atomic_or(overflowed, 1);
     }
 }

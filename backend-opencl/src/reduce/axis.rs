@@ -12,6 +12,9 @@ const SOURCE: &str = concat!(include_str!("element.cl"), include_str!("axis.cl")
 /// How many rows a work-item loads at once, as in `axis.cl`.
 const FAN: usize = 8;
 
+/// The longest axis that `fold_short` takes, and the lanes for each of its work-items.
+const SHORT: usize = 4;
+
 /// Neighbouring work-items should read this many neighbouring elements.
 const COALESCED: usize = 32;
 
@@ -30,6 +33,7 @@ pub(super) fn reduce_axis(cl: &OpenCl, mut job: AxisJob<'_>) -> Result<()> {
     let defines = Defines::new()
         .element("T", element)
         .set("BLOCK", BLOCK)
+        .set("SHORT", SHORT)
         .set("IS_SUM", u8::from(is_sum));
     let program = cl.program(SOURCE, &defines, GROUP_SIZE)?;
     let may_overflow = is_sum && !element.is_float() && element.size() == 8;
@@ -38,6 +42,24 @@ pub(super) fn reduce_axis(cl: &OpenCl, mut job: AxisJob<'_>) -> Result<()> {
 
     let mut partials: Option<Scratch> = None;
     loop {
+        if len <= SHORT && partials.is_none() {
+            let lanes = outer * inner;
+            let groups = lanes.div_ceil(SHORT * program.group_size());
+            program.launch(
+                "fold_short",
+                [groups],
+                &[
+                    &input,
+                    &lanes,
+                    &(len as u32),
+                    &inner,
+                    &mirror,
+                    &job.output(),
+                    &overflowed,
+                ],
+            )?;
+            break;
+        }
         let blocks = len.div_ceil(BLOCK);
         let tasks = outer * blocks * inner;
         let span = len.min(BLOCK).next_power_of_two();

@@ -1,7 +1,7 @@
 //! Launches `find`.
 
+use isokern_core::Result;
 use isokern_core::reduce::FindJob;
-use isokern_core::{ElementType, Result};
 
 use super::{GROUP_SIZE, WINDOW, bits_of, block_defines, turn_len};
 use crate::OpenCl;
@@ -24,13 +24,7 @@ pub(super) fn find(cl: &OpenCl, job: FindJob<'_>) -> Result<()> {
     } else {
         0
     };
-    let bits = [
-        ElementType::U8,
-        ElementType::U16,
-        ElementType::U32,
-        ElementType::U64,
-    ];
-    let defines = block_defines(bits[element.size().ilog2() as usize], false);
+    let defines = block_defines(element.unsigned(), false);
     let program = cl.program(SOURCE, &defines, GROUP_SIZE)?;
     let turns = GROUP_BYTES
         .div_ceil(turn_len(&program) * element.size())

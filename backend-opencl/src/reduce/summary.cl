@@ -135,7 +135,12 @@ KERNEL void summarise(WINDOW, u32 turns, __global Partial *partials) {
         add_block(&mine, input + start, filter, first_block + turn, member() == turn, exchange);
     }
     merge_group(mine, all);
+#if T_IS_FLOAT && !WANTS_EXTREMA
+    // Plain floats are so few bytes that the host adds them sooner than `finish` would.
+    if (get_local_id(0) == 0) ((__global Value *)partials)[get_group_id(0)] = all[0].sums.sum;
+#else
     if (get_local_id(0) == 0) partials[get_group_id(0)] = all[0];
+#endif
 }
 
 // Lowers `first` to the first position in a leader's block that counts and has its value.

@@ -4,13 +4,13 @@ use std::ops::{Range, RangeInclusive};
 
 use bytemuck::{Pod, Zeroable};
 use isokern_core::reduce::{
-    BLOCK, ExactMoments, Extrema, FloatMoments, Merge, MinMaxJob, Moments, Number, Sequence,
+    BLOCK, ExactMoments, Extrema, Float, FloatMoments, Merge, MinMaxJob, Moments, Number, Sequence,
     StatsJob, SumJob, Summary, pairwise,
 };
 use isokern_core::{ElementType, Result};
 
 use super::{GROUP_SIZE, bits_of, block_defines, number_of, turn_len};
-use crate::{Argument, OpenCl};
+use crate::{Argument, OpenCl, Scratch};
 
 const SOURCE: &str = concat!(
     include_str!("element.cl"),
@@ -67,6 +67,7 @@ fn run<M: Merge>(
 ) -> Result<M> {
     let element = input.element();
     let wants_sum = !matches!(wanted, Wanted::Extrema);
+    let only_a_float_sum = matches!(wanted, Wanted::Sum) && element.is_float();
     let defines = block_defines(element, wants_sum && element.is_float())
         .set("WANTS_SUM", u8::from(wants_sum))
         .set("WANTS_EXTREMA", u8::from(!matches!(wanted, Wanted::Sum)))
@@ -101,6 +102,14 @@ fn run<M: Merge>(
             [groups],
             &[&window[..], &[&turns, &partials]].concat(),
         )?;
+        if only_a_float_sum {
+            let mut answer = Answer::zeroed();
+            answer.sum[0] = match element {
+                ElementType::F64 => add_on_host::<f64>(cl, &partials, groups)?.to_bits(),
+                _ => add_on_host::<f32>(cl, &partials, groups)?.to_bits().into(),
+            };
+            return Ok(interpret(&answer, range.start));
+        }
         program.launch(
             "finish",
             [1],
@@ -115,6 +124,19 @@ fn run<M: Merge>(
         most_groups * program.group_size() * BLOCK,
         &mut window,
     )
+}
+
+/// Adds the groups' sums in neighbouring pairs.
+fn add_on_host<F: Float>(cl: &OpenCl, partials: &Scratch, mut count: usize) -> Result<F> {
+    let mut sums = vec![F::from(-0.0); count.next_power_of_two()];
+    cl.read(partials, 0, &mut sums[..count])?;
+    while count > 1 {
+        count = count.next_power_of_two() / 2;
+        for index in 0..count {
+            sums[index] = sums[2 * index] + sums[2 * index + 1];
+        }
+    }
+    Ok(sums[0])
 }
 
 /// What `finish` writes.
