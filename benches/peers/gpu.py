@@ -54,18 +54,29 @@ def torch_reduce(problem: Problem) -> Ready | None:
     return Ready(waited(launch, torch.cuda.synchronize), lambda parts: torch.stack(parts).cpu())
 
 
+def gpu_context() -> Any:
+    """A context on the first GPU. Left to choose, silx falls back to a CPU driver in silence."""
+    import pyopencl
+
+    for platform in pyopencl.get_platforms():
+        for device in platform.get_devices():
+            if device.type & pyopencl.device_type.GPU:
+                return pyopencl.Context([device])
+    raise RuntimeError("PyOpenCL found no GPU")
+
+
 @peer("silx", "Decode", "Encode", gpu=True)
 def silx_codec(problem: Problem) -> Ready:
     from pyopencl.array import to_device
     from silx.opencl.codec.byte_offset import ByteOffset
 
     if problem.call["name"] == "Encode":
-        codec = ByteOffset(devicetype="gpu")
+        codec = ByteOffset(ctx=gpu_context())
         frame = to_device(codec.queue, problem.array.ravel())
         run = waited(lambda: codec.encode(frame), codec.queue.finish)
         return Ready(run, lambda stream: stream.get().view(np.uint8))
     stream = problem.array.view(np.int8)
-    codec = ByteOffset(stream.size, int(np.prod(problem.call["shape"])), devicetype="gpu")
+    codec = ByteOffset(stream.size, int(np.prod(problem.call["shape"])), ctx=gpu_context())
     return Ready(waited(lambda: codec.decode(stream), codec.queue.finish), lambda out: out.get())
 
 
@@ -75,7 +86,7 @@ def silx_densify(problem: Problem) -> Ready:
     from silx.opencl.sparse import CSR
 
     shape, values = tuple(problem.call["shape"]), problem.inputs[2]
-    codec = CSR(shape, values.dtype, max_nnz=values.size, devicetype="gpu")
+    codec = CSR(shape, values.dtype, max_nnz=values.size, ctx=gpu_context())
     arrays = [to_device(codec.queue, array) for array in reversed(problem.inputs)]
     out = empty(codec.queue, shape, values.dtype)
     run = waited(lambda: codec.densify(*arrays, output=out), codec.queue.finish)

@@ -53,8 +53,20 @@ fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+fn serve(interpreter: &Path, scripts: &Path) -> Result<(Child, BufReader<ChildStdout>)> {
+    let mut child = Command::new(interpreter)
+        .arg(scripts.join("serve.py"))
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .with_context(|| format!("cannot run {}", interpreter.display()))?;
+    let replies = BufReader::new(child.stdout.take().context("Python has no output")?);
+    Ok((child, replies))
+}
+
 pub struct Python {
     process: RefCell<(Child, BufReader<ChildStdout>)>,
+    interpreter: PathBuf,
     folder: TempDir,
 }
 
@@ -64,15 +76,10 @@ impl Python {
         for (name, text) in SCRIPTS {
             fs::write(folder.path().join(name), text)?;
         }
-        let mut child = Command::new(interpreter)
-            .arg(folder.path().join("serve.py"))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .with_context(|| format!("cannot run {}", interpreter.display()))?;
-        let replies = BufReader::new(child.stdout.take().context("Python has no output")?);
+        let process = RefCell::new(serve(interpreter, folder.path())?);
         Ok(Self {
-            process: RefCell::new((child, replies)),
+            process,
+            interpreter: interpreter.into(),
             folder,
         })
     }
@@ -93,7 +100,7 @@ impl Python {
             .iter()
             .enumerate()
             .map(|(i, array)| self.save(&i.to_string(), array));
-        let (ready, failed): (Vec<String>, _) = self.ask(json!({
+        let loaded = self.ask(json!({
             "do": "load",
             "call": problem.call,
             "inputs": inputs.collect::<Result<Vec<_>>>()?,
@@ -101,7 +108,18 @@ impl Python {
             "files": problem.files,
             "expected": self.save("expected", expected)?,
             "gpu": gpu,
-        }))?;
+        }));
+        // A peer that crashes its process costs this workload's Python peers, not the run.
+        let (ready, failed): (Vec<String>, _) = loaded.or_else(|error| {
+            self.process
+                .replace(serve(&self.interpreter, self.folder.path())?)
+                .0
+                .wait()?;
+            anyhow::Ok((
+                Vec::new(),
+                [("Python peers".into(), error.to_string())].into(),
+            ))
+        })?;
         let contender = |name: String| Contender {
             name: name.clone(),
             time: Box::new(move |calls| {
