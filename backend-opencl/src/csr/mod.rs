@@ -9,7 +9,7 @@
 //!   cells.
 
 use isokern_core::csr::{DensifyJob, SparsifyJob};
-use isokern_core::{ElementType, Result};
+use isokern_core::Result;
 
 use crate::{Bytes, Defines, OpenCl, Scratch};
 

@@ -1,4 +1,4 @@
-//! Seeded inputs for `reduce`, beyond those of [`generate`](crate::generate).
+//! Seeded inputs for `reduce`, beyond those of [`generate`].
 
 use isokern_core::Element;
 use isokern_core::reduce::Numeric;
