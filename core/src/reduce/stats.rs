@@ -118,7 +118,7 @@ impl Device {
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
     /// use isokern_core::{ndarray::array, reduce::StatsOptions};
     ///
-    /// let frame = array![[2, -1, 4], [900, -2, 3]];
+    /// let frame = array![[2_i32, -1, 4], [900, -2, 3]];
     /// let include = array![[1, 1, 1], [0, 1, 0]];
     /// let stats = device.stats(&frame, &StatsOptions::default().include(&include).min_valid(0))?;
     /// assert_eq!((stats.count, stats.sum, stats.mean, stats.std), (2, 6, 3.0, 1.0));
