@@ -103,8 +103,9 @@ def cusparse(problem: Problem) -> Ready | None:
         return None
     wait = cupy.cuda.Device().synchronize
     if problem.call["name"] == "Sparsify":
-        dense = cupy.asarray(problem.array)
-        return Ready(waited(lambda: denseToSparse(dense), wait), lambda csr: csr.data.get())
+        dense = cupy.asarray(problem.array, order="F")
+        run = waited(lambda: denseToSparse(dense), wait)
+        return Ready(run, lambda csr: csr.get().toarray(), expected=problem.array)
     matrix = csr_matrix(scipy_matrix(problem))
     out = cupy.empty(matrix.shape, matrix.dtype, order="F")
     return Ready(waited(lambda: sparseToDense(matrix, out), wait), cupy.asnumpy)

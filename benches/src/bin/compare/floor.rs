@@ -63,7 +63,7 @@ mod stream {
     #![allow(unsafe_code)]
 
     pub fn fill(to: &mut [u64]) {
-        store(to, std::iter::repeat(&[2; 2]));
+        store(to, std::iter::repeat(&[0; 2]));
     }
 
     pub fn copy(to: &mut [u64], from: &[u64]) {
