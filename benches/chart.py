@@ -46,7 +46,7 @@ def main(chart: str, *results: str) -> None:
     axes.set_yticks(range(len(workloads)), workloads)
     axes.invert_yaxis()
     axes.margins(x=0.08)
-    axes.legend(frameon=False)
+    figure.legend(loc="outside upper center", ncols=len(reports), frameon=False)
     rcParams["svg.fonttype"] = "none"
     figure.savefig(chart, metadata={"Date": None})
 

@@ -115,7 +115,9 @@ impl Display for Report {
             )?;
         }
         for (workload, elements) in &self.break_even {
-            let from = elements.map_or("no size tried".into(), |count| format!("{count} elements"));
+            let from = elements.map_or("none of the sizes".into(), |count| {
+                format!("{count} elements")
+            });
             writeln!(formatter, "| {workload} | {from} |")?;
         }
         if !self.not_run.is_empty() {
