@@ -8,8 +8,8 @@
 //! - Sparsify: `mark.cl` gives each cell a bit and each tile a count; `gather.cl` copies the marked
 //!   cells.
 
-use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::Result;
+use isokern_core::csr::{DensifyJob, SparsifyJob};
 
 use crate::{Bytes, Defines, OpenCl, Scratch};
 
