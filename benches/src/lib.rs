@@ -1,6 +1,6 @@
 //! isokern's benchmarks, for any [`Device`].
 //!
-//! [`workloads`] declares each one once, as a [`Problem`]. [`bench`] times them under criterion,
+//! [`workloads()`] declares each one once, as a [`Problem`]. [`bench()`] times them under criterion,
 //! and the `compare` program times them beside other libraries.
 
 mod bind;
