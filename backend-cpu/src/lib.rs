@@ -9,7 +9,6 @@ mod corners;
 mod csr;
 mod dwt;
 mod reduce;
-mod threads;
 
 use std::sync::Arc;
 
@@ -18,10 +17,8 @@ use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::dwt::DwtJob;
 use isokern_core::reduce::ReduceJob;
-use isokern_core::{Backend, DeviceKind, Error, Info, Pool, Result, stream};
+use isokern_core::{Backend, DeviceKind, Error, Info, Pool, Result, Threads, stream};
 use rayon::{ThreadPool, ThreadPoolBuilder};
-
-use threads::Threads;
 
 /// The most scratch memory kept between calls: enough for the transform of a 100 Mpixel image.
 const SCRATCH_BYTES: usize = 256 << 20;
@@ -47,7 +44,7 @@ impl Cpu {
     /// Works on the rayon pool that each call comes from, or else on the global one.
     pub fn new() -> Self {
         Self::on(
-            Threads::Current,
+            Threads::CURRENT.clone(),
             std::thread::available_parallelism().map_or(1, usize::from),
         )
     }
@@ -55,7 +52,7 @@ impl Cpu {
     /// Works on the caller's own pool.
     pub fn with_pool(pool: Arc<ThreadPool>) -> Self {
         let count = pool.current_num_threads();
-        Self::on(Threads::Pool(pool), count)
+        Self::on(Threads::of(pool), count)
     }
 
     /// Works on `count` threads of its own. With 1 it starts none, and the caller does the work.
@@ -64,7 +61,7 @@ impl Cpu {
             0 => Err(Error::Invalid(
                 "the CPU backend needs at least 1 thread, not 0".into(),
             )),
-            1 => Ok(Self::on(Threads::Caller, 1)),
+            1 => Ok(Self::on(Threads::CALLER.clone(), 1)),
             _ => match ThreadPoolBuilder::new().num_threads(count).build() {
                 Ok(pool) => Ok(Self::with_pool(Arc::new(pool))),
                 Err(cause) => Err(Error::Driver(format!(
@@ -105,6 +102,10 @@ fn instruction_set() -> &'static str {
 impl Backend for Cpu {
     fn info(&self) -> &Info {
         &self.info
+    }
+
+    fn threads(&self) -> &Threads {
+        &self.threads
     }
 
     fn release_scratch(&self) {

@@ -23,7 +23,7 @@ use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::dwt::DwtJob;
 use isokern_core::reduce::ReduceJob;
-use isokern_core::{Backend, Error, Info, Memory, Pool, Result};
+use isokern_core::{Backend, Error, Info, Memory, Pool, Result, Threads};
 
 use argument::{Argument, Bytes, Resident};
 use driver::Queue;
@@ -109,6 +109,10 @@ impl Backend for OpenCl {
 
     fn memory(&self) -> Option<&dyn Memory> {
         Some(self)
+    }
+
+    fn threads(&self) -> &Threads {
+        Threads::CURRENT
     }
 
     fn release_scratch(&self) {

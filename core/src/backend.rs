@@ -5,7 +5,7 @@ use crate::corners::{CornersJob, PeaksJob, ResponseJob};
 use crate::csr::{DensifyJob, SparsifyJob};
 use crate::dwt::DwtJob;
 use crate::reduce::ReduceJob;
-use crate::{Error, Memory, Result};
+use crate::{Error, Memory, Result, Threads};
 
 /// The kernels of one device.
 ///
@@ -53,6 +53,11 @@ pub trait Backend: Send + Sync + 'static {
     /// [`Input::allocation`](crate::Input::allocation). The answer must not change between calls.
     fn memory(&self) -> Option<&dyn Memory> {
         None
+    }
+
+    /// The host threads that `Device` may use for its own steps, such as packing a strided array.
+    fn threads(&self) -> &Threads {
+        Threads::CALLER
     }
 
     /// Frees whatever memory the backend keeps for later calls.

@@ -8,7 +8,7 @@ use ndarray::{Dimension, IntoDimension};
 use crate::buffer::Storage;
 use crate::error::ensure;
 use crate::{
-    AsInput, Backend, Buffer, Error, Info, Item, PinnedBytes, Pool, Result, Source, zeroed,
+    AsInput, Backend, Buffer, Error, Info, Item, PinnedBytes, Pool, Result, Source, Threads, zeroed,
 };
 
 /// The most host memory kept from dropped results and packed operands: a few large frames.
@@ -87,6 +87,11 @@ impl Device {
             Some(memory) if bytes > 0 => memory.allocate_pinned(bytes),
             _ => zeroed(bytes).map(PinnedBytes::new),
         }
+    }
+
+    /// The host threads that work on this device's calls.
+    pub fn threads(&self) -> &Threads {
+        self.backend().threads()
     }
 
     /// Frees the memory kept for later calls, on the host and on the device.

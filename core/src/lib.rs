@@ -36,6 +36,7 @@ mod pool;
 mod simd;
 mod stage;
 mod strided;
+mod threads;
 
 pub use any::AnyArray;
 pub use array::{AsInput, AsOutput, Source, Target};
@@ -50,3 +51,4 @@ pub use memory::{Allocation, Memory, PinnedBytes};
 pub use ndarray;
 pub use operand::{Input, Output, Rows, RowsMut};
 pub use pool::{Lease, Pool, Scratch};
+pub use threads::Threads;

@@ -18,10 +18,9 @@ use std::iter;
 
 use bytemuck::Pod;
 use isokern_core::byte_offset::{DecodeJob, Decoded, Dialect, EncodeJob};
-use isokern_core::{ElementType, Error, Input, Output, Result, with_element};
+use isokern_core::{ElementType, Error, Input, Output, Result, Threads, with_element};
 
 use crate::Cpu;
-use crate::threads::Threads;
 use differences::Pixel;
 use survey::Cursor;
 
@@ -116,7 +115,7 @@ fn encode<T: Pixel>(cpu: &Cpu, mut job: EncodeJob<'_>) -> Result<()> {
 /// of the core that last wrote it, and the last share needs no survey.
 fn share_out(cpu: &Cpu, pixels: usize, len: usize) -> (&Threads, usize) {
     let threads = match pixels {
-        ..=SMALL_PIXELS => &Threads::Caller,
+        ..=SMALL_PIXELS => Threads::CALLER,
         _ => &cpu.threads,
     };
     (

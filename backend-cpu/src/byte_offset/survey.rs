@@ -7,14 +7,13 @@
 use std::iter;
 
 use isokern_core::byte_offset::{Dialect, LONGEST_TOKEN};
-use isokern_core::multiversioned;
+use isokern_core::{Threads, multiversioned};
 use macro_rules_attribute::apply;
 use wide::{i16x8, i32x4};
 
 use super::block::BLOCK;
 use super::parse::{Deltas, Sink, parse};
 use super::{CHUNK, token};
-use crate::threads::Threads;
 
 /// The bytes read before a chunk to rule starts out. Detector noise needs a quarter of them.
 const RUN_UP: usize = 128;

@@ -37,14 +37,14 @@ pub(super) fn find(cpu: &Cpu, job: FindJob<'_>) -> Result<()> {
         .take_while(wanted)
         .try_for_each(search)?;
     if tiling.threaded && first.load(Relaxed) == usize::MAX {
-        let task = |_: &mut (), range| {
+        let task = |range| {
             if wanted(&range) {
                 search(range)
             } else {
                 Ok(())
             }
         };
-        cpu.threads.try_for_each_with(ranges, || Ok(()), task)?;
+        cpu.threads.try_for_each(ranges, task)?;
     }
     job.finish(Some(first.into_inner()).filter(|&first| first != usize::MAX))
 }

@@ -3,12 +3,12 @@
 //! A driver does the same on one thread, several times slower than the bus. Here some threads copy
 //! a piece each, while the bus carries other pieces.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use isokern_core::{Result, stream};
+use isokern_core::{Result, Threads, stream};
 use ocl::ffi;
 
-use super::{Mem, Pinned, lock};
+use super::{Mem, Pinned};
 
 /// Small enough for the bus to start early, and long enough on it to hide the next enqueue.
 const UPLOAD_PIECE_BYTES: usize = 512 << 10;
@@ -17,7 +17,7 @@ const UPLOAD_PIECE_BYTES: usize = 512 << 10;
 const DOWNLOAD_PIECE_BYTES: usize = 1 << 20;
 
 /// Enough to keep the bus busy. More only contend for the driver.
-const UPLOAD_THREADS: usize = 6;
+const UPLOAD_THREADS: &Threads = &Threads::at_most(6);
 
 impl Pinned {
     /// Copies `from` to a buffer, starting `offset` bytes in, a round of `self.len()` at a time.
@@ -27,15 +27,16 @@ impl Pinned {
             let pieces = from
                 .chunks(UPLOAD_PIECE_BYTES)
                 .zip(self.chunks_mut(UPLOAD_PIECE_BYTES));
-            let enqueued = share(pieces.enumerate(), |(index, (from, staged))| {
-                let staged = &mut staged[..from.len()];
-                // Bytes left in the cores' caches would reach the bus at a third of the speed.
-                stream::scope(|stream| stream.copy(&mut *staged, from));
-                let offset = offset + index * UPLOAD_PIECE_BYTES;
-                // SAFETY: nothing touches this piece again before the `finish` below.
-                unsafe { queue.enqueue_write(to, offset, staged, ffi::CL_FALSE)? };
-                queue.flush()
-            });
+            let enqueued =
+                UPLOAD_THREADS.try_for_each(pieces.enumerate(), |(index, (from, staged))| {
+                    let staged = &mut staged[..from.len()];
+                    // Bytes left in the cores' caches would reach the bus at a third of the speed.
+                    stream::scope(|stream| stream.copy(&mut *staged, from));
+                    let offset = offset + index * UPLOAD_PIECE_BYTES;
+                    // SAFETY: nothing touches this piece again before the `finish` below.
+                    unsafe { queue.enqueue_write(to, offset, staged, ffi::CL_FALSE)? };
+                    queue.flush()
+                });
             enqueued.and(queue.finish())?;
         }
         Ok(())
@@ -66,26 +67,4 @@ impl Pinned {
         }
         Ok(())
     }
-}
-
-/// Runs `work` on every piece, on the calling thread and on rayon's as they wake.
-fn share<I>(pieces: I, work: impl Fn(I::Item) -> Result<()> + Sync) -> Result<()>
-where
-    I: ExactSizeIterator + Send,
-{
-    let threads = pieces
-        .len()
-        .min(rayon::current_num_threads())
-        .min(UPLOAD_THREADS);
-    let (pieces, outcome) = (Mutex::new(pieces), Mutex::new(Ok(())));
-    let worker = || {
-        if let Err(error) = std::iter::from_fn(|| lock(&pieces).next()).try_for_each(&work) {
-            *lock(&outcome) = Err(error);
-        }
-    };
-    rayon::in_place_scope(|scope| {
-        (1..threads).for_each(|_| scope.spawn(|_| worker()));
-        worker();
-    });
-    std::mem::replace(&mut lock(&outcome), Ok(()))
 }

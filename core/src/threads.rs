@@ -8,34 +8,57 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use isokern_core::Result;
 use rayon::{Scope, ThreadPool};
+
+use crate::Result;
 
 /// How long a caller with nothing left to do polls before it sleeps: about the cost of waking it.
 const POLLING: Duration = Duration::from_micros(100);
 
-/// The threads that a backend may use.
-#[derive(Debug)]
-pub(crate) enum Threads {
-    Caller,
-    Current,
-    Pool(Arc<ThreadPool>),
+/// The host threads that work on a call: the caller's, and some of a rayon pool's.
+///
+/// ```
+/// let squares = isokern_core::Threads::CURRENT.map(0..4, |task| task * task);
+/// assert_eq!(squares, [0, 1, 4, 9]);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Threads {
+    pool: Option<Arc<ThreadPool>>,
+    most: usize,
 }
 
 impl Threads {
-    /// How many threads work on a call. This starts the global pool, so small calls do not ask.
-    pub(crate) fn count(&self) -> usize {
-        match self {
-            Self::Caller => 1,
-            Self::Current => rayon::current_num_threads(),
-            Self::Pool(pool) => pool.current_num_threads(),
+    /// The calling thread alone.
+    pub const CALLER: &Self = &Self::at_most(1);
+
+    /// The rayon pool that a call comes from, or else the global one.
+    pub const CURRENT: &Self = &Self::at_most(usize::MAX);
+
+    /// Up to `most` of the [`CURRENT`](Self::CURRENT) threads, and at least the caller.
+    pub const fn at_most(most: usize) -> Self {
+        Self { pool: None, most }
+    }
+
+    /// The threads of one pool.
+    pub fn of(pool: Arc<ThreadPool>) -> Self {
+        Self {
+            most: pool.current_num_threads(),
+            pool: Some(pool),
+        }
+    }
+
+    /// How many threads work on a call. This may start the global pool, so small calls do not ask.
+    pub fn count(&self) -> usize {
+        match self.pool {
+            None if self.most > 1 => self.most.min(rayon::current_num_threads()),
+            _ => self.most.max(1),
         }
     }
 
     /// Runs `work` on every task. A single task runs on the calling thread.
     ///
     /// Tasks start in order, each on a thread that is running, so one may wait for an earlier one.
-    pub(crate) fn for_each<I>(&self, tasks: I, work: impl Fn(I::Item) + Sync)
+    pub fn for_each<I>(&self, tasks: I, work: impl Fn(I::Item) + Sync)
     where
         I: ExactSizeIterator + Send,
     {
@@ -47,9 +70,20 @@ impl Threads {
         self.run(count, &|| drain(&queue).for_each(&work));
     }
 
-    /// Like [`for_each`](Self::for_each), with a state for each thread, such as its scratch.
-    /// Returns one of the errors, if there are any.
-    pub(crate) fn try_for_each_with<I, S>(
+    /// Like [`for_each`](Self::for_each), and returns one of the errors, if there are any.
+    pub fn try_for_each<I>(
+        &self,
+        tasks: I,
+        work: impl Fn(I::Item) -> Result<()> + Sync,
+    ) -> Result<()>
+    where
+        I: ExactSizeIterator + Send,
+    {
+        self.try_for_each_with(tasks, || Ok(()), |(), task| work(task))
+    }
+
+    /// Like [`try_for_each`](Self::try_for_each), with a state for each thread, such as its scratch.
+    pub fn try_for_each_with<I, S>(
         &self,
         mut tasks: I,
         init: impl Fn() -> Result<S> + Sync,
@@ -80,7 +114,7 @@ impl Threads {
     }
 
     /// Runs `work` on every task, and returns the results in the tasks' order.
-    pub(crate) fn map<I, R: Send>(&self, tasks: I, work: impl Fn(I::Item) -> R + Sync) -> Vec<R>
+    pub fn map<I, R: Send>(&self, tasks: I, work: impl Fn(I::Item) -> R + Sync) -> Vec<R>
     where
         I: ExactSizeIterator + Send,
     {
@@ -95,10 +129,10 @@ impl Threads {
     fn run(&self, most: usize, worker: &(dyn Fn() + Sync)) {
         let others = most.min(self.count()) - 1;
         let busy = AtomicUsize::new(others);
-        match self {
+        match &self.pool {
             _ if others == 0 => worker(),
-            Self::Pool(pool) => pool.in_place_scope(|scope| share(scope, worker, &busy)),
-            _ => rayon::in_place_scope(|scope| share(scope, worker, &busy)),
+            Some(pool) => pool.in_place_scope(|scope| share(scope, worker, &busy)),
+            None => rayon::in_place_scope(|scope| share(scope, worker, &busy)),
         }
     }
 }
