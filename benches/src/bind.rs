@@ -117,7 +117,7 @@ impl<'a> Bound<'a> {
             )),
             (Call::Series, _) => Ok(Self::of(
                 || {
-                    let mut stack = Stack::new(device, StackOptions::default().min_valid(0))?;
+                    let mut stack = Stack::new(device, &StackOptions::default().min_valid(0))?;
                     let frames = stack.add_files(&problem.files, |_, _| ControlFlow::Continue(()));
                     frames.into_iter().try_for_each(|frame| frame.map(drop))?;
                     Ok(stack)

@@ -37,7 +37,7 @@ impl Device {
         (options.min_valid, options.max_valid) =
             (min_valid.map(|end| end.0), max_valid.map(|end| end.0));
         let (mut stack, pool) = (
-            Stack::new(&self.get(py)?, options).map_err(exception)?,
+            Stack::new(&self.get(py)?, &options).map_err(exception)?,
             Host::get(py)?.pool,
         );
 

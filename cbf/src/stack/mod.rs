@@ -37,7 +37,7 @@ use series::Series;
 /// use isokern_cbf::{Stack, StackOptions};
 ///
 /// let paths: Vec<_> = (1..=3600).map(|number| format!("scan_{number:04}.cbf")).collect();
-/// let mut stack = Stack::new(&device, StackOptions::default())?;
+/// let mut stack = Stack::new(&device, &StackOptions::default())?;
 /// let frames = stack.add_files(&paths, |_index, _frame| ControlFlow::Continue(()));
 /// for (path, frame) in paths.iter().zip(frames) {
 ///     match frame {
@@ -58,11 +58,11 @@ pub struct Stack {
 
 impl Stack {
     /// Starts with no frames. A valid range that holds no number is an error.
-    pub fn new(device: &Device, options: StackOptions) -> Result<Self> {
+    pub fn new(device: &Device, options: &StackOptions) -> Result<Self> {
         options.range(None).valid_range::<f64>()?;
         Ok(Self {
             device: device.clone(),
-            options,
+            options: *options,
             series: None,
         })
     }
@@ -88,7 +88,7 @@ impl Stack {
     /// use isokern_cbf::{Stack, StackOptions};
     /// use isokern_core::ndarray::array;
     ///
-    /// let mut stack = Stack::new(&device, StackOptions::default().min_valid(0))?;
+    /// let mut stack = Stack::new(&device, &StackOptions::default().min_valid(0))?;
     /// stack.add_array(&array![5, -1, 2].into())?;
     /// stack.add_array(&array![1, -1, 9].into())?;
     /// assert_eq!(stack.sum()?, &array![6i64, 0, 11].into());

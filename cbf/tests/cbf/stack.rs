@@ -24,7 +24,7 @@ fn saved(files: impl IntoIterator<Item = Vec<u8>>) -> (TempDir, Vec<PathBuf>) {
 }
 
 fn new_stack(options: StackOptions) -> Stack {
-    Stack::new(&cpu(), options).unwrap()
+    Stack::new(&cpu(), &options).unwrap()
 }
 
 /// Checks the projections of frames whose valid pixels are those from `min_valid` up.
@@ -140,7 +140,7 @@ fn the_valid_range_defaults_by_detector() {
         assert_holds(&stack, &frames, min_valid.unwrap_or(i32::MIN));
     }
     assert_error!(
-        Stack::new(&cpu(), options.min_valid(2).max_valid(1)),
+        Stack::new(&cpu(), &options.min_valid(2).max_valid(1)),
         Invalid,
         "from 2 to 1"
     );

@@ -46,7 +46,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         .check_md5(!args.no_md5)
         .projections(args.sum.is_some() || args.max.is_some());
     (options.min_valid, options.max_valid) = (args.min_valid, args.max_valid);
-    let mut stack = Stack::new(&device, options)?;
+    let mut stack = Stack::new(&device, &options)?;
 
     let bar = context.progress(args.files.len());
     let frames = add_frames(&device, &mut stack, &args.files, &bar);
