@@ -103,7 +103,7 @@ fn bad_arguments_name_their_cause() {
         ("--quality", "0", "the quality is 0"),
         ("--min-distance", "-2", "the minimum distance is -2"),
         ("--block", "0", "the block is 0"),
-        ("--gradient", "4", "must be 1, 3, 5, 7 or scharr"),
+        ("--gradient", "4", "choose 1, 3, 5, 7 or scharr"),
         ("--mask", "small.npy", "the mask has shape [23, 24]"),
     ] {
         folder.fails(

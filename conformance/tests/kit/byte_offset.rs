@@ -43,10 +43,7 @@ fn the_value_is_cut_before_it_becomes_a_float() -> Result<()> {
 fn streams_are_those_of_fabio_and_cbflib() -> Result<()> {
     let device = reference();
     for vector in vectors("byte_offset").as_array().unwrap() {
-        let dialect = match vector["dialect"].as_str() {
-            Some("cbflib") => Dialect::Cbflib,
-            _ => Dialect::Specification,
-        };
+        let dialect: Dialect = vector["dialect"].as_str().unwrap().parse()?;
         with_element!(element(&vector["element"]), T in integers => {
             let pixels: Vec<T> = from_value(vector["pixels"].clone()).unwrap();
             let bytes = device.encode_byte_offset_with(&pixels, &EncodeOptions::default().dialect(dialect))?.to_vec()?;

@@ -5,12 +5,21 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
 use isokern_conformance::Reference;
-use isokern_core::Device;
+use isokern_core::{Device, Error, Result};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 pub fn reference() -> Device {
     Device::new(Reference::new())
+}
+
+/// The message of the [`Error::Invalid`] that a call must have given.
+#[track_caller]
+pub fn invalid<T>(result: Result<T>) -> String {
+    match result.err() {
+        Some(Error::Invalid(message)) => message,
+        other => panic!("expected an invalid call, got {other:?}"),
+    }
 }
 
 /// The samples folder. Without one, says that the test was skipped.

@@ -6,5 +6,6 @@ mod csr;
 mod defects;
 mod dwt;
 mod known;
+mod names;
 mod reduce;
 mod suite;

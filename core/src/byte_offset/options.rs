@@ -1,7 +1,9 @@
 //! What a stream does not say about itself.
 
+use std::str::FromStr;
+
 use crate::error::ensure;
-use crate::{ElementType, Result};
+use crate::{ElementType, Error, Result};
 
 /// How a stream spells the delta −2³¹, which is also the escape to 64 bits.
 ///
@@ -34,6 +36,21 @@ impl Dialect {
         match element.size() {
             8 => Self::Specification,
             _ => self,
+        }
+    }
+}
+
+/// Reads `specification` or `cbflib`, in any letter case.
+impl FromStr for Dialect {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name.to_ascii_lowercase().as_str() {
+            "specification" => Ok(Self::Specification),
+            "cbflib" => Ok(Self::Cbflib),
+            _ => Err(Error::Invalid(format!(
+                "unknown dialect {name:?}: choose specification or cbflib"
+            ))),
         }
     }
 }

@@ -1,8 +1,10 @@
 //! What a caller can choose.
 
+use std::str::FromStr;
+
 use super::mask::Mask;
 use crate::error::ensure;
-use crate::{AsInput, Result};
+use crate::{AsInput, Error, Result};
 
 /// The filter that takes an image's derivatives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,9 +34,9 @@ impl Gradient {
     ];
 }
 
-/// Reads `1`, `3`, `5`, `7`, or `scharr`, which OpenCV calls `-1`.
-impl std::str::FromStr for Gradient {
-    type Err = crate::Error;
+/// Reads `1`, `3`, `5`, `7`, or `scharr`, which OpenCV calls `-1`, in any letter case.
+impl FromStr for Gradient {
+    type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
         match name.to_ascii_lowercase().as_str() {
@@ -43,8 +45,8 @@ impl std::str::FromStr for Gradient {
             "5" => Ok(Self::Sobel5),
             "7" => Ok(Self::Sobel7),
             "scharr" | "-1" => Ok(Self::Scharr),
-            _ => Err(crate::Error::Invalid(format!(
-                "the gradient is {name:?}, but must be 1, 3, 5, 7 or scharr"
+            _ => Err(Error::Invalid(format!(
+                "unknown gradient {name:?}: choose 1, 3, 5, 7 or scharr"
             ))),
         }
     }

@@ -164,11 +164,12 @@ impl Wavelet {
     }
 }
 
+/// Reads `cdf53`, `cdf97` or `haar`, in any letter case.
 impl FromStr for Wavelet {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self> {
-        match name {
+        match name.to_ascii_lowercase().as_str() {
             "cdf53" => Ok(Self::CDF53),
             "cdf97" => Ok(Self::CDF97),
             "haar" => Ok(Self::HAAR),
