@@ -5,17 +5,12 @@ use std::fs;
 use isokern_core::byte_offset::{DecodeOptions, Dialect, EncodeOptions};
 use isokern_core::ndarray::array;
 use isokern_core::{Element, ElementType, Error, Result, with_element};
-use serde_json::{Value, from_value};
+use serde_json::from_value;
 
-use crate::known::{json, reference, samples, sha256, vectors};
+use crate::known::{element, hex, json, reference, samples, sha256, vectors};
 
 fn decode<T: Element>(bytes: &[u8], pixels: usize) -> Result<Vec<T>> {
     reference().decode_byte_offset(bytes, pixels)?.to_vec()
-}
-
-fn element(name: &Value) -> ElementType {
-    let named = |element: &ElementType| name == element.name();
-    ElementType::ALL.into_iter().find(named).unwrap()
 }
 
 #[test]
@@ -47,8 +42,7 @@ fn streams_are_those_of_fabio_and_cbflib() -> Result<()> {
         with_element!(element(&vector["element"]), T in integers => {
             let pixels: Vec<T> = from_value(vector["pixels"].clone()).unwrap();
             let bytes = device.encode_byte_offset_with(&pixels, &EncodeOptions::default().dialect(dialect))?.to_vec()?;
-            let hex = String::from_iter(bytes.iter().map(|byte| format!("{byte:02x}")));
-            assert_eq!(hex, vector["stream"], "{vector}");
+            assert_eq!(hex(&bytes), vector["stream"], "{vector}");
 
             let options = DecodeOptions::default().dialect(dialect);
             let decoded = device.decode_byte_offset_with::<T, _>(&bytes, pixels.len(), &options)?;

@@ -7,12 +7,12 @@ use isokern_conformance::generate;
 use isokern_core::corners::{
     Corner, CornerOptions, Peak, PeakOptions, RefineOptions, ResponseOptions,
 };
-use isokern_core::{Element, Error, Result};
+use isokern_core::{Element, Result};
 use ndarray::{Array2, Array3, array, s};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::known::{json, reference, samples, vectors};
+use crate::known::{invalid, json, reference, samples, vectors};
 
 fn points<T: Element>(image: &Array2<T>, options: &CornerOptions<'_>) -> Vec<(u32, u32)> {
     let corners = reference().corners(image, options).unwrap();
@@ -62,11 +62,9 @@ fn assert_finds_the_set<T: Element>(image: &Array2<T>, answer: &Value) {
 }
 
 #[track_caller]
-fn assert_invalid<T: std::fmt::Debug>(result: Result<T>, start: &str) {
-    match result {
-        Err(Error::Invalid(message)) => assert!(message.starts_with(start), "{message}"),
-        other => panic!("expected {start:?}, got {other:?}"),
-    }
+fn assert_invalid<T>(result: Result<T>, start: &str) {
+    let message = invalid(result);
+    assert!(message.starts_with(start), "{message}");
 }
 
 #[test]

@@ -4,13 +4,13 @@ use std::fs::File;
 use std::path::Path;
 
 use isokern_core::csr::{Csr, DensifyOptions, Index, Keep};
-use isokern_core::{Element, ElementType, Error, Result, f16, with_element};
+use isokern_core::{Element, Result, f16, with_element};
 use ndarray::{Array2, array};
 use npyz::{Deserialize, NpyFile};
 use serde_json::{Value, from_value};
 use zip::ZipArchive;
 
-use crate::known::{json, reference, samples, sha256, vectors};
+use crate::known::{element, hex, invalid, json, reference, samples, sha256, vectors};
 
 fn dense<T: Element, I: Index>(matrix: Result<Csr<'_, T, I>>) -> Array2<T> {
     let dense = reference().densify(&matrix.unwrap(), &DensifyOptions::default());
@@ -23,14 +23,6 @@ fn sparse<T: Element>(dense: &Array2<T>, keep: Keep<T>) -> (Vec<i32>, Vec<i32>, 
         .unwrap()
         .into_vecs()
         .unwrap()
-}
-
-#[track_caller]
-fn assert_invalid<T: std::fmt::Debug>(result: Result<T>, expected: &str) {
-    match result {
-        Err(Error::Invalid(message)) => assert_eq!(message, expected),
-        other => panic!("expected {expected:?}, got {other:?}"),
-    }
 }
 
 #[test]
@@ -145,7 +137,10 @@ fn a_bad_structure_is_refused_with_its_numbers() {
         ),
         (&[0, 1, 1], &[0], "there are 1 column indices, but 2 values"),
     ] {
-        assert_invalid(Csr::new((2, 2), pointers, columns, &[1, 2]), message);
+        assert_eq!(
+            invalid(Csr::new((2, 2), pointers, columns, &[1, 2])),
+            message
+        );
     }
 }
 
@@ -156,9 +151,9 @@ fn a_bad_column_is_found_anywhere_in_a_long_row() {
         let mut columns = vec![0; LEN];
         columns[entry] = u64::MAX;
         let matrix = Csr::new((1, 5), &[0, LEN as u64], columns, vec![0u8; LEN]);
-        assert_invalid(
-            matrix,
-            "row 0 has column 18446744073709551615, but the matrix has 5 columns",
+        assert_eq!(
+            invalid(matrix),
+            "row 0 has column 18446744073709551615, but the matrix has 5 columns"
         );
     }
 }
@@ -167,39 +162,27 @@ fn a_bad_column_is_found_anywhere_in_a_long_row() {
 fn bad_calls_are_refused_with_their_numbers() {
     let (device, options) = (reference(), DensifyOptions::default());
     let matrix = Csr::new((2, 3), &[0, 0, 1], &[1], &[1u8]).unwrap();
-    assert_invalid(
-        device.densify_into(&matrix, &options, &mut Array2::zeros((3, 2))),
-        "the output has shape [3, 2], but shape [2, 3] is needed",
+    assert_eq!(
+        invalid(device.densify_into(&matrix, &options, &mut Array2::zeros((3, 2)))),
+        "the output has shape [3, 2], but shape [2, 3] is needed"
     );
-    assert_invalid(
-        device.densify(&matrix, &options.rows(1..3)),
-        "cannot take rows 1..3 of a matrix with 2 rows",
+    assert_eq!(
+        invalid(device.densify(&matrix, &options.rows(1..3))),
+        "cannot take rows 1..3 of a matrix with 2 rows"
     );
-    assert_invalid(
-        device.sparsify::<i32, _>(&array![[1.0]], Keep::Above(f64::NAN)),
-        "the threshold is NaN",
+    assert_eq!(
+        invalid(device.sparsify::<i32, _>(&array![[1.0]], Keep::Above(f64::NAN))),
+        "the threshold is NaN"
     );
-    assert_invalid(
-        device.sparsify::<i32, _>(&Array2::<u8>::zeros((0, 1 << 31)), Keep::NonZero),
-        "2147483648 columns are too many for i32 indices: use 64-bit ones",
+    assert_eq!(
+        invalid(device.sparsify::<i32, _>(&Array2::<u8>::zeros((0, 1 << 31)), Keep::NonZero)),
+        "2147483648 columns are too many for i32 indices: use 64-bit ones"
     );
-}
-
-fn element_named(name: &Value) -> ElementType {
-    ElementType::ALL
-        .into_iter()
-        .find(|element| name == element.name())
-        .unwrap()
 }
 
 #[test]
 fn scipy_gives_the_same_bits_both_ways() {
     fn check<T: Element>(vector: &Value) {
-        let hex = |values: &[T]| -> String {
-            (bytemuck::cast_slice::<T, u8>(values).iter())
-                .map(|byte| format!("{byte:02x}"))
-                .collect()
-        };
         let digits = vector["matrix"]["values"].as_str().unwrap();
         let byte = |at| u8::from_str_radix(&digits[at..at + 2], 16).unwrap();
         let bytes = Vec::from_iter((0..digits.len()).step_by(2).map(byte));
@@ -226,7 +209,7 @@ fn scipy_gives_the_same_bits_both_ways() {
     let vectors = vectors("csr")["vectors"].as_array().unwrap().clone();
     assert_eq!(vectors.len(), 10);
     for vector in &vectors {
-        with_element!(element_named(&vector["type"]), T => check::<T>(vector));
+        with_element!(element(&vector["type"]), T => check::<T>(vector));
     }
 }
 
@@ -244,7 +227,7 @@ fn the_samples_give_scipys_hashes() {
         let file = folder.join(sample["file"].as_str().unwrap());
         let shape = from_value(sample["shape"].clone()).unwrap();
         let (pointers, columns) = (member::<i32>(&file, "indptr"), member(&file, "indices"));
-        let hash = with_element!(element_named(&sample["dtype"]), T in [I32, F32, F64] => {
+        let hash = with_element!(element(&sample["dtype"]), T in [I32, F32, F64] => {
             let cells = dense(Csr::new(shape, pointers, columns, member::<T>(&file, "data")));
             sha256(cells.as_slice().unwrap())
         }, else panic!("{sample} has a new type"));

@@ -5,10 +5,10 @@ use isokern_conformance::generate;
 use isokern_core::dwt::Parity::{Even, Odd};
 use isokern_core::dwt::{Band, DwtOptions, FloatUpdate, IntegerUpdate, Step, Wavelet};
 use isokern_core::ndarray::{Array, Array2, Array3, Dimension, array};
-use isokern_core::{Element, Error, Result};
+use isokern_core::{Element, Result};
 use serde_json::Value;
 
-use crate::known::{json, reference, samples, vectors};
+use crate::known::{assert_invalid, json, reference, samples, vectors};
 
 fn forward<T: Element, D: Dimension>(
     image: &Array<T, D>,
@@ -197,14 +197,6 @@ fn vertical_stripes_reach_only_the_hl_band() -> Result<()> {
         );
     }
     Ok(())
-}
-
-#[track_caller]
-fn assert_invalid<T>(result: Result<T>, cause: &str) {
-    match result.err() {
-        Some(Error::Invalid(message)) => assert!(message.contains(cause), "{message}"),
-        other => panic!("expected {cause:?}, got {other:?}"),
-    }
 }
 
 #[test]

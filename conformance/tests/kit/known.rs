@@ -1,11 +1,12 @@
-//! Where the known answers come from.
+//! Where the known answers come from, and how they are compared.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
+use bytemuck::{Pod, cast_slice};
 use isokern_conformance::Reference;
-use isokern_core::{Device, Error, Result};
+use isokern_core::{Device, ElementType, Error, Result};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -20,6 +21,12 @@ pub fn invalid<T>(result: Result<T>) -> String {
         Some(Error::Invalid(message)) => message,
         other => panic!("expected an invalid call, got {other:?}"),
     }
+}
+
+#[track_caller]
+pub fn assert_invalid<T>(result: Result<T>, cause: &str) {
+    let message = invalid(result);
+    assert!(message.contains(cause), "expected {cause:?} in {message:?}");
 }
 
 /// The samples folder. Without one, says that the test was skipped.
@@ -44,8 +51,19 @@ pub fn json(path: &Path) -> Value {
     serde_json::from_slice(&text).unwrap()
 }
 
-/// The SHA-256 of some values' bytes, in lower-case hexadecimal.
-pub fn sha256(values: &[impl bytemuck::Pod]) -> String {
-    let digest = Sha256::digest(bytemuck::cast_slice::<_, u8>(values));
-    digest.iter().map(|byte| format!("{byte:02x}")).collect()
+/// The element type that a vector names.
+pub fn element(name: &Value) -> ElementType {
+    let named = |element: &ElementType| name == element.name();
+    ElementType::ALL.into_iter().find(named).unwrap()
+}
+
+/// Some values' bytes, in lower-case hexadecimal.
+pub fn hex(values: &[impl Pod]) -> String {
+    let bytes = cast_slice::<_, u8>(values).iter();
+    bytes.map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// The SHA-256 of some values' bytes, as [`hex`].
+pub fn sha256(values: &[impl Pod]) -> String {
+    hex(&Sha256::digest(cast_slice::<_, u8>(values))[..])
 }

@@ -1,7 +1,5 @@
 //! Pins the reference of `reduce` to known answers.
 
-use std::fmt::Debug;
-
 use isokern_conformance::reduce::reductions::{Echo, FirstZero, MixedSum, Mode, XorSum};
 use isokern_conformance::reduce::{check_forms, inputs};
 use isokern_core::ndarray::{Array1, Array2, Array3, ArrayView1, arr0, array, s};
@@ -9,15 +7,7 @@ use isokern_core::reduce::{Number, Numeric, StatsOptions};
 use isokern_core::{ElementType, Error, Result, f16, with_element};
 use serde_json::Value;
 
-use crate::known::{reference, vectors};
-
-#[track_caller]
-fn assert_invalid(result: Result<impl Debug>, cause: &str) {
-    match result {
-        Err(Error::Invalid(message)) => assert!(message.contains(cause), "{message}"),
-        other => panic!("expected {cause:?}, got {other:?}"),
-    }
-}
+use crate::known::{assert_invalid, reference, vectors};
 
 fn number(value: &Value) -> Number {
     value.to_string().parse().unwrap()
