@@ -1,4 +1,4 @@
-//! What a stream does not say about itself.
+//! What a caller can choose, and a stream does not say about itself.
 
 use std::str::FromStr;
 

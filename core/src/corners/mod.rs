@@ -79,6 +79,7 @@ mod plateau;
 mod refine;
 mod selection;
 mod spacing;
+mod window;
 
 pub use filter::Filter;
 pub use job::{CornersJob, PeaksJob, ResponseJob};

@@ -1,16 +1,12 @@
 //! Sub-pixel refinement, as OpenCV's `cornerSubPix` defines it.
-//!
-//! Near a corner, each gradient is either zero or perpendicular to the line from the corner. The
-//! point that best satisfies this over a window solves a 2 × 2 system; the window moves there, and
-//! the step repeats.
 
-use bytemuck::cast;
 use ndarray::{ArrayView2, Dimension};
 
 use super::device::plane;
 use super::filter::pixel_range;
+use super::window::Window;
 use crate::error::ensure;
-use crate::{AsInput, Device, Element, ElementType, Item, Result, Source};
+use crate::{AsInput, Device, Element, Item, Result, Source};
 
 /// How [`Device::refine_corners`] searches.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -166,14 +162,6 @@ impl Device {
     }
 }
 
-fn to_f32<T: Element>(pixel: T) -> f32 {
-    match T::TYPE {
-        ElementType::U8 => cast::<T, u8>(pixel).into(),
-        ElementType::U16 => cast::<T, u16>(pixel).into(),
-        _ => cast(pixel),
-    }
-}
-
 fn is_inside([x, y]: [f32; 2], (height, width): (usize, usize)) -> bool {
     (0.0..width as f32).contains(&x) && (0.0..height as f32).contains(&y)
 }
@@ -200,115 +188,4 @@ fn refine<T: Element>(
     let strayed =
         (0..2).any(|axis| (point[axis] - start[axis]).abs() > options.half_window[axis] as f32);
     if strayed { start } else { point }
-}
-
-/// The neighbourhood of a point.
-struct Window {
-    half: [usize; 2],
-    /// A Gaussian over the window, row by row.
-    weights: Vec<f64>,
-    /// The pixels between which the samples lie, and where they start. Most steps stay among them.
-    pixels: Vec<f32>,
-    origin: Option<(isize, isize)>,
-    /// The image interpolated over the window and a margin of one pixel.
-    samples: Vec<f32>,
-}
-
-impl Window {
-    fn new(options: &RefineOptions) -> Self {
-        let half @ [half_x, half_y] = options.half_window;
-        let distances = |half: usize| (0..=2 * half).map(move |at| at.abs_diff(half));
-        let bell = |distance: usize, half: usize| (-(distance as f32 / half as f32).powi(2)).exp();
-        let weight = |dx, dy| match options.zero_zone {
-            Some([x, y]) if dx <= x && dy <= y => 0.0,
-            _ => f64::from(bell(dy, half_y) * bell(dx, half_x)),
-        };
-        let rows = distances(half_y).map(|dy| distances(half_x).map(move |dx| weight(dx, dy)));
-        Self {
-            half,
-            weights: rows.flatten().collect(),
-            pixels: vec![0.0; (2 * half_x + 4) * (2 * half_y + 4)],
-            origin: None,
-            samples: vec![0.0; (2 * half_x + 4) * (2 * half_y + 3)],
-        }
-    }
-
-    /// Interpolates the image bilinearly around `centre`.
-    fn sample<T: Element>(&mut self, image: ArrayView2<'_, T>, centre: [f32; 2]) {
-        let [(left, fx), (top, fy)] = [0, 1].map(|axis| {
-            let corner = centre[axis] - (self.half[axis] + 1) as f32;
-            (corner.floor() as isize, corner - corner.floor())
-        });
-        if self.origin != Some((top, left)) {
-            self.read(image, top, left);
-        }
-        let weights = [
-            (1.0 - fx) * (1.0 - fy),
-            fx * (1.0 - fy),
-            (1.0 - fx) * fy,
-            fx * fy,
-        ];
-        let (upper, lower) = (
-            self.pixels.windows(2),
-            self.pixels[self.pitch()..].windows(2),
-        );
-        for (sample, (upper, lower)) in self.samples.iter_mut().zip(upper.zip(lower)) {
-            // Paired as in OpenCV's x86 builds: a point that never settles magnifies the last bit.
-            *sample = (upper[0] * weights[0] + upper[1] * weights[1])
-                + (lower[0] * weights[2] + lower[1] * weights[3]);
-        }
-    }
-
-    /// Reads the pixels from (`top`, `left`) on, repeating the image's edge beyond it.
-    fn read<T: Element>(&mut self, image: ArrayView2<'_, T>, top: isize, left: isize) {
-        let clamp = |at: isize, len: usize| (at.max(0) as usize).min(len - 1);
-        let pitch = self.pitch();
-        for (y, pixels) in (top..).zip(self.pixels.chunks_mut(pitch)) {
-            for (x, pixel) in (left..).zip(pixels) {
-                *pixel = to_f32(image[[clamp(y, image.nrows()), clamp(x, image.ncols())]]);
-            }
-        }
-        self.origin = Some((top, left));
-    }
-
-    /// The length of a row of `pixels` and of `samples`.
-    fn pitch(&self) -> usize {
-        2 * self.half[0] + 4
-    }
-
-    /// The point that the gradients around `centre` agree on best, unless they all run one way.
-    fn step(&self, centre: [f32; 2]) -> Option<[f32; 2]> {
-        let [half_x, half_y] = self.half;
-        let pitch = self.pitch();
-        let [mut a, mut b, mut c, mut moment_x, mut moment_y] = [0.0; 5];
-        let rows = self
-            .samples
-            .windows(3 * pitch)
-            .step_by(pitch)
-            .zip(self.weights.chunks(2 * half_x + 1));
-        let mut y = -(half_y as f64);
-        for (samples, weights) in rows {
-            let [above, left, right, below] = [1, pitch, pitch + 2, 2 * pitch + 1]
-                .map(|start| &samples[start..][..weights.len()]);
-            let (mut x, mut row_b, mut row_c) = (-(half_x as f64), 0.0, 0.0);
-            for (at, weight) in weights.iter().enumerate() {
-                let (dx, dy) = (
-                    f64::from(right[at] - left[at]),
-                    f64::from(below[at] - above[at]),
-                );
-                let (xx, xy, yy) = (weight * dx * dx, weight * dx * dy, weight * dy * dy);
-                (a, row_b, row_c) = (a + xx, row_b + xy, row_c + yy);
-                (moment_x, moment_y) = (moment_x + xx * x, moment_y + xy * x);
-                x += 1.0;
-            }
-            (b, c) = (b + row_b, c + row_c);
-            (moment_x, moment_y) = (moment_x + row_b * y, moment_y + row_c * y);
-            y += 1.0;
-        }
-        let determinant = a * c - b * b;
-        (determinant.abs() > f64::EPSILON * f64::EPSILON).then(|| {
-            let shift = [c * moment_x - b * moment_y, a * moment_y - b * moment_x];
-            [0, 1].map(|axis| (f64::from(centre[axis]) + shift[axis] / determinant) as f32)
-        })
-    }
 }

@@ -1,4 +1,4 @@
-//! The wavelet methods of [`Device`].
+//! The calls, and their checks.
 
 use ndarray::Dimension;
 

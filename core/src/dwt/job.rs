@@ -1,4 +1,4 @@
-//! What a backend is asked to transform.
+//! What a backend is asked to do.
 
 use std::ops::Neg;
 
@@ -20,7 +20,6 @@ pub enum Direction {
 /// [`levels`](Self::levels) levels of [`image`](Self::image) in place. A fast one follows
 /// [`plan`](Self::plan) with the steps of [`lifting`](Self::lifting).
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct DwtJob<'a> {
     pub(super) input: Input<'a>,
     pub(super) output: Output<'a>,

@@ -45,10 +45,12 @@
 mod device;
 mod job;
 mod layout;
+mod options;
 mod plan;
 mod wavelet;
 
 pub use job::{Direction, DwtJob, Lifting};
-pub use layout::{Band, DwtOptions, Extent, Level, MAX_LEVELS, Parity};
+pub use layout::{Band, Extent, Level, Parity};
+pub use options::{DwtOptions, MAX_LEVELS};
 pub use plan::{Pass, Place, Plan};
 pub use wavelet::{FloatUpdate, IntegerUpdate, MAX_STEPS, Step, Wavelet};
