@@ -19,15 +19,15 @@ pub const MAX_LEVELS: usize = 32;
 pub struct DwtOptions {
     /// How many times the image is halved: from 0 to [`MAX_LEVELS`], and 1 by default.
     pub levels: usize,
-    /// The `(x, y)` coordinates of the first pixel, as of a JPEG 2000 tile. `(0, 0)` by default.
-    pub origin: (u64, u64),
+    /// The `[x, y]` coordinates of the first pixel, as of a JPEG 2000 tile. `[0, 0]` by default.
+    pub origin: [u64; 2],
 }
 
 impl Default for DwtOptions {
     fn default() -> Self {
         Self {
             levels: 1,
-            origin: (0, 0),
+            origin: [0, 0],
         }
     }
 }
@@ -40,7 +40,7 @@ impl DwtOptions {
 
     /// Sets the coordinates of the first pixel.
     pub fn origin(self, x: u64, y: u64) -> Self {
-        let origin = (x, y);
+        let origin = [x, y];
         Self { origin, ..self }
     }
 
@@ -116,8 +116,8 @@ impl DwtOptions {
         let (rows, columns) = rows_and_columns(shape);
         let extent = |origin, len| Extent { origin, len };
         let first = Level {
-            x: extent(self.origin.0, columns),
-            y: extent(self.origin.1, rows),
+            x: extent(self.origin[0], columns),
+            y: extent(self.origin[1], rows),
         };
         Ok((0..done).fold(first, |level, _| level.next()))
     }

@@ -78,7 +78,7 @@ fn with_own_step(
     input: ArrayView2<'_, f32>,
     lift: fn(&[f32], usize, f32) -> f32,
 ) -> Array2<f32> {
-    let (Wavelet::Float { steps, forward, .. }, 1, (0, 0)) =
+    let (Wavelet::Float { steps, forward, .. }, 1, [0, 0]) =
         (&transform.wavelet, input.nrows(), transform.options.origin)
     else {
         return transform.run(input);
@@ -139,8 +139,8 @@ fn a_mirror_that_repeats_the_end_sample() {
 #[test]
 fn rows_before_columns() {
     defect::<i32>(|mut transform, input| {
-        let (x, y) = transform.options.origin;
-        transform.options.origin = (y, x);
+        let [x, y] = transform.options.origin;
+        transform.options.origin = [y, x];
         transform.run(input.t()).reversed_axes()
     })
     .caught_by("dwt/dwt/i32/edge_sizes");
@@ -149,8 +149,8 @@ fn rows_before_columns() {
 #[test]
 fn only_the_parity_of_the_origin_is_kept() {
     defect::<i32>(|mut transform, input| {
-        let (x, y) = transform.options.origin;
-        transform.options.origin = (x % 2, y % 2);
+        let [x, y] = transform.options.origin;
+        transform.options.origin = [x % 2, y % 2];
         transform.run(input)
     })
     .caught_by("dwt/idwt/i32/origins");
