@@ -1,5 +1,7 @@
 //! What a backend is asked to do. The steps are those of the [meaning](super#meaning).
 
+use std::fmt;
+
 use super::{Filter, ResponseOptions, Score, Selection};
 use crate::{Input, Output};
 
@@ -104,5 +106,25 @@ impl<'a> CornersJob<'a> {
     /// Where the peaks go.
     pub fn selection(&mut self) -> &mut Selection<'a> {
         &mut self.selection
+    }
+}
+
+impl fmt::Debug for PeaksJob<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (formatter.debug_struct("PeaksJob"))
+            .field("map", &self.map)
+            .field("mask", &self.mask)
+            .finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for CornersJob<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (formatter.debug_struct("CornersJob"))
+            .field("image", &self.image)
+            .field("mask", &self.mask)
+            .field("options", &self.options)
+            .field("quality", &self.quality)
+            .finish_non_exhaustive()
     }
 }
