@@ -70,7 +70,6 @@ fn ending(message: &[u8]) -> Vec<u8> {
     ending
 }
 
-#[apply(multiversioned!)]
 fn compress_run(mut state: [u32; 4], run: &[Block], sines: &[u32; 64]) -> [u32; 4] {
     for block in run {
         let words: &[[u8; 4]; 16] = cast_ref(block);
@@ -124,6 +123,8 @@ fn riffle(matrix: [[u32; 16]; 16]) -> [[u32; 16]; 16] {
 }
 
 /// Mixes one block, given by its words, into a state.
+///
+/// A step must wait only for `b`, so each mixing function does as little as it can after that.
 #[inline(always)]
 fn compress(before: [u32; 4], word: impl Fn(usize) -> u32, sines: &[u32; 64]) -> [u32; 4] {
     let input = |step: usize, index: usize| word(index % 16).wrapping_add(sines[step]);
@@ -137,7 +138,7 @@ fn compress(before: [u32; 4], word: impl Fn(usize) -> u32, sines: &[u32; 64]) ->
     round(
         &mut state,
         [5, 9, 14, 20],
-        |b, c, d| c ^ (d & (b ^ c)),
+        |b, c, d| (c & !d) | (b & d),
         |i| input(16 + i, 5 * i + 1),
     );
     round(
