@@ -1,6 +1,6 @@
 //! A file's bytes on their way from and to the disk, through gzip or bzip2 where it has them.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::Path;
@@ -22,12 +22,13 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub(crate) fn open(path: &'a Path) -> Result<Self> {
-        let open = || {
-            let file = File::open(path)?;
-            let size = usize::try_from(file.metadata()?.len()).unwrap_or(usize::MAX);
-            Self::new(BufReader::new(file), path, size)
-        };
+        let open = || Self::of_file(File::open(path)?, path);
         open().map_err(|cause| io_error(path, cause))
+    }
+
+    fn of_file(file: impl Borrow<File> + Read + 'a, path: &'a Path) -> io::Result<Self> {
+        let size = usize::try_from(file.borrow().metadata()?.len()).unwrap_or(usize::MAX);
+        Self::new(BufReader::new(file), path, size)
     }
 
     fn new(mut source: impl BufRead + 'a, path: &'a Path, size: usize) -> io::Result<Self> {
@@ -73,6 +74,35 @@ impl<'a> Reader<'a> {
             _ => Error::Corrupt(format!("the file does not decompress: {cause}")),
         }
     }
+}
+
+/// The contents of a file. Threads share a large one, which takes one of them as long to copy from
+/// the system's cache as to decode.
+pub(crate) fn load(path: &Path) -> Result<Vec<u8>> {
+    let failed = |cause| io_error(path, cause);
+    let file = File::open(path).map_err(failed)?;
+    let reader = Reader::of_file(&file, path).map_err(failed)?;
+    #[cfg(unix)]
+    {
+        use rayon::prelude::*;
+        use std::os::unix::fs::FileExt;
+
+        /// Long enough to pay for waking a thread, and for a disk to seek.
+        const PIECE_BYTES: usize = 1 << 20;
+
+        if reader.size >= 2 * PIECE_BYTES {
+            let mut bytes = zeroed(reader.size)?;
+            let read =
+                (bytes.par_chunks_mut(PIECE_BYTES).enumerate()).try_for_each(|(index, piece)| {
+                    file.read_exact_at(piece, (index * PIECE_BYTES) as u64)
+                });
+            // Otherwise the reader finds out why: the file may only have shrunk.
+            if read.is_ok() {
+                return Ok(bytes);
+            }
+        }
+    }
+    reader.read_all(Vec::new())
 }
 
 /// The contents of a file that is already in memory.

@@ -19,8 +19,8 @@
 //!
 //! A file is CIF text, its [`Header`], in which each array is a binary [`Section`]. [`read()`] gives
 //! the first array, [`read_header`] the text alone, and [`Cbf`] everything else. A [`Stack`] sums
-//! a series. Pixels are decoded and encoded on the device that is passed in. Checksums and the
-//! frames of a series use the rayon pool that the call comes from.
+//! a series. Pixels are decoded and encoded on the device that is passed in. Large files, checksums
+//! and the frames of a series use the rayon pool that the call comes from.
 
 mod cif;
 mod disk;

@@ -75,7 +75,7 @@ pub struct Cbf<'a> {
 impl<'a> Cbf<'a> {
     /// Reads a file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::open_reusing(path.as_ref(), Vec::new())
+        Self::parse(disk::load(path.as_ref())?.into())
     }
 
     /// Borrows the bytes of a file.

@@ -156,6 +156,18 @@ fn a_wrong_md5_is_an_error_unless_the_check_is_off() {
 }
 
 #[test]
+fn a_file_large_enough_for_several_threads_reads_whole_or_says_that_it_is_cut() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, pixels) = (folder.path().join("large.cbf"), frame((1700, 1900), 0));
+    let file = pilatus_file(&pixels);
+    assert!(file.len() > 3 << 20);
+    std::fs::write(&path, &file).unwrap();
+    assert!(cbf::read(&cpu(), &path).unwrap().data == pixels.into());
+    std::fs::write(&path, &file[..3 << 20]).unwrap();
+    assert_error!(cbf::read(&cpu(), &path), Truncated, "cut short");
+}
+
+#[test]
 fn a_shape_that_the_bytes_cannot_fill_is_corrupt() {
     let read = |fields: &str, rows: u64, data: &[u8]| {
         let shape = format!(
