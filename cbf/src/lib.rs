@@ -24,6 +24,7 @@
 
 mod cif;
 mod disk;
+mod format;
 mod header;
 mod layout;
 mod md5;

@@ -1,4 +1,4 @@
-//! One array of a file: what its fields say, and its pixels.
+//! One array of a file: its checksum and its pixels.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -13,10 +13,11 @@ use isokern_core::{
 };
 use ndarray::{Array, Dimension, IxDyn};
 
+use crate::Cbf;
+use crate::format::{Compression, Format};
 use crate::layout::check_data_size;
 use crate::md5::{self, Digest};
-use crate::mime::{DIMENSIONS, Fields, element_name};
-use crate::{Cbf, Header};
+use crate::mime::Fields;
 
 /// From this size up, hashing takes long enough to pay for waking a thread to decode meanwhile.
 const OVERLAP_BYTES: usize = 256 << 10;
@@ -26,55 +27,43 @@ const OVERLAP_BYTES: usize = 256 << 10;
 /// Decoding it is an [`Error::Corrupt`] if its MD5 is wrong, or if its bytes are not exactly the
 /// pixels of its shape in either [`Dialect`].
 pub struct Section<'a> {
-    element: ElementType,
-    shape: Vec<usize>,
-    compression: Compression,
+    format: Format,
     pub(crate) data: Cow<'a, [u8]>,
     /// The digest to check, in base64.
     pub(crate) md5: Option<&'a str>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Compression {
-    ByteOffset,
-    None { big_endian: bool },
 }
 
 impl<'a> Section<'a> {
     pub(crate) fn new(file: &'a Cbf<'_>, index: usize) -> Result<Self> {
         let extent = &file.sections[index];
         let fields = &extent.fields;
-        let section = Self {
-            compression: compression(fields, &file.header)?,
-            element: element(fields, &file.header)?,
-            shape: shape(fields, &file.header, index)?,
-            data: data(fields, &file.bytes[extent.data.clone()])?,
-            md5: fields.get("Content-MD5").filter(|_| file.check_md5),
-        };
-        section.check_sizes(fields.number("X-Binary-Number-of-Elements")?)?;
-        Ok(section)
+        let format = Format::new(fields, &file.header, index)?;
+        let data = data(fields, &file.bytes[extent.data.clone()])?;
+        format.check_sizes(data.len(), fields.number("X-Binary-Number-of-Elements")?)?;
+        let md5 = fields.get("Content-MD5").filter(|_| file.check_md5);
+        Ok(Self { format, data, md5 })
     }
 
     /// The type of the pixels.
     pub fn element(&self) -> ElementType {
-        self.element
+        self.format.element
     }
 
     /// The length of each axis, slowest first. A third dimension of 1 is left out.
     pub fn shape(&self) -> &[usize] {
-        &self.shape
+        &self.format.shape
     }
 
     /// Decodes the pixels to a host array of their own type.
     pub fn read(&self, device: &Device) -> Result<AnyArray> {
-        with_element!(self.element, T => Ok(self.decode::<T>(device)?.into_array()?.into()))
+        with_element!(self.format.element, T => Ok(self.decode::<T>(device)?.into_array()?.into()))
     }
 
     /// Decodes the pixels, which must be of type `T`, and leaves them on the device.
     pub fn decode<T: Element>(&self, device: &Device) -> Result<Buffer<T, IxDyn>> {
         self.check_type(T::TYPE)?;
-        let shape = IxDyn(&self.shape);
-        self.verified(|| match self.compression {
+        let shape = IxDyn(&self.format.shape);
+        self.verified(|| match self.format.compression {
             Compression::ByteOffset => in_either_dialect(|options| {
                 device.decode_byte_offset_with(&*self.data, shape.clone(), options)
             }),
@@ -89,15 +78,15 @@ impl<'a> Section<'a> {
     {
         self.check_type(O::Item::TYPE)?;
         let dim = output.source().raw_dim();
-        if dim.slice() != self.shape {
+        if dim.slice() != self.format.shape {
             return Err(Error::Invalid(format!(
                 "the output has shape {:?}, but the array has shape {:?}",
                 dim.slice(),
-                self.shape
+                self.format.shape
             )));
         }
         let mut target = output.target();
-        self.verified(|| match self.compression {
+        self.verified(|| match self.format.compression {
             Compression::ByteOffset => in_either_dialect(|options| {
                 device.decode_byte_offset_into(&*self.data, options, &mut target)
             }),
@@ -148,46 +137,22 @@ impl<'a> Section<'a> {
     }
 
     fn check_type(&self, wanted: ElementType) -> Result<()> {
-        match self.element {
+        match self.format.element {
             element if element == wanted => Ok(()),
             element => Err(Error::Invalid(format!(
                 "the array holds {element}, not {wanted}"
             ))),
         }
     }
-
-    /// Checks that the bytes could be the pixels, so that a false shape allocates nothing.
-    fn check_sizes(&self, stated_pixels: Option<usize>) -> Result<()> {
-        let Self { element, shape, .. } = self;
-        let pixels = (shape.iter()).fold(1u128, |pixels, &len| pixels.saturating_mul(len as u128));
-        let bytes = self.data.len() as u128;
-        let fault = match (self.compression, stated_pixels) {
-            (_, Some(stated)) if stated as u128 != pixels => {
-                format!("X-Binary-Number-of-Elements is {stated}")
-            }
-            _ if pixels == 0 => "an image needs at least one".into(),
-            (Compression::ByteOffset, _) if element.is_float() => {
-                format!("byte offset cannot hold {element}")
-            }
-            (Compression::ByteOffset, _) if pixels > bytes => {
-                format!("{bytes} compressed bytes cannot hold that many")
-            }
-            (Compression::None { .. }, _)
-                if pixels.saturating_mul(element.size() as u128) != bytes =>
-            {
-                format!("the uncompressed {element} data has {bytes} bytes")
-            }
-            _ => return Ok(()),
-        };
-        Err(Error::Corrupt(format!(
-            "the shape {shape:?} has {pixels} pixels, but {fault}"
-        )))
-    }
 }
 
 impl fmt::Debug for Section<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "Section<{}>{:?}", self.element, self.shape)
+        write!(
+            formatter,
+            "Section<{}>{:?}",
+            self.format.element, self.format.shape
+        )
     }
 }
 
@@ -203,51 +168,6 @@ fn in_either_dialect<R>(mut decode: impl FnMut(&DecodeOptions) -> Result<R>) -> 
             other => other,
         },
         other => other,
-    }
-}
-
-fn compression(fields: &Fields, header: &Header) -> Result<Compression> {
-    let name = fields.get("conversions").unwrap_or("none");
-    match name
-        .to_ascii_lowercase()
-        .trim_start_matches("x-")
-        .trim_start_matches("cbf_")
-    {
-        "byte_offset" => Ok(Compression::ByteOffset),
-        "none" => {
-            let order = fields.get("X-Binary-Element-Byte-Order").map(Cow::from);
-            let order = order.or_else(|| header.get("_array_structure.byte_order"));
-            let big_endian = order.is_some_and(|order| order.eq_ignore_ascii_case("big_endian"));
-            Ok(Compression::None { big_endian })
-        }
-        _ => Err(Error::UnsupportedCompression(name.into())),
-    }
-}
-
-fn element(fields: &Fields, header: &Header) -> Result<ElementType> {
-    let name = fields.get("X-Binary-Element-Type").map(Cow::from);
-    let Some(name) = name.or_else(|| header.get("_array_structure.encoding_type")) else {
-        // The imgCIF dictionary's default.
-        return Ok(ElementType::U32);
-    };
-    (ElementType::ALL.into_iter())
-        .find(|&element| element_name(element).eq_ignore_ascii_case(&name))
-        .ok_or_else(|| Error::Invalid(format!("cannot read elements of type {name:?}")))
-}
-
-fn shape(fields: &Fields, header: &Header, index: usize) -> Result<Vec<usize>> {
-    let [fastest, second, third] = DIMENSIONS.map(|name| fields.number(name));
-    let count = fields.number("X-Binary-Number-of-Elements")?;
-    let shape = match (third?, second?, fastest?) {
-        (Some(third @ 1..), Some(second), Some(fastest)) => Some(vec![third, second, fastest]),
-        (_, Some(second), Some(fastest)) => Some(vec![second, fastest]),
-        (.., fastest) => header
-            .listed_shape(index)
-            .or(fastest.or(count).map(|len| vec![len])),
-    };
-    match shape.as_deref() {
-        Some(&[1, rows, columns]) => Ok(vec![rows, columns]),
-        _ => shape.ok_or_else(|| Error::Corrupt("the file does not give the array's shape".into())),
     }
 }
 
