@@ -7,6 +7,7 @@
 //!    added yet, so a bad frame leaves no trace.
 //! 3. [`projections`] adds the whole group in one pass over the sum and the maximum.
 
+mod frame;
 mod load;
 mod options;
 mod projections;

@@ -1,11 +1,14 @@
 //! Decodes and measures frames of one shape and type, and hands the good ones to the projections.
 
+use std::mem;
+
 use isokern_core::reduce::{Extrema, Number, StatsOptions};
-use isokern_core::{AsInput, Buffer, Device, ElementType, Error, Result, with_element};
+use isokern_core::{AsInput, Device, ElementType, Error, Result, with_element};
 use ndarray::{ArrayD, IxDyn};
 use rayon::prelude::*;
 
 use super::StackOptions;
+use super::frame::{Frame, Landing};
 use super::projections::{Pixel, Projections};
 use crate::Cbf;
 
@@ -36,6 +39,8 @@ pub(super) struct Series {
     shape: Vec<usize>,
     pub(super) range: StatsOptions<'static, IxDyn>,
     pub(super) projections: Option<Projections>,
+    /// One for each frame of a group.
+    landings: Vec<Landing>,
 }
 
 impl Series {
@@ -54,6 +59,7 @@ impl Series {
             shape: shape.to_vec(),
             projections: options.projections.then(projections).transpose()?,
             range,
+            landings: Vec::new(),
         })
     }
 
@@ -73,9 +79,10 @@ impl Series {
     }
 
     fn add_group<T: Pixel>(&mut self, files: &[&Cbf<'_>]) -> Vec<Result<FrameStats>> {
-        let frames: Vec<_> = files
-            .par_iter()
-            .map(|file| self.decode::<T>(file))
+        let mut landings = mem::take(&mut self.landings);
+        landings.resize_with(landings.len().max(files.len()), Landing::default);
+        let frames: Vec<_> = (files.par_iter().zip(&mut landings))
+            .map(|(file, landing)| self.decode::<T>(file, landing))
             .collect();
         let good: Vec<_> = frames
             .iter()
@@ -83,16 +90,22 @@ impl Series {
             .map(|(frame, _)| frame.pixels())
             .collect();
         self.project(&good);
-        frames.into_iter().map(|frame| Ok(frame?.1)).collect()
+        let results = frames.into_iter().map(|frame| Ok(frame?.1)).collect();
+        self.landings = landings;
+        results
     }
 
-    fn decode<T: Pixel>(&self, file: &Cbf<'_>) -> Result<(Frame<T>, FrameStats)> {
+    fn decode<'l, T: Pixel>(
+        &self,
+        file: &Cbf<'_>,
+        landing: &'l mut Landing,
+    ) -> Result<(Frame<'l, T>, FrameStats)> {
         let array = file.array(0)?;
         self.check_like_first(array.element(), array.shape())?;
         let buffer = array.decode::<T>(&self.device)?;
         let stats = self.measure(&buffer)?;
         let frame = match buffer.view() {
-            None if self.projections.is_some() => Frame::Downloaded(buffer.to_vec()?),
+            None if self.projections.is_some() => Frame::Downloaded(landing.download(&buffer)?),
             _ => Frame::Resident(buffer),
         };
         Ok((frame, stats))
@@ -132,22 +145,3 @@ impl Series {
 }
 
 const ROW_MAJOR: &str = "the standard layout is one slice";
-
-/// A decoded frame.
-enum Frame<T: Pixel> {
-    Resident(Buffer<T, IxDyn>),
-    Downloaded(Vec<T>),
-}
-
-impl<T: Pixel> Frame<T> {
-    /// The pixels, or none if they were left on a device.
-    fn pixels(&self) -> &[T] {
-        match self {
-            Self::Resident(buffer) => buffer
-                .view()
-                .and_then(|view| view.to_slice())
-                .unwrap_or_default(),
-            Self::Downloaded(pixels) => pixels,
-        }
-    }
-}

@@ -115,3 +115,44 @@ fn a_chain_sends_only_the_stream_and_fetches_only_small_results() {
         Ok(())
     });
 }
+
+#[test]
+#[cfg(feature = "cbf")]
+fn a_stack_downloads_each_frame_in_one_transfer_and_gives_the_cpus_projections() {
+    use std::ops::ControlFlow;
+
+    use isokern::cbf::{self, Stack};
+
+    with_driver(|| {
+        driver::pose_as_gpu();
+        let (cpu, device) = (isokern::cpu(), isokern::open("opencl")?);
+        let folder = tempfile::tempdir().unwrap();
+        let mut calls = Vec::new();
+        // Staging would cut the larger frame in two. Its stream is still too short to be staged.
+        for shape in [(5, 7), (450, 500)] {
+            let paths = [1, 2, 3].map(|seed| {
+                let path = folder.path().join(format!("{seed}.cbf"));
+                let frame = generate::ties::<i64, _>(shape, seed);
+                cbf::write(&cpu, &path, &frame, &Default::default()).unwrap();
+                path
+            });
+            let stack_on = |device| {
+                let mut stack = Stack::new(device, &Default::default())?;
+                let mut frames = Vec::new();
+                for path in &paths {
+                    state().calls = 0;
+                    frames.push(
+                        stack
+                            .add_files(&[path], |_, _| ControlFlow::Continue(()))
+                            .remove(0)?,
+                    );
+                }
+                Ok::<_, isokern::Error>((frames, stack.sum()?.clone(), stack.max()?.clone()))
+            };
+            assert!(stack_on(&cpu)? == stack_on(&device)?);
+            calls.push(state().calls);
+        }
+        assert_eq!(calls[0], calls[1], "driver calls for the last frame");
+        Ok(())
+    });
+}
