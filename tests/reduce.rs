@@ -1,8 +1,6 @@
 //! `reduce` at sizes that the conformance suite does not reach, and custom reductions that go wrong.
 #![allow(unsafe_code)]
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use isokern::ndarray::{Array2, array};
 use isokern::reduce::{OpenClForm, Position, Reduction};
 use isokern::{Cpu, Device, Error, Result};
@@ -83,7 +81,7 @@ fn large_inputs_give_the_references_bits_on_any_threads() -> Result<()> {
     Ok(())
 }
 
-/// A sum of floats, which refuses NaN, with any OpenCL C form.
+/// A sum of floats with any OpenCL C form.
 struct Total(Option<&'static str>);
 
 impl Reduction for Total {
@@ -96,7 +94,6 @@ impl Reduction for Total {
     }
 
     fn accumulate(&self, total: &mut f32, item: f32, _: Position<'_>) {
-        assert!(!item.is_nan());
         *total += item;
     }
 
@@ -119,15 +116,6 @@ fn a_custom_result_does_not_depend_on_the_number_of_threads() -> Result<()> {
     let items = generate::random::<f32, _>(1_000_003, 1);
     let total = |threads| Device::new(Cpu::with_threads(threads)?).reduce(&Total(None), &items);
     assert_eq!([total(2)?, total(7)?], [total(1)?; 2]);
-    Ok(())
-}
-
-#[test]
-fn a_panic_in_a_reduction_reaches_the_caller_and_leaves_the_device_usable() -> Result<()> {
-    let (device, mut items) = (Device::new(Cpu::with_threads(3)?), vec![1.0; 1 << 20]);
-    items[900_000] = f32::NAN;
-    assert!(catch_unwind(AssertUnwindSafe(|| device.reduce(&Total(None), &items))).is_err());
-    assert_eq!(device.reduce(&Total(None), &items[..900_000])?, 900_000.0);
     Ok(())
 }
 

@@ -12,6 +12,7 @@ static HEAP: Heap = Heap;
 
 static LIVE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
+static TOTAL: AtomicUsize = AtomicUsize::new(0);
 static LARGEST_GRANTED: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 // SAFETY: every block comes from the system's allocator and goes back to it.
@@ -23,6 +24,7 @@ unsafe impl GlobalAlloc for Heap {
         // SAFETY: the caller keeps the same contract.
         let block = unsafe { System.alloc(layout) };
         if !block.is_null() {
+            TOTAL.fetch_add(layout.size(), SeqCst);
             PEAK.fetch_max(
                 LIVE.fetch_add(layout.size(), SeqCst) + layout.size(),
                 SeqCst,
@@ -49,6 +51,13 @@ pub fn peak_of(work: impl FnOnce()) -> usize {
     PEAK.store(before, SeqCst);
     work();
     PEAK.load(SeqCst) - before
+}
+
+/// The bytes that `work` allocated, freed again or not.
+pub fn total_of(work: impl FnOnce()) -> usize {
+    let before = TOTAL.load(SeqCst);
+    work();
+    TOTAL.load(SeqCst) - before
 }
 
 /// Runs `work` while every request for more than `bytes` fails.

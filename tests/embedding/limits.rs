@@ -1,7 +1,9 @@
 //! Host memory: too little of it is an error, and a device uses no more than it must.
 
+use isokern::corners::CornerOptions;
 use isokern::csr::{Csr, DensifyOptions};
 use isokern::{Cpu, Device, Error, Result};
+use isokern_conformance::corners::inputs::{noise, scene};
 
 use crate::calls::{CALLS, Inputs, answers};
 use crate::heap;
@@ -39,6 +41,26 @@ pub fn assert_memory_stays_flat(device: &Device, also: impl Fn() -> usize) -> Re
     assert!(
         after.0 <= before.0 + NOISE_BYTES && after.1 <= before.1,
         "{before:?} grew to {after:?}"
+    );
+    Ok(())
+}
+
+/// Finds corners in three frames, and checks that only the first allocates much.
+pub fn assert_later_frames_reuse_memory(device: &Device) -> Result<()> {
+    let shape = (1080, 1920);
+    // The second frame has far more candidates than the first.
+    let frames = [scene(shape, 1), noise(shape, 2), scene(shape, 3)];
+    let (options, mut corners) = (CornerOptions::default().max_corners(500), Vec::new());
+    let bytes = frames.map(|frame| {
+        heap::total_of(|| {
+            device.corners_into(&frame, &options, &mut corners).unwrap();
+            assert_eq!(corners.len(), 500);
+        })
+    });
+    let bitmap = shape.0 * shape.1 / 8;
+    assert!(
+        bytes[0] >= bitmap && bytes[1] + bytes[2] < bitmap / 2,
+        "{bytes:?}"
     );
     Ok(())
 }
@@ -119,4 +141,11 @@ fn memory_grows_no_faster_than_the_data() {
 #[test]
 fn ten_thousand_calls_leave_memory_flat() {
     alone(&[], || assert_memory_stays_flat(&isokern::cpu(), || 0));
+}
+
+#[test]
+fn later_frames_allocate_nothing_that_grows_with_the_image() {
+    alone(&[], || {
+        assert_later_frames_reuse_memory(&Device::new(Cpu::with_threads(1)?))
+    });
 }

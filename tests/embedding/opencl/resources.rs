@@ -5,7 +5,9 @@ use isokern::ndarray::Array2;
 use isokern_conformance::generate;
 
 use super::driver::{self, state, with_driver};
-use crate::limits::{assert_memory_stays_flat, assert_out_of_memory};
+use crate::limits::{
+    assert_later_frames_reuse_memory, assert_memory_stays_flat, assert_out_of_memory,
+};
 use crate::threads::assert_shareable;
 
 #[allow(dead_code, reason = "the example's `main` is not called")]
@@ -72,6 +74,11 @@ fn pinned_memory_is_uploaded_in_one_transfer() {
 #[test]
 fn ten_thousand_calls_leave_memory_flat() {
     with_driver(|| assert_memory_stays_flat(&isokern::open("opencl")?, || state().objects));
+}
+
+#[test]
+fn later_frames_allocate_nothing_that_grows_with_the_image() {
+    with_driver(|| assert_later_frames_reuse_memory(&isokern::open("opencl")?));
 }
 
 #[test]
