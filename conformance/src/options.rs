@@ -9,10 +9,11 @@ use serde::Serialize;
 /// ```
 /// use isokern_conformance::{Options, Scale, Support};
 ///
-/// let mut options = Options::default();
-/// options.scale = Scale::Full;
-/// options.filters.push("csr".into());
-/// options.support = Support::Only(vec!["densify/f32".into()]);
+/// let options = Options::default()
+///     .scale(Scale::Full)
+///     .filter("csr")
+///     .support(Support::Only(vec!["densify/f32".into()]));
+/// assert_eq!(options.filters, ["csr"]);
 /// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -30,6 +31,35 @@ pub struct Options {
     /// replay command adds `--case`, `--seed` and `--small` or `--full` to it. Without one, the
     /// replay command is `cargo test`, for the tests that [`suite!`](crate::suite) makes.
     pub command: Option<String>,
+}
+
+impl Options {
+    /// Sets the seed that decides every random input.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Sets how large the inputs get.
+    pub fn scale(self, scale: Scale) -> Self {
+        Self { scale, ..self }
+    }
+
+    /// Adds a [pattern](crate#cases-and-patterns) that a case must match to run.
+    pub fn filter(mut self, pattern: impl Into<String>) -> Self {
+        self.filters.push(pattern.into());
+        self
+    }
+
+    /// Sets the cases that the backend may not decline.
+    pub fn support(self, support: Support) -> Self {
+        Self { support, ..self }
+    }
+
+    /// Sets the command that a failure's replay command starts with.
+    pub fn command(self, command: impl Into<String>) -> Self {
+        let command = Some(command.into());
+        Self { command, ..self }
+    }
 }
 
 /// How large and how many the inputs are.

@@ -41,9 +41,7 @@ pub struct Progress<'a> {
 /// use isokern_conformance::{Options, Reference, run};
 ///
 /// let device = isokern_core::Device::new(Reference::new());
-/// let mut options = Options::default();
-/// options.filters.push("densify/f32/layouts".into());
-/// let report = run(&device, &options)?;
+/// let report = run(&device, &Options::default().filter("densify/f32/layouts"))?;
 /// assert!(report.passed, "{report}");
 /// # Ok::<(), isokern_core::Error>(())
 /// ```

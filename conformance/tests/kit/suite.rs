@@ -12,10 +12,7 @@ use crate::known::reference;
 const CASE: &str = "csr/densify/f32/large";
 
 fn options(pattern: &str) -> Options {
-    let mut options = Options::default();
-    options.scale = Scale::Small;
-    options.filters.push(pattern.into());
-    options
+    Options::default().scale(Scale::Small).filter(pattern)
 }
 
 fn report(backend: impl Backend, options: &Options) -> Report {
@@ -51,8 +48,7 @@ fn one_wrong_cell() -> Defect {
 
 #[test]
 fn the_reference_passes_every_case_and_no_two_share_a_name() {
-    let mut options = Options::default();
-    options.scale = Scale::Small;
+    let options = Options::default().scale(Scale::Small);
     let (mut names, mut total) = (HashSet::new(), 0);
     let report = run_with_progress(&reference(), &options, &mut |progress| {
         assert_eq!(progress.done, names.len());
@@ -73,9 +69,9 @@ fn the_reference_passes_every_case_and_no_two_share_a_name() {
 
 #[test]
 fn a_backend_that_implements_nothing_passes_no_case() {
-    let mut options = Options::default();
-    options.scale = Scale::Small;
-    options.support = Support::Only(Vec::new());
+    let options = Options::default()
+        .scale(Scale::Small)
+        .support(Support::Only(Vec::new()));
     let report = report(idle(), &options);
     assert!(!report.passed);
     assert!(
@@ -88,14 +84,14 @@ fn a_backend_that_implements_nothing_passes_no_case() {
 
 #[test]
 fn declining_fails_only_where_support_was_declared() {
-    let mut options = options("csr/f32/large");
+    let options = options("csr/f32/large");
     let failures = report(without_sparsify(), &options).failures;
     assert_eq!(
         failures[0].mismatch.actual,
         "reference does not support sparsify"
     );
 
-    options.support = Support::Only(vec!["densify".into()]);
+    let options = options.support(Support::Only(vec!["densify".into()]));
     let report = report(without_sparsify(), &options);
     assert!(report.passed, "{report}");
     assert_eq!(report.tallies[0].unsupported, 1);
@@ -103,8 +99,7 @@ fn declining_fails_only_where_support_was_declared() {
 
 #[test]
 fn a_wrong_answer_fails_even_where_no_support_was_declared() {
-    let mut options = options(CASE);
-    options.support = Support::Only(vec!["dwt".into()]);
+    let options = options(CASE).support(Support::Only(vec!["dwt".into()]));
     assert_eq!(report(one_wrong_cell(), &options).failures.len(), 1);
 }
 
@@ -164,8 +159,7 @@ fn a_panic_or_an_error_fails_its_case_and_the_run_goes_on() {
 
 #[test]
 fn a_pattern_that_matches_nothing_is_an_error() {
-    let mut declared = options("csr");
-    declared.support = Support::Only(vec!["densfy".into()]);
+    let declared = options("csr").support(Support::Only(vec!["densfy".into()]));
     for options in [options("densfy"), declared] {
         let error = run(&reference(), &options).unwrap_err().to_string();
         assert!(error.starts_with("no case matches `densfy`"), "{error}");
@@ -174,16 +168,14 @@ fn a_pattern_that_matches_nothing_is_an_error() {
 
 #[test]
 fn a_negated_pattern_leaves_its_cases_out() {
-    let mut options = options("csr/f32/large");
-    options.filters.push("!sparsify".into());
+    let options = options("csr/f32/large").filter("!sparsify");
     assert!(report(without_sparsify(), &options).passed);
 }
 
 #[test]
 fn a_case_fails_alike_when_replayed_alone_and_differently_with_another_seed() {
     let failure = |pattern, seed| {
-        let mut options = options(pattern);
-        options.seed = seed;
+        let options = options(pattern).seed(seed);
         let failures = report(one_wrong_cell(), &options).failures;
         failures
             .into_iter()
@@ -200,9 +192,7 @@ fn a_case_fails_alike_when_replayed_alone_and_differently_with_another_seed() {
 
 #[test]
 fn the_table_and_the_json_tell_the_same_failure() {
-    let mut options = options(CASE);
-    options.seed = 7;
-    options.command = Some("isokern check".into());
+    let options = options(CASE).seed(7).command("isokern check");
     let report = report(one_wrong_cell(), &options);
     let (version, mismatch) = (env!("CARGO_PKG_VERSION"), &report.failures[0].mismatch);
     let (expected, actual) = (&mismatch.expected, &mismatch.actual);

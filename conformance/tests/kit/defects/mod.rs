@@ -82,8 +82,7 @@ impl Defect {
     /// Asserts that a case fails, and returns how.
     #[track_caller]
     pub fn fails(self, case: &str) -> Mismatch {
-        let mut options = Options::default();
-        options.filters.push(case.into());
+        let options = Options::default().filter(case);
         let report = run(&Device::new(self), &options).unwrap();
         match report
             .failures
