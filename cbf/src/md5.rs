@@ -132,41 +132,41 @@ fn compress(before: [u32; 4], word: impl Fn(usize) -> u32, sines: &[u32; 64]) ->
     round(
         &mut state,
         [7, 12, 17, 22],
-        |b, c, d| d ^ (b & (c ^ d)),
+        |a, b, c, d| a.wrapping_add(d ^ (b & (c ^ d))),
         |i| input(i, i),
     );
     round(
         &mut state,
         [5, 9, 14, 20],
-        |b, c, d| (c & !d) | (b & d),
+        |a, b, c, d| a.wrapping_add(c & !d).wrapping_add(b & d),
         |i| input(16 + i, 5 * i + 1),
     );
     round(
         &mut state,
         [4, 11, 16, 23],
-        |b, c, d| b ^ (c ^ d),
+        |a, b, c, d| a.wrapping_add(b ^ (c ^ d)),
         |i| input(32 + i, 3 * i + 5),
     );
     round(
         &mut state,
         [6, 10, 15, 21],
-        |b, c, d| c ^ (b | !d),
+        |a, b, c, d| a.wrapping_add(c ^ (b | !d)),
         |i| input(48 + i, 7 * i),
     );
     from_fn(|index| before[index].wrapping_add(state[index]))
 }
 
-/// Sixteen steps with one mixing function.
+/// Sixteen steps with one function, which adds a mix of the other three words to the first.
 #[inline(always)]
 fn round(
     state: &mut [u32; 4],
     shifts: [u32; 4],
-    mix: impl Fn(u32, u32, u32) -> u32,
+    mix: impl Fn(u32, u32, u32, u32) -> u32,
     input: impl Fn(usize) -> u32,
 ) {
     for step in 0..16 {
         let [a, b, c, d] = *state;
-        let sum = a.wrapping_add(input(step)).wrapping_add(mix(b, c, d));
+        let sum = mix(a.wrapping_add(input(step)), b, c, d);
         *state = [d, b.wrapping_add(sum.rotate_left(shifts[step % 4])), b, c];
     }
 }
