@@ -9,8 +9,13 @@ use bzip2::{bufread::MultiBzDecoder, write::BzEncoder};
 use flate2::{bufread::MultiGzDecoder, write::GzEncoder};
 use isokern_core::{Error, Result, zeroed};
 
+use crate::md5::Prefix;
+
 /// The most bytes that a gzip or bzip2 file may expand to, or a pipe may deliver: 512 MiB.
 pub const MAX_DECOMPRESSED_BYTES: usize = 512 << 20;
+
+/// What one thread reads of a file: long enough to pay for waking it, and for a disk to seek.
+const PIECE_BYTES: usize = 1 << 20;
 
 /// Reads the contents of a file, decompressed.
 pub(crate) struct Reader<'a> {
@@ -76,33 +81,55 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// The contents of a file. Threads share a large one, which takes one of them as long to copy from
-/// the system's cache as to decode.
-pub(crate) fn load(path: &Path) -> Result<Vec<u8>> {
+/// Hashes what it can of the start of a file.
+type Hash = fn(&[u8]) -> Option<Prefix>;
+
+/// The contents of a file. Threads share a large one, and one of them runs `hash` meanwhile.
+pub(crate) fn load(path: &Path, hash: Option<Hash>) -> Result<(Vec<u8>, Option<Prefix>)> {
     let failed = |cause| io_error(path, cause);
     let file = File::open(path).map_err(failed)?;
     let reader = Reader::of_file(&file, path).map_err(failed)?;
-    #[cfg(unix)]
+    if reader.size >= 2 * PIECE_BYTES
+        && let Some(loaded) = load_in_pieces(&file, reader.size, hash)
     {
-        use rayon::prelude::*;
-        use std::os::unix::fs::FileExt;
-
-        /// Long enough to pay for waking a thread, and for a disk to seek.
-        const PIECE_BYTES: usize = 1 << 20;
-
-        if reader.size >= 2 * PIECE_BYTES {
-            let mut bytes = zeroed(reader.size)?;
-            let read =
-                (bytes.par_chunks_mut(PIECE_BYTES).enumerate()).try_for_each(|(index, piece)| {
-                    file.read_exact_at(piece, (index * PIECE_BYTES) as u64)
-                });
-            // Otherwise the reader finds out why: the file may only have shrunk.
-            if read.is_ok() {
-                return Ok(bytes);
-            }
-        }
+        return Ok(loaded);
     }
-    reader.read_all(Vec::new())
+    // If that failed, the reader finds out why: the file may only have shrunk.
+    Ok((reader.read_all(Vec::new())?, None))
+}
+
+#[cfg(unix)]
+fn load_in_pieces(
+    file: &File,
+    size: usize,
+    hash: Option<Hash>,
+) -> Option<(Vec<u8>, Option<Prefix>)> {
+    use rayon::prelude::*;
+    use std::os::unix::fs::FileExt;
+
+    /// Reading from the system's cache is at least this many times as fast as hashing.
+    const READ_SPEED: usize = 6;
+
+    let mut start = zeroed(hash.map_or(0, |_| size / READ_SPEED)).ok()?;
+    file.read_exact_at(&mut start, 0).ok()?;
+    let read_on = || {
+        let mut bytes = zeroed(size).ok()?;
+        let (known, rest) = bytes.split_at_mut(start.len());
+        known.copy_from_slice(&start);
+        (rest.par_chunks_mut(PIECE_BYTES).enumerate()).try_for_each(|(index, piece)| {
+            file.read_exact_at(piece, (start.len() + index * PIECE_BYTES) as u64)
+                .ok()
+        })?;
+        Some(bytes)
+    };
+    let (hashed, bytes) = rayon::join(|| hash?(&start), read_on);
+    Some((bytes?, hashed))
+}
+
+/// Other systems cannot read at an offset without moving the file's position.
+#[cfg(not(unix))]
+fn load_in_pieces(_: &File, _: usize, _: Option<Hash>) -> Option<(Vec<u8>, Option<Prefix>)> {
+    None
 }
 
 /// The contents of a file that is already in memory.

@@ -56,6 +56,17 @@ pub(crate) fn leading_text(start: &[u8]) -> Option<Header> {
         .then(|| Header::from_bytes(text))
 }
 
+/// As much of the first section's data as the start of a file has, if that is binary and has an MD5.
+pub(crate) fn leading_data(start: &[u8]) -> Option<&[u8]> {
+    let mut cursor = Cursor::new(start);
+    cursor.copy_text(&mut Vec::new());
+    let fields = cursor.fields().ok()?;
+    let len = fields.size().ok()?;
+    cursor.binary_data(0).ok()?;
+    let is_hashed = fields.text_encoding().is_none() && fields.md5().is_some();
+    is_hashed.then(|| &cursor.rest()[..len.min(cursor.rest().len())])
+}
+
 struct Cursor<'a> {
     file: &'a [u8],
     at: usize,

@@ -27,8 +27,35 @@ static SINES: LazyLock<[u32; 64]> =
 
 /// The digest of one message.
 pub(crate) fn digest(message: &[u8]) -> Digest {
-    let state = compress_run(START, message.as_chunks().0, &SINES);
-    cast(compress_run(state, ending(message).as_chunks().0, &SINES).map(u32::to_le_bytes))
+    Prefix::EMPTY.digest(message)
+}
+
+/// The first blocks of a message, already hashed.
+#[derive(Clone, Copy)]
+pub(crate) struct Prefix {
+    state: [u32; 4],
+    blocks: usize,
+}
+
+impl Prefix {
+    pub(crate) const EMPTY: Self = Self {
+        state: START,
+        blocks: 0,
+    };
+
+    pub(crate) fn of(start: &[u8]) -> Self {
+        let run = start.as_chunks().0;
+        Self {
+            state: compress_run(START, run, &SINES),
+            blocks: run.len(),
+        }
+    }
+
+    /// The digest of a message that starts with these blocks.
+    pub(crate) fn digest(self, message: &[u8]) -> Digest {
+        let state = compress_run(self.state, &message.as_chunks().0[self.blocks..], &SINES);
+        cast(compress_run(state, ending(message).as_chunks().0, &SINES).map(u32::to_le_bytes))
+    }
 }
 
 /// The digest of each of up to [`LANES`] messages, of any lengths.
@@ -191,6 +218,18 @@ mod tests {
     fn one_message_of_any_length_has_the_digest_of_the_md5_crate() {
         for message in (0..200).map(noise) {
             assert_eq!(digest(&message), expected(&message), "{}", message.len());
+        }
+    }
+
+    #[test]
+    fn a_prefix_of_any_length_changes_no_digest() {
+        let message = noise(200);
+        for len in 0..=message.len() {
+            assert_eq!(
+                Prefix::of(&message[..len]).digest(&message),
+                expected(&message),
+                "{len}"
+            );
         }
     }
 

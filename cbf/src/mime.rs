@@ -56,6 +56,11 @@ impl Fields {
             .ok_or_else(|| Error::Corrupt("a binary section has no X-Binary-Size".into()))
     }
 
+    /// The digest of the data, in base64.
+    pub(crate) fn md5(&self) -> Option<&str> {
+        self.get("Content-MD5")
+    }
+
     /// The encoding in which the data is written as text, unless it is binary.
     pub(crate) fn text_encoding(&self) -> Option<&str> {
         (self.get("Content-Transfer-Encoding")).filter(|name| !name.eq_ignore_ascii_case("binary"))

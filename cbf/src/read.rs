@@ -8,6 +8,7 @@ use isokern_core::{AnyArray, Device, Error, Result};
 
 use crate::disk::{self, Reader};
 use crate::layout::{self, Extent};
+use crate::md5::Prefix;
 use crate::{Header, Section};
 
 /// An array with the header of its file.
@@ -21,9 +22,15 @@ pub struct Image {
 }
 
 /// Reads the first array of a file, and checks its MD5. [`Cbf`] offers the other choices.
+///
+/// Hashing starts while the file is still being read, and goes on while it is decoded.
 pub fn read(device: &Device, path: impl AsRef<Path>) -> Result<Image> {
-    let file = Cbf::open(path)?;
-    let data = file.array(0)?.read(device)?;
+    let hash = |start: &[u8]| layout::leading_data(start).map(Prefix::of);
+    let (bytes, hashed) = disk::load(path.as_ref(), Some(hash))?;
+    let file = Cbf::parse(bytes.into())?;
+    let mut array = file.array(0)?;
+    array.hashed = hashed.unwrap_or(Prefix::EMPTY);
+    let data = array.read(device)?;
     let header = file.header;
     Ok(Image { data, header })
 }
@@ -75,7 +82,7 @@ pub struct Cbf<'a> {
 impl<'a> Cbf<'a> {
     /// Reads a file.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        Self::parse(disk::load(path.as_ref())?.into())
+        Self::parse(disk::load(path.as_ref(), None)?.0.into())
     }
 
     /// Borrows the bytes of a file.

@@ -16,7 +16,7 @@ use ndarray::{Array, Dimension, IxDyn};
 use crate::Cbf;
 use crate::format::{Compression, Format};
 use crate::layout::check_data_size;
-use crate::md5::{self, Digest};
+use crate::md5::{Digest, Prefix};
 use crate::mime::Fields;
 
 /// From this size up, hashing takes long enough to pay for waking a thread to decode meanwhile.
@@ -31,6 +31,8 @@ pub struct Section<'a> {
     pub(crate) data: Cow<'a, [u8]>,
     /// The digest to check, in base64.
     pub(crate) md5: Option<&'a str>,
+    /// The start of the data, if it was hashed while the file was read.
+    pub(crate) hashed: Prefix,
 }
 
 impl<'a> Section<'a> {
@@ -40,8 +42,13 @@ impl<'a> Section<'a> {
         let format = Format::new(fields, &file.header, index)?;
         let data = data(fields, &file.bytes[extent.data.clone()])?;
         format.check_sizes(data.len(), fields.number("X-Binary-Number-of-Elements")?)?;
-        let md5 = fields.get("Content-MD5").filter(|_| file.check_md5);
-        Ok(Self { format, data, md5 })
+        let md5 = fields.md5().filter(|_| file.check_md5);
+        Ok(Self {
+            format,
+            data,
+            md5,
+            hashed: Prefix::EMPTY,
+        })
     }
 
     /// The type of the pixels.
@@ -103,7 +110,7 @@ impl<'a> Section<'a> {
 
     /// Runs `decode` while another thread checks the MD5, whose error comes first.
     fn verified<R: Send>(&self, decode: impl FnOnce() -> Result<R> + Send) -> Result<R> {
-        let check = || self.check_digest(md5::digest(&self.data));
+        let check = || self.check_digest(self.hashed.digest(&self.data));
         let (checked, decoded) = match self.md5 {
             None => return decode(),
             Some(_) if self.data.len() < OVERLAP_BYTES => (check(), decode()),

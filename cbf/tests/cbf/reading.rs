@@ -155,16 +155,46 @@ fn a_wrong_md5_is_an_error_unless_the_check_is_off() {
     }
 }
 
+/// Threads share such a file, and hash its start before its end has been read.
 #[test]
-fn a_file_large_enough_for_several_threads_reads_whole_or_says_that_it_is_cut() {
+fn a_large_file_on_disk_reads_whole_or_gives_its_error() {
     let folder = tempfile::tempdir().unwrap();
-    let (path, pixels) = (folder.path().join("large.cbf"), frame((1700, 1900), 0));
-    let file = pilatus_file(&pixels);
-    assert!(file.len() > 3 << 20);
-    std::fs::write(&path, &file).unwrap();
-    assert!(cbf::read(&cpu(), &path).unwrap().data == pixels.into());
-    std::fs::write(&path, &file[..3 << 20]).unwrap();
-    assert_error!(cbf::read(&cpu(), &path), Truncated, "cut short");
+    let path = folder.path().join("large.cbf");
+    let read = |bytes: &[u8]| {
+        std::fs::write(&path, bytes).unwrap();
+        cbf::read(&cpu(), &path).map(|image| image.data)
+    };
+    let large = frame((1700, 1900), 0);
+    let bytes = pilatus_file(&large);
+    assert!(read(&bytes).unwrap() == large.into());
+    assert!(
+        Cbf::open(&path)
+            .unwrap()
+            .array(0)
+            .unwrap()
+            .read(&cpu())
+            .unwrap()
+            == decode(&bytes).unwrap()
+    );
+    assert_error!(read(&bytes[..3 << 20]), Truncated, "cut short");
+    for at in [data_range(&bytes).start, 3 << 20] {
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 1;
+        assert_error!(read(&damaged), Corrupt, "MD5");
+    }
+
+    // The first array may end within that start, begin after it, or be text.
+    let comments = "# a comment\r\n".repeat(200_000).into_bytes();
+    for parts in [
+        [&file(), &bytes],
+        [&comments, &file()],
+        [&base64_file().0, &bytes],
+    ] {
+        assert_eq!(
+            read(&parts.map(Vec::as_slice).concat()).unwrap(),
+            pixels().into()
+        );
+    }
 }
 
 #[test]
