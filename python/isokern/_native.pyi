@@ -1,4 +1,4 @@
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from typing import Any, Literal, Self, TypeAlias, TypeVar, final, overload
 
@@ -148,7 +148,7 @@ class Device:
     ) -> None: ...
     def stack(
         self,
-        paths: Sequence[_Path],
+        paths: Iterable[_Path],
         *,
         min_valid: float | None = None,
         max_valid: float | None = None,

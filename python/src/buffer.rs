@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::array::Dtype;
-use crate::convert::detached;
+use crate::convert::{call, detached};
 use crate::fork::Local;
 
 type Typed<T> = isokern::Buffer<T, IxDyn>;
@@ -87,8 +87,8 @@ impl Buffer {
                 "a buffer becomes an array only by a copy",
             ));
         }
-        py.import("numpy")?
-            .call_method1("asarray", (self.numpy(py)?, dtype))
+        let array = self.numpy(py)?;
+        call!(py, "numpy", "asarray", (array, dtype))
     }
 
     fn __repr__(&self) -> String {

@@ -8,8 +8,9 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::Device;
-use crate::array::{Array, Destination, Dtype, hand_over};
-use crate::convert::{Shape, detached};
+use crate::array::{Array, Dtype};
+use crate::convert::{Shape, call, detached};
+use crate::output::{Destination, hand_over};
 
 pub fn dialect_named(name: &str) -> PyResult<Dialect> {
     match name {
@@ -29,10 +30,7 @@ impl<'py> FromPyObject<'_, 'py> for Stream<'py> {
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
         if object.is_instance_of::<PyBytes>() {
-            return object
-                .py()
-                .import("numpy")?
-                .call_method1("frombuffer", (object, "u1"))?
+            return call!(object.py(), "numpy", "frombuffer", (object, "u1"))?
                 .extract()
                 .map(Self);
         }

@@ -10,13 +10,14 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyType};
 
 use crate::Device;
-use crate::array::{Array, Destination};
+use crate::array::Array;
 use crate::byte_offset::dialect_named;
 use crate::convert::{Count, detached, exception, plain, record};
 use crate::fork::Host;
+use crate::output::Destination;
 
 /// The CIF text of a CBF file. Index it by tag, in any letter case: `header["_axis.id"]`.
-#[pyclass(frozen, module = "isokern")]
+#[pyclass(frozen, mapping, module = "isokern")]
 pub struct Header(cbf::Header);
 
 #[pymethods]

@@ -18,7 +18,10 @@ pub fn exception(error: Error) -> PyErr {
         // With a number, Python picks the subclass, such as `FileNotFoundError`.
         Error::Io { path, cause } => match cause.raw_os_error() {
             Some(number) => {
-                PyOSError::new_err((number, cause.kind().to_string(), path.into_os_string()))
+                let words = cause
+                    .to_string()
+                    .replace(&format!(" (os error {number})"), "");
+                PyOSError::new_err((number, words, path.into_os_string()))
             }
             None => PyOSError::new_err(message),
         },
@@ -116,12 +119,21 @@ impl<'py> IntoPyObject<'py> for Position {
     }
 }
 
+/// Calls a function of a Python module. Importing takes longer than a small operation, so each
+/// place does it once.
+macro_rules! call {
+    ($py:expr, $module:literal, $name:literal, $arguments:expr) => {{
+        static FUNCTION: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
+        (FUNCTION.import($py, $module, $name)).and_then(|function| function.call1($arguments))
+    }};
+}
+pub(crate) use call;
+
 /// Makes one of the named tuples in `isokern._results`.
 macro_rules! record {
-    ($py:expr, $name:literal, $fields:expr) => {{
-        static CLASS: pyo3::sync::PyOnceLock<Py<PyAny>> = pyo3::sync::PyOnceLock::new();
-        CLASS.import($py, "isokern._results", $name)?.call1($fields)
-    }};
+    ($py:expr, $name:literal, $fields:expr) => {
+        $crate::convert::call!($py, "isokern._results", $name, $fields)
+    };
 }
 pub(crate) use record;
 
@@ -129,5 +141,5 @@ pub(crate) use record;
 pub fn plain<'py>(py: Python<'py>, value: &impl serde::Serialize) -> PyResult<Bound<'py, PyAny>> {
     let text =
         serde_json::to_string(value).map_err(|error| PyValueError::new_err(error.to_string()))?;
-    py.import("json")?.call_method1("loads", (text,))
+    call!(py, "json", "loads", (text,))
 }

@@ -5,12 +5,13 @@ use isokern::ndarray::Array2;
 use isokern::reduce::Number;
 use isokern::with_element;
 use numpy::{AllowTypeChange, IntoPyArray, PyArray2, PyArrayLikeDyn};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::Device;
-use crate::array::{Array, Destination, Mask};
-use crate::convert::{Count, Scalar, detached, exception};
+use crate::array::{Array, Mask};
+use crate::convert::{Count, Scalar, call, detached, exception};
+use crate::output::Destination;
 
 /// Points as rows that start with x and y: those of `corners`, or OpenCV's of shape (n, 1, 2).
 struct Points(Vec<[f32; 2]>);
@@ -19,11 +20,8 @@ impl FromPyObject<'_, '_> for Points {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let array: PyArrayLikeDyn<'_, f32, AllowTypeChange> = object
-            .py()
-            .import("numpy")?
-            .call_method1("array", (object, "f4"))?
-            .extract()?;
+        let array: PyArrayLikeDyn<'_, f32, AllowTypeChange> =
+            call!(object.py(), "numpy", "array", (object, "f4"))?.extract()?;
         let array = array.as_array();
         match array.shape() {
             [0, ..] => Ok(Self(Vec::new())),
@@ -157,7 +155,7 @@ impl Device {
             let a = a.source::<T>()?;
             let peaks = detached(py, || device.find_peaks(&a, threshold.0.to_threshold()?, &options))?;
             Ok(rows(&peaks).into_pyarray(py))
-        }, else Err(PyTypeError::new_err(format!("find_peaks takes f32 or i32, not {}", a.element()))))
+        }, else Err(PyValueError::new_err(format!("find_peaks takes f32 or i32, not {}", a.element()))))
     }
 
     /// OpenCV's `cornerSubPix`: returns the points, moved to sub-pixel positions, as rows of x, y.

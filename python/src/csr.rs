@@ -2,16 +2,18 @@
 
 use std::ops::Range;
 
+use isokern::ElementType::{F16, I32, I64};
 use isokern::csr::{Csr, DensifyOptions, Index, Keep};
 use isokern::ndarray::Dimension;
-use isokern::{ElementType, with_element};
-use numpy::IntoPyArray;
+use isokern::with_element;
+use numpy::PyUntypedArrayMethods;
 use pyo3::exceptions::{PyTypeError, PyValueError};
-use pyo3::prelude::*;
+use pyo3::{intern, prelude::*};
 
 use crate::Device;
-use crate::array::{Array, Destination, Element};
-use crate::convert::{Count, Scalar, Shape, detached, exception};
+use crate::array::{Array, Element, is_boolean};
+use crate::convert::{Count, Scalar, call, detached, exception};
+use crate::output::{Destination, hand_over_matrix};
 
 /// The shape and the three arrays of a `csr_matrix` or a `csr_array`.
 struct Matrix<'py> {
@@ -19,41 +21,61 @@ struct Matrix<'py> {
     indptr: Array<'py>,
     indices: Array<'py>,
     data: Array<'py>,
+    boolean: bool,
 }
 
 impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
     type Error = PyErr;
 
     fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        let py = object.py();
         if !object
-            .getattr("format")
-            .and_then(|format| format.eq("csr"))
+            .getattr(intern!(py, "format"))
+            .and_then(|format| format.eq(intern!(py, "csr")))
             .unwrap_or(false)
         {
             let given = object.get_type().name()?;
             return Err(PyTypeError::new_err(format!(
-                "densify takes a SciPy CSR matrix, such as `tocsr()` gives, not a {given}"
+                "densify takes a SciPy CSR matrix, such as `tocsr()` gives, not {given}"
             )));
         }
-        let Shape(shape) = object.getattr("shape")?.extract()?;
-        let &[height, width] = shape.slice() else {
+        let shape = object.getattr(intern!(py, "shape"))?;
+        let Ok((Count(height), Count(width))) = shape.extract() else {
             return Err(PyValueError::new_err(format!(
-                "densify takes a 2-D matrix, not one of shape {:?}",
-                shape.slice()
+                "densify takes a 2-D matrix, not one of shape {shape}"
             )));
         };
-        let numpy = object.py().import("numpy")?;
-        let part = |name| {
-            numpy
-                .call_method1("ascontiguousarray", (object.getattr(name)?,))?
-                .extract()
-        };
+        let data = object.getattr(intern!(py, "data"))?;
+        let mut indptr = contiguous(&object.getattr(intern!(py, "indptr"))?)?;
+        let mut indices = contiguous(&object.getattr(intern!(py, "indices"))?)?;
+        // SciPy makes no other pairs itself, but works with them once they are assigned.
+        if !matches!(
+            (indptr.element(), indices.element()),
+            (I32, I32) | (I64, I64)
+        ) {
+            let widen = |name| {
+                object
+                    .getattr(name)?
+                    .call_method1("astype", ("i8",))?
+                    .extract()
+            };
+            (indptr, indices) = (widen("indptr")?, widen("indices")?);
+        }
         Ok(Self {
             shape: (height, width),
-            indptr: part("indptr")?,
-            indices: part("indices")?,
-            data: part("data")?,
+            indptr,
+            indices,
+            data: contiguous(&data)?,
+            boolean: is_boolean(&data),
         })
+    }
+}
+
+/// A part of a matrix, copied only if it has gaps.
+fn contiguous<'py>(part: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
+    match part.extract()? {
+        Array::Host(array, _) if !array.is_c_contiguous() => array.call_method0("copy")?.extract(),
+        array => Ok(array),
     }
 }
 
@@ -68,33 +90,53 @@ impl Device {
         py: Python<'py>,
         csr: Matrix<'py>,
         fill: Option<Scalar>,
-        rows: Option<(Count, Count)>,
+        rows: Option<[Count; 2]>,
         out: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
+        let as_booleans = csr.boolean && out.is_none();
         let (device, out) = (
             self.get(py)?,
             Destination::new(py, out, &[&csr.indptr, &csr.indices, &csr.data])?,
         );
-        let rows = rows.map_or(0..csr.shape.0, |(start, stop)| start.0..stop.0);
-        with_element!(csr.data.element(), T => match csr.indices.element() {
-            ElementType::I32 => densify::<T, i32>(&device, &csr, fill, rows, out),
+        let rows = rows.map_or(0..csr.shape.0, |[start, stop]| start.0..stop.0);
+        let dense = with_element!(csr.data.element(), T => match csr.indices.element() {
+            I32 => densify::<T, i32>(&device, &csr, fill, rows, out),
             _ => densify::<T, i64>(&device, &csr, fill, rows, out),
-        })
+        })?;
+        if as_booleans {
+            return dense.call_method1("astype", ("bool",));
+        }
+        Ok(dense)
     }
 
     /// Collects what is not zero, or what is greater than `above`, as a SciPy `csr_array`.
+    ///
+    /// SciPy has no `float16` matrices, so such values become `float32`.
     #[pyo3(signature = (a, *, above = None))]
     fn sparsify<'py>(
         &self,
         py: Python<'py>,
-        a: Array<'py>,
+        a: Bound<'py, PyAny>,
         above: Option<Scalar>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let device = self.get(py)?;
-        with_element!(a.element(), T => match i32::try_from(a.source::<T>()?.raw_dim().size()) {
-            Ok(_) => sparsify::<T, i32>(py, &device, &a, above),
-            Err(_) => sparsify::<T, i64>(py, &device, &a, above),
-        })
+        let (device, dense) = (self.get(py)?, a.extract::<Array<'_>>()?);
+        let (shape, [mut data, indices, indptr]) = with_element!(dense.element(), T => {
+            match i32::try_from(dense.source::<T>()?.raw_dim().size()) {
+                Ok(_) => sparsify::<T, i32>(py, &device, &dense, above),
+                Err(_) => sparsify::<T, i64>(py, &device, &dense, above),
+            }
+        })?;
+        if is_boolean(&a) {
+            data = data.call_method1("view", ("bool",))?;
+        } else if dense.element() == F16 {
+            data = data.call_method1("astype", ("f4",))?;
+        }
+        call!(
+            py,
+            "scipy.sparse",
+            "csr_array",
+            ((data, indices, indptr), shape)
+        )
     }
 }
 
@@ -122,25 +164,19 @@ fn densify<'py, T: Element, I: Index + Element>(
     )
 }
 
+/// A matrix's shape, and SciPy's `data`, `indices` and `indptr`.
+type Parts<'py> = ((usize, usize), [Bound<'py, PyAny>; 3]);
+
 fn sparsify<'py, T: Element, I: Index + Element>(
     py: Python<'py>,
     device: &isokern::Device,
     a: &Array<'py>,
     above: Option<Scalar>,
-) -> PyResult<Bound<'py, PyAny>> {
+) -> PyResult<Parts<'py>> {
     let a = a.source::<T>()?;
-    let (shape, (indptr, indices, data)) = detached(py, || {
-        let keep = above.map_or(Ok(Keep::NonZero), |above| {
-            above.0.to_threshold().map(Keep::Above)
-        })?;
-        let matrix: Csr<T, I> = device.sparsify(&a, keep)?;
-        Ok((matrix.shape(), matrix.into_vecs()?))
+    let matrix: Csr<T, I> = detached(py, || {
+        let threshold = above.map(|above| above.0.to_threshold()).transpose()?;
+        device.sparsify(&a, threshold.map_or(Keep::NonZero, Keep::Above))
     })?;
-    let arrays = (
-        data.into_pyarray(py),
-        indices.into_pyarray(py),
-        indptr.into_pyarray(py),
-    );
-    py.import("scipy.sparse")?
-        .call_method1("csr_array", (arrays, shape))
+    Ok((matrix.shape(), hand_over_matrix(py, matrix)?))
 }

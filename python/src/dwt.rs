@@ -2,20 +2,17 @@
 
 use isokern::dwt::{DwtOptions, Wavelet};
 use isokern::with_element;
-use pyo3::exceptions::PyTypeError;
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::Device;
-use crate::array::{Array, Destination, Dtype};
+use crate::array::{Array, Dtype};
 use crate::convert::{Count, exception};
+use crate::output::Destination;
 
 const ZERO: Count = Count(0);
 
-fn transform(
-    wavelet: &str,
-    levels: Count,
-    (x, y): (Count, Count),
-) -> PyResult<(Wavelet, DwtOptions)> {
+fn transform(wavelet: &str, levels: Count, [x, y]: [Count; 2]) -> PyResult<(Wavelet, DwtOptions)> {
     let options = DwtOptions::default()
         .levels(levels.0)
         .origin(x.0 as u64, y.0 as u64);
@@ -31,7 +28,7 @@ impl Device {
     /// of the first sample. `uint8` and `uint16` widen to `dtype`: by default that of `out`, or
     /// else `int32` or `float32`.
     #[pyo3(
-        signature = (a, wavelet, levels = Count(1), origin = (ZERO, ZERO), *, dtype = None, out = None),
+        signature = (a, wavelet, levels = Count(1), origin = [ZERO; 2], *, dtype = None, out = None),
         text_signature = "($self, a, wavelet, levels=1, origin=(0, 0), *, dtype=None, out=None)"
     )]
     fn dwt<'py>(
@@ -40,7 +37,7 @@ impl Device {
         a: Array<'py>,
         wavelet: &str,
         levels: Count,
-        origin: (Count, Count),
+        origin: [Count; 2],
         dtype: Option<Dtype>,
         out: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
@@ -52,7 +49,7 @@ impl Device {
             .or(out.element())
             .unwrap_or(usual);
         let unsuited = || {
-            Err(PyTypeError::new_err(format!(
+            Err(PyValueError::new_err(format!(
                 "dwt cannot turn {} into {element}",
                 a.element()
             )))
@@ -70,7 +67,7 @@ impl Device {
     ///
     /// With `reduce`, it stops that many levels short, at a lower resolution.
     #[pyo3(
-        signature = (c, wavelet, levels = Count(1), origin = (ZERO, ZERO), *, reduce = ZERO, out = None),
+        signature = (c, wavelet, levels = Count(1), origin = [ZERO; 2], *, reduce = ZERO, out = None),
         text_signature = "($self, c, wavelet, levels=1, origin=(0, 0), *, reduce=0, out=None)"
     )]
     fn idwt<'py>(
@@ -79,7 +76,7 @@ impl Device {
         c: Array<'py>,
         wavelet: &str,
         levels: Count,
-        origin: (Count, Count),
+        origin: [Count; 2],
         reduce: Count,
         out: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {

@@ -14,6 +14,7 @@ mod csr;
 mod device;
 mod dwt;
 mod fork;
+mod output;
 mod reduce;
 mod stack;
 

@@ -8,8 +8,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::{IntoPyObjectExt, prelude::*};
 
 use crate::Device;
-use crate::array::{Array, Destination, Mask};
+use crate::array::{Array, Mask};
 use crate::convert::{Position, Scalar, detached, record};
+use crate::output::Destination;
 
 /// Runs one of the reductions along an axis, whose forms share their arguments.
 macro_rules! along {

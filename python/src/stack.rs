@@ -7,12 +7,30 @@ use std::sync::mpsc;
 use isokern::cbf::{Stack, StackOptions};
 use isokern::with_array;
 use numpy::ToPyArray;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use crate::Device;
 use crate::convert::{Scalar, exception, record};
 use crate::fork::Host;
 use crate::reduce::{fields, stats};
+
+/// Any iterable of paths, such as `Path.glob` gives.
+struct Paths(Vec<PathBuf>);
+
+impl FromPyObject<'_, '_> for Paths {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        if let Ok(path) = object.extract::<PathBuf>() {
+            return Err(PyTypeError::new_err(format!(
+                "stack takes several paths, such as `sorted(glob.glob(pattern))` gives, not just {path:?}"
+            )));
+        }
+        let paths = object.try_iter()?.map(|path| path?.extract());
+        paths.collect::<PyResult<_>>().map(Self)
+    }
+}
 
 #[pymethods]
 impl Device {
@@ -26,13 +44,14 @@ impl Device {
     fn stack<'py>(
         &self,
         py: Python<'py>,
-        paths: Vec<PathBuf>,
+        paths: Paths,
         min_valid: Option<Scalar>,
         max_valid: Option<Scalar>,
         check_md5: bool,
         skip_bad: bool,
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
+        let Paths(paths) = paths;
         let mut options = StackOptions::default().check_md5(check_md5);
         (options.min_valid, options.max_valid) =
             (min_valid.map(|end| end.0), max_valid.map(|end| end.0));

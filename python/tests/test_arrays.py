@@ -124,6 +124,27 @@ def test_what_is_not_plain_numbers_is_a_type_error(a):
         isokern.sum(a)
 
 
+def test_a_path_in_place_of_an_array_is_named():
+    with pytest.raises(TypeError, match="array of numbers here, not str"):
+        isokern.corners("photo.png")
+
+
+def test_a_type_that_an_operation_lacks_is_a_value_error():
+    image = np.zeros((4, 4), "u1")
+    with pytest.raises(ValueError, match="not u8"):
+        isokern.find_peaks(image, 0)
+    with pytest.raises(ValueError, match="u8 into i64"):
+        isokern.dwt(image, "haar", dtype="i8")
+
+
+def test_an_out_that_reaches_back_into_the_input_is_refused():
+    memory = np.arange(8, dtype="i4")
+    with pytest.raises(ValueError, match="overlaps"):
+        isokern.dwt(memory[:4], "haar", out=memory[6:2:-1])
+    isokern.dwt(memory[:4], "haar", levels=0, out=memory[7:3:-1])
+    assert memory.tolist() == [0, 1, 2, 3, 3, 2, 1, 0]
+
+
 def test_an_impossible_size_is_a_memory_error():
     with pytest.raises(MemoryError):
         isokern.Device().zeros((1 << 40, 1 << 40))

@@ -96,3 +96,18 @@ def test_a_bad_frame_raises_unless_it_is_to_be_skipped(series):
 def test_an_exception_in_progress_ends_the_series(series):
     with pytest.raises(ZeroDivisionError):
         isokern.stack(series[1], progress=lambda done, total: 1 / 0)
+
+
+def test_a_series_may_be_any_iterable_of_paths_but_not_one_path(series, tmp_path):
+    frames, paths = series
+    assert np.array_equal(isokern.stack(tmp_path.glob("*.cbf")).max, frames.max(0))
+    with pytest.raises(TypeError, match="several paths"):
+        isokern.stack(paths[0])
+
+
+def test_a_missing_file_is_worded_as_python_words_it(tmp_path):
+    with pytest.raises(FileNotFoundError) as theirs:
+        (tmp_path / "missing.cbf").read_bytes()
+    with pytest.raises(FileNotFoundError) as ours:
+        isokern.read_cbf(tmp_path / "missing.cbf")
+    assert str(ours.value) == str(theirs.value)

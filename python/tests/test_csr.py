@@ -27,6 +27,37 @@ def test_duplicates_add_with_wide_indices():
     assert isokern.densify(matrix).tolist() == [[5, 0, 3]]
 
 
+@pytest.mark.parametrize(("pointers", "columns"), [("i8", "i4"), ("u4", "u4"), (">i4", "i4")])
+def test_assigned_parts_may_have_any_index_type_and_strides(dense, pointers, columns):
+    matrix = csr_array(dense)
+    matrix.indptr, matrix.indices = matrix.indptr.astype(pointers), matrix.indices.astype(columns)
+    matrix.data = matrix.data.repeat(2)[::2]
+    assert np.array_equal(isokern.densify(matrix), dense)
+
+
+def test_booleans_stay_booleans(device, dense):
+    matrix = device.sparsify(dense > 50)
+    assert matrix.dtype == bool
+    assert np.array_equal(dense[device.densify(matrix)], dense[dense > 50])
+
+
+def test_float16_widens_because_scipy_has_none(dense):
+    restored = isokern.sparsify(dense.astype("f2")).toarray()
+    assert restored.dtype == "f4"
+    assert np.array_equal(restored, dense)
+
+
+def test_a_matrix_keeps_its_memory_until_its_last_array_goes(dense):
+    isokern.Device("cpu").release_scratch()
+    data = isokern.sparsify(dense).data
+    address = data.ctypes.data
+    other = isokern.sparsify(-dense)
+    other.data *= 2
+    assert np.array_equal(data, dense[dense != 0])
+    del data
+    assert isokern.sparsify(dense).data.ctypes.data == address
+
+
 def test_fill_rows_out_and_threshold(dense):
     out = np.zeros((5, 70), dense.dtype)
     isokern.densify(csr_array(dense), fill=-7, rows=(3, 8), out=out)

@@ -17,8 +17,10 @@ def test_every_name_has_a_docstring():
 
 
 def test_the_manuals_programs_run(tmp_path, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    programs = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
-    assert programs
+    root = Path(__file__).parents[2]
+    texts = [page.read_text("utf-8") for page in [root / "README.md", *root.glob("docs/*.md")]]
+    pages = [re.findall(r"```python\n(.*?)```", text, re.DOTALL) for text in texts]
+    assert any(pages)
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(programs), {})
+    for programs in pages:
+        exec("\n".join(programs), {})
