@@ -99,16 +99,16 @@ pub(crate) fn sparsify(cl: &OpenCl, mut job: SparsifyJob<'_>) -> Result<()> {
             .element("T", element)
             .set("ITEM_CELLS", ITEM_CELLS)
     };
-    let programs = |group_size| -> Result<_> {
+    // Both passes must cut the same tiles, so they take the largest group that suits both.
+    let mut group_size = GROUP_SIZE;
+    let (mark, gather) = loop {
         let mark = cl.program(MARK, &defines(element), group_size)?;
-        Ok((
-            mark,
-            cl.program(GATHER, &defines(element.unsigned()), group_size)?,
-        ))
+        let gather = cl.program(GATHER, &defines(element.unsigned()), mark.group_size())?;
+        group_size = gather.group_size();
+        if group_size == mark.group_size() {
+            break (mark, gather);
+        }
     };
-    // Both passes must cut the same tiles, so they share the smaller of their largest groups.
-    let (mark, gather) = programs(GROUP_SIZE)?;
-    let (mark, gather) = programs(mark.group_size().min(gather.group_size()))?;
 
     let tiles = cells.div_ceil(mark.group_size() * ITEM_CELLS);
     let marks = cl.scratch::<u16>(tiles * mark.group_size())?;
