@@ -1,7 +1,7 @@
 // One level of a reduction along the middle axis of [outer, len, inner].
 //
-// The host defines BLOCK, SHORT and IS_SUM. Each block of each lane becomes one `Partial`. While a lane has
-// more than one, the next level takes those as its rows.
+// The host defines BLOCK, SHORT and IS_SUM. Each piece of each lane becomes one `Partial`. While a
+// lane has more than one, the next level takes those as its rows.
 
 #if !IS_SUM
 
@@ -125,30 +125,37 @@ INLINE Partial fold_rows(Rows rows, u32 first, u32 sharers) {
     return sum;
 }
 
-// `sharers` work-items fold each block. They are `run` apart, so that those between them take
-// neighbouring lanes. Both are powers of two. Of each pair of pointers, one is null.
+// A task is `turns` neighbouring blocks of a lane, which `sharers` work-items fold. Those are `run`
+// apart, so that the ones between them take neighbouring lanes. All three are powers of two. Of each
+// pair of pointers, one is null.
 KERNEL void fold_axis(__global const Bits *elements, __global const Partial *partials, u64 outer, u64 len,
-                      u64 inner, u32 span, u32 sharers, u32 run, u32 mirror, __global Result *results,
-                      __global Partial *next, __global u32 *overflowed) {
+                      u64 inner, u64 pieces, u32 turns, u32 span, u32 sharers, u32 run, u32 mirror,
+                      __global Result *results, __global Partial *next, __global u32 *overflowed) {
     __local Partial sums[GROUP_SIZE];
     const u32 item = get_local_id(0), sharer = item / run % sharers;
-    const u64 blocks = (len + BLOCK - 1) / BLOCK, tasks = outer * blocks * inner;
+    const u64 tasks = outer * pieces * inner;
     const u64 task = (u64)get_group_id(0) * (GROUP_SIZE / sharers) + item / (run * sharers) * run + item % run;
+    // A division costs as much as a short lane, so the usual shapes skip theirs.
+    const u64 slab = inner == 1 ? task : task / inner, matrix = pieces == 1 ? slab : slab / pieces;
 
-    Partial sum = NEUTRAL;
-    if (task < tasks) {
-        // A division costs as much as a short lane, so the usual shapes skip theirs.
-        const u64 slab = inner == 1 ? task : task / inner, matrix = blocks == 1 ? slab : slab / blocks;
-        const u64 first_row = (slab - matrix * blocks) * BLOCK;
-        const u64 start = (matrix * len + first_row) * inner + (task - slab * inner);
-        const Rows rows = {elements ? elements + start : 0, partials ? partials + start : 0, inner,
-                           min(len - first_row, (u64)BLOCK), span, mirror};
-        sum = fold_rows(rows, sharer, sharers);
-    }
-    for (u32 reach = sharers / 2; reach > 0; reach /= 2) {
-        if (sharer / reach == 1) sums[item] = sum;
+    Partial carried[32], sum = NEUTRAL;
+    for (u32 turn = 0, depth = 0; turn < turns; turn++) {
+        const u64 first_row = ((slab - matrix * pieces) * turns + turn) * BLOCK;
+        sum = NEUTRAL;
+        if (task < tasks && first_row < len) {
+            const u64 start = (matrix * len + first_row) * inner + (task - slab * inner);
+            const Rows rows = {elements ? elements + start : 0, partials ? partials + start : 0, inner,
+                               min(len - first_row, (u64)BLOCK), span, mirror};
+            sum = fold_rows(rows, sharer, sharers);
+        }
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (sharer < reach) sum = combine(sum, sums[item + reach * run]);
+        for (u32 reach = sharers / 2; reach > 0; reach /= 2) {
+            if (sharer / reach == 1) sums[item] = sum;
+            barrier(CLK_LOCAL_MEM_FENCE);
+            if (sharer < reach) sum = combine(sum, sums[item + reach * run]);
+        }
+        for (u32 carries = turn; carries & 1; carries /= 2) sum = combine(carried[--depth], sum);
+        if (turn + 1 < turns) carried[depth++] = sum;
     }
 
     if (task >= tasks || sharer > 0) return;

@@ -1,11 +1,10 @@
-//! Launches the reductions along an axis: a level for each factor of [`BLOCK`] in its length.
+//! Launches the reductions along an axis: each level leaves a shorter one for the next.
 
 use isokern_core::reduce::{AxisJob, AxisOp, BLOCK};
 use isokern_core::{Backend, Error, Result};
 
 use super::GROUP_SIZE;
-use crate::OpenCl;
-use crate::{Defines, Scratch};
+use crate::{Argument, Defines, OpenCl, Scratch};
 
 const SOURCE: &str = concat!(include_str!("element.cl"), include_str!("axis.cl"));
 
@@ -40,68 +39,92 @@ pub(super) fn reduce_axis(cl: &OpenCl, mut job: AxisJob<'_>) -> Result<()> {
     let overflowed = may_overflow.then(|| cl.zeroed::<u32>(1)).transpose()?;
     let partial_words = if may_overflow { 2 } else { 1 };
 
-    let mut partials: Option<Scratch> = None;
-    loop {
-        if len <= SHORT && partials.is_none() {
-            let lanes = outer * inner;
-            let groups = lanes.div_ceil(SHORT * program.group_size());
+    let lanes = outer * inner;
+    if len <= SHORT {
+        let groups = lanes.div_ceil(SHORT * program.group_size());
+        let arguments: [&dyn Argument; _] = [
+            &input,
+            &lanes,
+            &(len as u32),
+            &inner,
+            &mirror,
+            &job.output(),
+            &overflowed,
+        ];
+        program.launch("fold_short", [groups], &arguments)?;
+    } else {
+        let mut partials: Option<Scratch> = None;
+        while len > 1 {
+            let level = Level::new(cl, program.group_size(), [outer, len, inner]);
+            let words = lanes * level.pieces * partial_words;
+            let next = (level.pieces > 1)
+                .then(|| cl.scratch::<u64>(words))
+                .transpose()?;
+            let elements = partials.is_none().then_some(input);
+            let counts = [level.turns, level.span, level.sharers, level.run];
+            let [turns, span, sharers, run] = counts.map(|count| count as u32);
             program.launch(
-                "fold_short",
-                [groups],
+                "fold_axis",
+                [level.groups],
                 &[
-                    &input,
-                    &lanes,
-                    &(len as u32),
+                    &elements,
+                    &partials,
+                    &outer,
+                    &len,
                     &inner,
+                    &level.pieces,
+                    &turns,
+                    &span,
+                    &sharers,
+                    &run,
                     &mirror,
                     &job.output(),
+                    &next,
                     &overflowed,
                 ],
             )?;
-            break;
+            (partials, len) = (next, level.pieces);
         }
-        let blocks = len.div_ceil(BLOCK);
-        let tasks = outer * blocks * inner;
-        let span = len.min(BLOCK).next_power_of_two();
-        // On a short axis, coalescing gives way to two fans of rows for each work-item.
-        let coalescing = (COALESCED / inner).min((span / (2 * FAN)).max(2));
-        let wanted = coalescing.max(ITEMS_PER_UNIT * cl.compute_units() / tasks);
-        let sharers = wanted
-            .next_power_of_two()
-            .min(span.div_ceil(FAN))
-            .min(program.group_size());
-        let per_group = program.group_size() / sharers;
-        let run = inner.min(per_group).next_power_of_two();
-        let next = (blocks > 1)
-            .then(|| cl.scratch::<u64>(tasks * partial_words))
-            .transpose()?;
-        let elements = partials.is_none().then_some(input);
-        let [span, sharers, run] = [span, sharers, run].map(|count| count as u32);
-        program.launch(
-            "fold_axis",
-            [tasks.div_ceil(per_group)],
-            &[
-                &elements,
-                &partials,
-                &outer,
-                &len,
-                &inner,
-                &span,
-                &sharers,
-                &run,
-                &mirror,
-                &job.output(),
-                &next,
-                &overflowed,
-            ],
-        )?;
-        if next.is_none() {
-            break;
-        }
-        (partials, len) = (next, blocks);
     }
     match overflowed {
         Some(flag) if cl.read_array::<u32, 1>(&flag, 0)? != [0] => Err(job.overflow()),
         _ => Ok(()),
+    }
+}
+
+/// How one launch of `fold_axis` shares out its work. The kernel explains the fields.
+struct Level {
+    pieces: usize,
+    turns: usize,
+    span: usize,
+    sharers: usize,
+    run: usize,
+    groups: usize,
+}
+
+impl Level {
+    fn new(cl: &OpenCl, group_size: usize, [outer, len, inner]: [usize; 3]) -> Self {
+        let (blocks, busy) = (len.div_ceil(BLOCK), ITEMS_PER_UNIT * cl.compute_units());
+        // Once there are tasks enough, they grow instead, which bounds the partial results.
+        let turns = 1
+            << (outer * blocks * inner / busy)
+                .clamp(1, blocks.next_power_of_two())
+                .ilog2();
+        let pieces = blocks.div_ceil(turns);
+        let tasks = outer * pieces * inner;
+        let span = len.min(BLOCK).next_power_of_two();
+        // On a short axis, coalescing gives way to two fans of rows for each work-item.
+        let coalescing = (COALESCED / inner).min((span / (2 * FAN)).max(2));
+        let wanted = coalescing.max(busy / tasks).next_power_of_two();
+        let sharers = wanted.min(span.div_ceil(FAN)).min(group_size);
+        let per_group = group_size / sharers;
+        Self {
+            pieces,
+            turns,
+            span,
+            sharers,
+            run: inner.min(per_group).next_power_of_two(),
+            groups: tasks.div_ceil(per_group),
+        }
     }
 }
