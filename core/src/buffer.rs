@@ -6,6 +6,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use ndarray::{Array, ArrayRef, ArrayView, ArrayViewMut, Dimension, IntoDimension};
 
 use crate::error::ensure;
+use crate::host::zeroed_on;
 use crate::stage::{check_shape, rows_and_columns};
 use crate::strided::copy;
 use crate::{Allocation, Device, Input, Item, Lease, Memory, Output, Result, zeroed};
@@ -120,7 +121,7 @@ impl<T: Item, D: Dimension> Buffer<T, D> {
 
     /// Copies the elements to a new vector, in row-major order.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut vec = zeroed(self.len())?;
+        let mut vec = zeroed_on(self.device.threads(), self.len())?;
         self.read_at(0, &mut vec)?;
         Ok(vec)
     }
@@ -142,7 +143,7 @@ impl<T: Item, D: Dimension> Buffer<T, D> {
             }
         };
         let from = ArrayView::from_shape(self.shape(), packed).expect(SIZED);
-        copy(to.view_mut().into_dyn(), from);
+        copy(self.device.threads(), to.view_mut().into_dyn(), from);
         Ok(())
     }
 
@@ -154,7 +155,7 @@ impl<T: Item, D: Dimension> Buffer<T, D> {
         }
         let pack = |packed: &mut [T]| {
             let to = ArrayViewMut::from_shape(from.shape(), packed).expect(SIZED);
-            copy(to, from.view().into_dyn());
+            copy(self.device.threads(), to, from.view().into_dyn());
         };
         if let Storage::Host(vec) = &mut self.storage {
             pack(vec);
@@ -191,6 +192,10 @@ impl<T: Item, D: Dimension> Buffer<T, D> {
         /// Large enough to hide the cost of starting a transfer.
         const PIECE_BYTES: usize = 16 << 20;
 
+        if let Storage::Host(vec) = &mut self.storage {
+            bytemuck::fill_zeroes(vec);
+            return Ok(());
+        }
         let len = self.len();
         let zeros = zeroed::<T>(len.min(PIECE_BYTES.div_ceil(size_of::<T>())))?;
         (0..len)

@@ -7,6 +7,7 @@ use ndarray::{Dimension, IntoDimension};
 
 use crate::buffer::Storage;
 use crate::error::ensure;
+use crate::host::zeroed_on;
 use crate::{
     AsInput, Backend, Buffer, Error, Info, Item, PinnedBytes, Pool, Result, Source, Threads, zeroed,
 };
@@ -62,7 +63,10 @@ impl Device {
             }
             Source::Resident(buffer) => {
                 self.check_owns(buffer)?;
-                self.upload(&buffer.to_array()?)
+                match buffer.view() {
+                    Some(view) => self.upload(&view),
+                    None => self.upload(&buffer.to_array()?),
+                }
             }
         }
     }
@@ -76,8 +80,10 @@ impl Device {
     /// # Ok::<(), isokern_core::Error>(())
     /// ```
     pub fn zeros<T: Item, S: IntoDimension>(&self, shape: S) -> Result<Buffer<T, S::Dim>> {
-        let mut buffer = self.allocate(shape.into_dimension())?;
-        buffer.clear()?;
+        let (mut buffer, is_zeros) = self.allocate_lazily(shape.into_dimension())?;
+        if !is_zeros {
+            buffer.clear()?;
+        }
         Ok(buffer)
     }
 
@@ -111,10 +117,33 @@ impl Device {
 
     /// Makes a buffer with arbitrary contents, which the caller must fill.
     pub(crate) fn allocate<T: Item, D: Dimension>(&self, dim: D) -> Result<Buffer<T, D>> {
+        self.allocate_with(dim, &mut |len| zeroed_on(self.threads(), len))
+    }
+
+    /// Like [`allocate`](Self::allocate), and tells whether the buffer is new host memory. That is
+    /// zeros, and its pages cost nothing until they are touched.
+    pub(crate) fn allocate_lazily<T: Item, D: Dimension>(
+        &self,
+        dim: D,
+    ) -> Result<(Buffer<T, D>, bool)> {
+        let mut is_new = false;
+        let buffer = self.allocate_with(dim, &mut |len| {
+            is_new = true;
+            zeroed(len)
+        })?;
+        Ok((buffer, is_new))
+    }
+
+    /// Gets host memory from `make`, if the pool has none that fits.
+    fn allocate_with<T: Item, D: Dimension>(
+        &self,
+        dim: D,
+        make: &mut dyn FnMut(usize) -> Result<Vec<T>>,
+    ) -> Result<Buffer<T, D>> {
         let len = self.checked_len::<T>(dim.slice())?;
         let storage = match self.backend().memory() {
             Some(memory) if len > 0 => Storage::Device(memory.allocate(len * size_of::<T>())?),
-            _ => Storage::Host(self.pool().vec(len)?),
+            _ => Storage::Host(self.pool().vec_or(len, make)?),
         };
         Ok(Buffer::new(self.clone(), dim, storage))
     }

@@ -20,6 +20,8 @@ pub mod csr;
 pub mod dwt;
 pub mod reduce;
 #[doc(hidden)]
+pub mod simd;
+#[doc(hidden)]
 pub mod stream;
 
 mod any;
@@ -30,10 +32,10 @@ mod device;
 mod element;
 mod error;
 mod host;
+mod mask;
 mod memory;
 mod operand;
 mod pool;
-mod simd;
 mod stage;
 mod strided;
 mod threads;

@@ -1,6 +1,7 @@
 //! The memory of a device that does not compute on host memory.
 
 use std::any::{Any, type_name};
+use std::fmt;
 use std::ops::{Deref, DerefMut};
 
 use crate::{Error, Result, zeroed};
@@ -62,6 +63,12 @@ impl PinnedBytes {
     /// Wraps a backend's own pinned memory.
     pub fn new(bytes: impl DerefMut<Target = [u8]> + Send + Sync + 'static) -> Self {
         Self(Box::new(bytes))
+    }
+}
+
+impl fmt::Debug for PinnedBytes {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "PinnedBytes[{}]", self.len())
     }
 }
 

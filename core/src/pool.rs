@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
 
+use crate::stream::LINE;
 use crate::{Result, zeroed};
 
 /// Blocks of memory, on the host or a device, that are reused instead of allocated again.
@@ -74,15 +75,24 @@ impl Pool {
 
     /// Lends `len` elements of host memory with arbitrary values, starting on a cache line.
     pub fn scratch<T: Pod + Send + Sync>(&self, len: usize) -> Result<Scratch<T>> {
-        let slack = CACHE_LINE / size_of::<T>().max(1);
+        let slack = LINE / size_of::<T>().max(1);
         let vec = self.vec::<T>(len.saturating_add(slack))?;
-        let start = vec.as_ptr().align_offset(CACHE_LINE).min(slack);
+        let start = vec.as_ptr().align_offset(LINE).min(slack);
         Ok(Scratch { vec, start, len })
     }
 
     /// Lends a vector of exactly `len` arbitrary values.
     pub(crate) fn vec<T: Pod + Send + Sync>(&self, len: usize) -> Result<Lease<Vec<T>>> {
-        let mut vec = self.take(len.saturating_mul(size_of::<T>()), || zeroed(len))?;
+        self.vec_or(len, &mut zeroed)
+    }
+
+    /// Like [`vec`](Self::vec), with a way to make a new one of some length.
+    pub(crate) fn vec_or<T: Pod + Send + Sync>(
+        &self,
+        len: usize,
+        make: &mut dyn FnMut(usize) -> Result<Vec<T>>,
+    ) -> Result<Lease<Vec<T>>> {
+        let mut vec = self.take(len.saturating_mul(size_of::<T>()), || make(len))?;
         vec.resize(len, T::zeroed());
         Ok(vec)
     }
@@ -171,9 +181,6 @@ impl<B: Any + Send + Sync> Drop for Lease<B> {
         }
     }
 }
-
-/// Vector loads that straddle two cache lines cost twice as much.
-const CACHE_LINE: usize = 64;
 
 /// A slice of host memory on loan from [`Pool::scratch`].
 #[derive(Debug)]

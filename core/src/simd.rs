@@ -1,5 +1,9 @@
 //! The instruction sets that host kernels are compiled for.
 
+use half::f16;
+use macro_rules_attribute::apply;
+use multiversion::target::match_target;
+
 /// Compiles a function for the baseline, AVX2 and AVX-512, and picks one at run time.
 ///
 /// Use it as `#[apply(multiversioned!)]`, in a crate that depends on `macro_rules_attribute` and
@@ -15,4 +19,21 @@ macro_rules! multiversioned {
         ))]
         $function
     };
+}
+
+/// Widens as many of the first numbers as the processor has an instruction for, and counts them.
+///
+/// No plain Rust compiles to that instruction, and `half` tests for it anew for each vector.
+#[apply(multiversioned!)]
+pub fn widen_halves(_from: &[f16], _to: &mut [f32]) -> usize {
+    match_target! {
+        "x86_64+f16c" => {
+            let (from, to) = (_from.as_chunks::<8>().0, _to.as_chunks_mut::<8>().0);
+            for (to, &from) in to.iter_mut().zip(from) {
+                *to = bytemuck::cast(std::arch::x86_64::_mm256_cvtph_ps(bytemuck::cast(from)));
+            }
+            8 * from.len().min(to.len())
+        }
+        _ => 0,
+    }
 }

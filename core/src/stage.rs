@@ -3,7 +3,7 @@
 use ndarray::Dimension;
 
 use crate::error::ensure;
-use crate::{Buffer, Device, Input, Item, Output, Result, Source, Target};
+use crate::{Buffer, Device, Error, Input, Item, Output, Result, Source, Target};
 
 /// An input in the backend's kind of memory: the caller's own array, or a copy of it.
 pub(crate) enum Staged<'a, T: Item, D: Dimension> {
@@ -21,8 +21,8 @@ impl<T: Item, D: Dimension> Staged<'_, T, D> {
 }
 
 impl Device {
-    /// Whether the backend computes on host memory.
-    pub(crate) fn is_host(&self) -> bool {
+    /// Whether the device computes on host memory, so that it needs no transfers.
+    pub fn is_host(&self) -> bool {
         self.backend().memory().is_none()
     }
 
@@ -84,4 +84,14 @@ pub(crate) fn rows_and_columns(shape: &[usize]) -> (usize, usize) {
     shape.split_last().map_or((1, 1), |(&columns, outer)| {
         (outer.iter().product(), columns)
     })
+}
+
+/// The height and width of the array that plays `role` in a call.
+pub(crate) fn plane(role: &str, shape: &[usize]) -> Result<(usize, usize)> {
+    match *shape {
+        [height, width] => Ok((height, width)),
+        _ => Err(Error::Invalid(format!(
+            "the {role} has shape {shape:?}, but must have 2 dimensions"
+        ))),
+    }
 }

@@ -16,6 +16,9 @@ use crate::{Element, multiversioned};
 /// The size of a cache line in bytes.
 pub const LINE: usize = 64;
 
+/// The span within which a processor follows a stream of reads by itself.
+pub const PAGE: usize = 4096;
+
 /// Streams to slices borrowed for `'a`, which outlives the fence.
 pub struct Stream<'a>(PhantomData<*mut &'a mut [u8]>);
 
@@ -25,9 +28,10 @@ pub fn scope<'a, R>(work: impl FnOnce(&Stream<'a>) -> R) -> R {
     work(&Stream(PhantomData))
 }
 
+/// A cache line.
 #[derive(Clone, Copy, Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
-struct Line([u8; 64]);
+pub(crate) struct Line(pub(crate) [u8; LINE]);
 
 impl<'a> Stream<'a> {
     /// Copies a slice to one of the same length. Partial cache lines get ordinary stores.
@@ -110,12 +114,26 @@ pub fn map<S: Copy, T>(to: &mut [T], from: &[S], change: impl Fn(S) -> T) {
 /// Starts loading bytes into L2, so that memory works while the caller computes.
 #[inline(always)]
 pub fn prefetch(bytes: &[u8]) {
-    for _byte in bytes.iter().step_by(LINE) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T1>(std::ptr::from_ref(_byte).cast());
-        }
+    for byte in bytes.iter().step_by(LINE) {
+        prefetch_line(byte);
+    }
+}
+
+/// Starts loading as many bytes a page further on, for a caller that is on its way there.
+#[inline(always)]
+pub fn prefetch_after(bytes: &[u8]) {
+    for offset in (0..bytes.len()).step_by(LINE) {
+        prefetch_line(bytes.as_ptr().wrapping_add(offset + PAGE));
+    }
+}
+
+/// Starts loading the cache line at an address, which may be any.
+#[inline(always)]
+pub(crate) fn prefetch_line(_address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing and cannot fault.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
     }
 }

@@ -100,7 +100,10 @@ impl Device {
         max_valid: Option<Scalar>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (device, mut options) = (self.get(py)?, StatsOptions::default());
-        options.include = include.as_ref().map(Mask::source).transpose()?;
+        let include = include.as_ref().map(Mask::source).transpose()?;
+        if let Some(include) = &include {
+            options = options.include(include);
+        }
         (options.min_valid, options.max_valid) =
             (min_valid.map(|end| end.0), max_valid.map(|end| end.0));
         with_element!(a.element(), T => {

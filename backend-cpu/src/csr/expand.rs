@@ -22,8 +22,6 @@ const STREAMED_BYTES: usize = 16 << 20;
 /// huge page each clear one, so a task spans several.
 const NEW_TASK_BYTES: usize = 8 << 20;
 
-const CACHE_LINE: usize = 64;
-
 /// An element with the addition that duplicate entries get.
 pub(super) trait Summand: Element {
     fn plus(self, other: Self) -> Self;
@@ -126,7 +124,7 @@ impl<T: Summand, I: Index> Matrix<'_, T, I> {
                 let mut entry = self.first_entry_from(start);
                 while !cells.is_empty() {
                     // A cache line split between two tiles could not be streamed.
-                    let overhang = cells.as_ptr().addr() % CACHE_LINE / size_of::<T>();
+                    let overhang = cells.as_ptr().addr() % stream::LINE / size_of::<T>();
                     let len = tile_len - if self.sorted { overhang } else { 0 };
                     let (tile, rest) = cells.split_at_mut(len.min(cells.len()));
                     let next = start + tile.len();

@@ -1,7 +1,8 @@
 //! A block of core's tree in L1, and its fold in halves.
 
+use bytemuck::{cast_slice, cast_slice_mut};
 use isokern_core::reduce::{BLOCK, Float, Numeric};
-use isokern_core::{Item, f16, multiversioned};
+use isokern_core::{ElementType, Item, f16, multiversioned, simd};
 use macro_rules_attribute::apply;
 
 /// The width of the rows that a block folds in: a few vectors, so that their additions overlap.
@@ -38,7 +39,11 @@ impl<F: Float> Block<F> {
 
 #[apply(multiversioned!)]
 fn widen<T: Real>(items: &[T], to: &mut [T::Wide]) {
-    for (to, item) in to.iter_mut().zip(items) {
+    let done = match T::TYPE {
+        ElementType::F16 => simd::widen_halves(cast_slice(items), cast_slice_mut(to)),
+        _ => 0,
+    };
+    for (to, item) in to[done..].iter_mut().zip(&items[done..]) {
         *to = item.widen();
     }
 }

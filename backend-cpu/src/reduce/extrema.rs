@@ -5,21 +5,20 @@
 
 use isokern_core::multiversioned;
 use isokern_core::reduce::Extrema;
+use isokern_core::stream::LINE;
 use macro_rules_attribute::apply;
 
 use super::find::position;
 use super::key::{Bounds, Keyed, Span};
 
 /// Long enough to hide the merging of a chunk's lanes, and short enough to search again.
-const CHUNK_BYTES: usize = 8 << 10;
-
-const CACHE_LINE: usize = 64;
+const CHUNK_BYTES: usize = 16 << 10;
 
 pub(super) fn min_max<T: Keyed>(items: &[T]) -> Option<Extrema> {
     let chunk_len = CHUNK_BYTES / size_of::<T>();
     let mut leaders = Leaders::default();
     // Loads that straddle cache lines are slower, so the chunks start on one.
-    let head = items.as_ptr().align_offset(CACHE_LINE).min(items.len());
+    let head = items.as_ptr().align_offset(LINE).min(items.len());
     if head > 0 {
         leaders.note(0, span(&items[..head]));
     }
@@ -32,20 +31,23 @@ pub(super) fn min_max<T: Keyed>(items: &[T]) -> Option<Extrema> {
 /// Floats need keys only in a chunk that has a NaN, and go faster without.
 #[apply(multiversioned!)]
 fn span<T: Keyed>(chunk: &[T]) -> Span<T> {
-    let numbers = Bounds::numbers();
-    let mut items = chunk;
-    let outermost;
-    if const { T::TYPE.is_float() } {
-        outermost = T::outermost(chunk);
-        if outermost.iter().all(|&item| numbers.hold(item)) {
-            items = &outermost;
-        }
+    match span_if_all_within(chunk, Bounds::numbers()) {
+        None if const { T::TYPE.is_float() } => Span::of(chunk, Bounds::numbers()),
+        span => span.expect("every integer is a number"),
     }
-    let mut span = Span::new(numbers);
-    for &item in items {
-        span.add(item, true);
-    }
-    span
+}
+
+/// The span of some items, unless one of them is out of bounds.
+#[inline(always)]
+pub(super) fn span_if_all_within<T: Keyed>(items: &[T], bounds: Bounds<T>) -> Option<Span<T>> {
+    let outermost = if const { T::TYPE.is_float() } {
+        T::outermost(items)
+    } else {
+        let [min, max] = Span::of(items, Bounds::numbers()).ends()?;
+        [min, max, max]
+    };
+    let all_within = outermost.iter().all(|&item| bounds.hold(item));
+    all_within.then(|| Span::of(&outermost, bounds))
 }
 
 /// The least and the greatest value so far, each with the start of the first chunk that has it.

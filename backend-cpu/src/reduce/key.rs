@@ -149,6 +149,15 @@ impl<T: Keyed> Span<T> {
     }
 
     #[inline(always)]
+    pub(super) fn of(items: &[T], bounds: Bounds<T>) -> Self {
+        let mut span = Self::new(bounds);
+        for &item in items {
+            span.add(item, true);
+        }
+        span
+    }
+
+    #[inline(always)]
     pub(super) fn add(&mut self, item: T, included: bool) {
         let far = all_bits_if::<T>(!included);
         self.above_low = self.above_low.min((item.key() - self.bounds.low) | far);

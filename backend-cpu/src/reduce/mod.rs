@@ -7,13 +7,19 @@ mod axis;
 mod block;
 mod extrema;
 mod find;
+mod forest;
 mod histogram;
 mod key;
 mod stats;
 mod sum;
 mod tiles;
+mod transposed;
+mod transposed_sum;
 
-use isokern_core::reduce::{CustomJob, MinMaxJob, ReduceJob, StatsJob, SumJob};
+use std::ops::Range;
+
+use bytemuck::cast_slice;
+use isokern_core::reduce::{CustomJob, Merge, MinMaxJob, ReduceJob, Sequence, StatsJob, SumJob};
 use isokern_core::{Error, Result, with_element};
 
 use crate::Cpu;
@@ -36,38 +42,68 @@ pub(crate) fn reduce(cpu: &Cpu, job: ReduceJob<'_>) -> Result<()> {
 
 fn sum(cpu: &Cpu, job: SumJob<'_>) -> Result<()> {
     let input = job.input();
-    let tiling = Tiling::of(&[input], Effort::Light);
-    let cold = tiling.threaded && input.is_packed();
-    let sum = tiling.reduce(
+    if let Some(sum) = transposed_sum::try_sum(cpu, input) {
+        return job.finish(sum?);
+    }
+    let cold = input.is_packed() && Effort::Light.needs_threads(input.as_bytes().len());
+    let sum = in_tiles(
         cpu,
-        &|range| with_element!(input.element(), T => Ok(T::sum(&input.read(range)?, cold))),
+        input,
+        None,
+        Effort::Light,
+        &|_, bytes, _| with_element!(input.element(), T => T::sum(cast_slice(bytes), cold)),
     )?;
     job.finish(sum)
 }
 
 fn min_max(cpu: &Cpu, job: MinMaxJob<'_>) -> Result<()> {
     let input = job.input();
-    let extrema = Tiling::of(&[input], Effort::Light).reduce(cpu, &|range| {
-        let start = range.start;
-        let extrema =
-            with_element!(input.element(), T => extrema::min_max::<T>(&input.read(range)?));
-        Ok(extrema.map(|extrema| extrema.offset(start)))
+    let extrema = in_tiles(cpu, input, None, Effort::Light, &|start, bytes, _| {
+        let extrema = with_element!(input.element(), T => extrema::min_max::<T>(cast_slice(bytes)));
+        extrema.map(|extrema| extrema.offset(start))
     })?;
     job.finish(extrema)
 }
 
 fn stats(cpu: &Cpu, job: StatsJob<'_>) -> Result<()> {
-    let (input, include, valid) = (job.input(), job.include(), job.valid());
-    let tiling = Tiling::of(&[input, include.unwrap_or(input)], Effort::Heavy);
-    let summary = tiling.reduce(cpu, &|range| {
-        let start = range.start;
-        let include = include.map(|mask| mask.read(range.clone())).transpose()?;
-        let summary = with_element!(input.element(), T => {
-            stats::summarise::<T>(&input.read(range)?, include.as_deref(), Bounds::of(&valid))
-        });
-        Ok(summary.offset(start))
-    })?;
+    let (input, valid) = (job.input(), job.valid());
+    let summary = in_tiles(
+        cpu,
+        input,
+        job.include(),
+        Effort::Heavy,
+        &|start, bytes, include| {
+            with_element!(input.element(), T => {
+                stats::summarise::<T>(cast_slice(bytes), include, Bounds::of(&valid)).offset(start)
+            })
+        },
+    )?;
     job.finish(summary)
+}
+
+/// Reduces a subtree, given its position, its bytes and its part of the mask.
+type Kernel<'k, M> = dyn Fn(usize, &[u8], Option<&[u8]>) -> M + Sync + 'k;
+
+/// Runs `kernel` on subtrees that make up the input, and merges the results.
+fn in_tiles<M: Merge + Send>(
+    cpu: &Cpu,
+    input: Sequence<'_>,
+    include: Option<Sequence<'_>>,
+    effort: Effort,
+    kernel: &Kernel<'_, M>,
+) -> Result<M> {
+    let in_order = |range: Range<usize>| {
+        let include = include.map(|mask| mask.read(range.clone())).transpose()?;
+        let size = input.item_size();
+        let bytes = input
+            .as_bytes()
+            .read(range.start * size..range.end * size)?;
+        Ok(kernel(range.start, &bytes, include.as_deref()))
+    };
+    match transposed::Strips::of(input, include) {
+        Some(strips) => strips.reduce(cpu, kernel, &in_order),
+        None => Tiling::of(&[input, include.unwrap_or(input)], effort).reduce(cpu, &in_order),
+    }
 }
 
 fn custom(cpu: &Cpu, job: CustomJob<'_>) -> Result<()> {

@@ -1,16 +1,16 @@
 //! Moments and extrema in one pass over memory.
 //!
-//! Each block is copied once, with a blank in place of every element that does not count. The sums
-//! are then plain loops over that copy, in L1.
+//! A block in which some elements do not count is copied, with a blank in place of each. The sums are
+//! then plain loops over the block or its copy, in L1.
 
 use isokern_core::reduce::{BLOCK, ExactMoments, Float, FloatMoments, Moments, Summary, pairwise};
-use isokern_core::{f16, multiversioned};
+use isokern_core::{Item, f16, multiversioned};
 use macro_rules_attribute::apply;
 
 use super::block::{Block, fold};
-use super::extrema::Leaders;
+use super::extrema::{Leaders, span_if_all_within};
 use super::key::{Bounds, Keyed, Span};
-use super::sum::{WideSum, exact_sum};
+use super::sum::{CarrylessSum, exact_sum};
 
 pub(super) fn summarise<T: Measured>(
     items: &[T],
@@ -18,18 +18,35 @@ pub(super) fn summarise<T: Measured>(
     valid: Bounds<T>,
 ) -> Summary {
     let (mut leaders, mut kept) = (Leaders::default(), Block::new());
+    // Blocks are much like their neighbours, so this tells whether to try without a copy.
+    let mut all_counted = true;
     let moments = pairwise(0..items.len(), BLOCK, &mut |range| {
+        let block = &items[range.clone()];
+        if all_counted
+            && include.is_none()
+            && block.len() == BLOCK
+            && let Some(span) = try_all(block, valid)
+        {
+            leaders.note(range.start, span);
+            return T::moments(BLOCK as u64, block);
+        }
         let flags = include.map_or(&[1; BLOCK][..], |mask| &mask[range.clone()]);
-        let (count, span) = select(&items[range.clone()], flags, valid, &mut kept.0);
+        let (count, span) = select(block, flags, valid, &mut kept.0);
         if count > 0 {
             leaders.note(range.start, span);
         }
+        all_counted = usize::from(count) == BLOCK;
         T::moments(count.into(), kept.filled_up(range.len(), T::BLANK))
     });
     Summary {
         moments,
         extrema: leaders.locate(items, include),
     }
+}
+
+#[apply(multiversioned!)]
+fn try_all<T: Measured>(items: &[T], valid: Bounds<T>) -> Option<Span<T>> {
+    span_if_all_within(items, valid)
 }
 
 /// Copies the items that count and blanks the others. Returns how many count, and their span.
@@ -77,8 +94,8 @@ measured!(Self::NAN, F64(float_moments): f64);
 
 /// Squares in lanes that are no wider than they must be.
 #[apply(multiversioned!)]
-fn exact_moments<T: Copy + Into<i128>>(count: u64, block: &[T]) -> ExactMoments {
-    let (mut of_bytes, mut of_halves, mut of_words) = (0u32, 0u64, WideSum::default());
+fn exact_moments<T: Item + Into<i128>>(count: u64, block: &[T]) -> ExactMoments {
+    let (mut of_bytes, mut of_halves, mut of_words) = (0u32, 0u64, CarrylessSum::default());
     let mut squares = [0; 2];
     for &item in block {
         let value: i128 = item.into();
@@ -108,31 +125,35 @@ fn half_moments(count: u64, block: &[f16]) -> FloatMoments<f32> {
     float_moments(count, Block::new().widened(block))
 }
 
-#[apply(multiversioned!)]
 fn float_moments<F: Float>(count: u64, block: &[F]) -> FloatMoments<F> {
-    let sum = fold_counted(block, |value| value);
+    if count == block.len() as u64 {
+        fold_moments::<F, false>(count, block)
+    } else {
+        fold_moments::<F, true>(count, block)
+    }
+}
+
+#[apply(multiversioned!)]
+fn fold_moments<F: Float, const BLANKS: bool>(count: u64, block: &[F]) -> FloatMoments<F> {
+    let sum = fold_counted::<F, BLANKS>(block, |value| value);
     let centre = FloatMoments::centre(count, sum);
     FloatMoments {
         count,
         sum,
-        deviations: fold_counted(block, |value| value - centre),
-        squares: fold_counted(block, |value| (value - centre) * (value - centre)),
+        deviations: fold_counted::<F, BLANKS>(block, |value| value - centre),
+        squares: fold_counted::<F, BLANKS>(block, |value| (value - centre) * (value - centre)),
     }
 }
 
 /// Folds a term for each value that is not blank.
 #[inline(always)]
-fn fold_counted<F: Float>(block: &[F], term: impl Fn(F) -> F) -> F {
+fn fold_counted<F: Float, const BLANKS: bool>(block: &[F], term: impl Fn(F) -> F) -> F {
     fold(
         block,
         #[inline(always)]
         |value| {
-            let is_number = value >= F::from(f32::NEG_INFINITY);
-            if is_number {
-                term(value)
-            } else {
-                F::from(-0.0)
-            }
+            let counts = !BLANKS || value >= F::from(f32::NEG_INFINITY);
+            if counts { term(value) } else { F::from(-0.0) }
         },
     )
 }

@@ -1,7 +1,9 @@
 //! Sums: exact for integers, and in core's tree for floats.
 
+use bytemuck::cast_slice;
 use isokern_core::reduce::{BLOCK, Float, Number, pairwise};
-use isokern_core::{f16, multiversioned};
+use isokern_core::stream::{LINE, PAGE, prefetch_after};
+use isokern_core::{Item, f16, multiversioned};
 use macro_rules_attribute::apply;
 
 use super::block::{Block, Real, fold};
@@ -28,8 +30,17 @@ summed!(|items, cold| float_sum(items, cold, &mut Block::new()), f16 f32 f64);
 /// The most 16-bit integers whose sum always fits an `i32`.
 const EXACT_RUN: usize = 1 << 15;
 
+/// Bytes are added in rows of this many, of which a run has 256.
+const BYTE_ROW: usize = EXACT_RUN / 256;
+
+/// Loads that straddle cache lines are slower, so all but the first few items start on one.
+fn integer_sum<T: Item + Into<i128>>(items: &[T]) -> i128 {
+    let (head, rest) = items.split_at(items.as_ptr().align_offset(LINE).min(items.len()));
+    sum_of_runs(head) + sum_of_runs(rest)
+}
+
 #[apply(multiversioned!)]
-fn integer_sum<T: Copy + Into<i128>>(items: &[T]) -> i128 {
+fn sum_of_runs<T: Item + Into<i128>>(items: &[T]) -> i128 {
     let mut sum = 0;
     for run in items.chunks(EXACT_RUN) {
         sum += exact_sum(run);
@@ -37,10 +48,35 @@ fn integer_sum<T: Copy + Into<i128>>(items: &[T]) -> i128 {
     sum
 }
 
+/// Adds up to 256 rows of bytes in pairs, with no widening: the sum of the high bytes recovers that
+/// of the low ones from what wrapped. Inverting `sign` makes a byte unsigned.
+#[inline(always)]
+fn sum_of_bytes(rows: &[[u8; BYTE_ROW]], sign: u8) -> i128 {
+    let (mut wrapped, mut high) = ([0u16; BYTE_ROW / 2], [0u16; BYTE_ROW / 2]);
+    for row in rows {
+        for (lane, &pair) in row.as_chunks().0.iter().enumerate() {
+            let pair = u16::from_le_bytes(pair) ^ u16::from_le_bytes([sign; 2]);
+            wrapped[lane] = wrapped[lane].wrapping_add(pair);
+            high[lane] = high[lane].wrapping_add(pair >> 8);
+        }
+    }
+    let mut sum = 0u32;
+    for (wrapped, high) in wrapped.into_iter().zip(high) {
+        sum = sum.wrapping_add(u32::from(high) + u32::from(wrapped.wrapping_sub(high << 8)));
+    }
+    i128::from(sum) - (usize::from(sign) * size_of_val(rows)) as i128
+}
+
 /// Adds up to [`EXACT_RUN`] integers, in lanes that are no wider than they must be.
 #[inline(always)]
-pub(super) fn exact_sum<T: Copy + Into<i128>>(run: &[T]) -> i128 {
-    let mut sums = (0i32, 0i64, WideSum::default());
+pub(super) fn exact_sum<T: Item + Into<i128>>(mut run: &[T]) -> i128 {
+    let mut of_rows = 0;
+    if size_of::<T>() == 1 {
+        let rows = cast_slice(run).as_chunks().0;
+        of_rows = sum_of_bytes(rows, u8::from(T::TYPE.is_signed()) << 7);
+        run = &run[size_of_val(rows)..];
+    }
+    let mut sums = (0i32, 0i64, CarrylessSum::default());
     for &item in run {
         let value: i128 = item.into();
         match size_of::<T>() {
@@ -49,17 +85,17 @@ pub(super) fn exact_sum<T: Copy + Into<i128>>(run: &[T]) -> i128 {
             _ => sums.2.add(value),
         }
     }
-    i128::from(sums.0) + i128::from(sums.1) + sums.2.total()
+    of_rows + i128::from(sums.0) + i128::from(sums.1) + sums.2.total()
 }
 
 /// A sum of 64-bit values that needs no carries: the sum of their high halves recovers what wrapped.
 #[derive(Clone, Copy, Default)]
-pub(super) struct WideSum {
+pub(super) struct CarrylessSum {
     wrapped: u64,
     high: i64,
 }
 
-impl WideSum {
+impl CarrylessSum {
     #[inline(always)]
     pub(super) fn add(&mut self, value: i128) {
         self.wrapped = self.wrapped.wrapping_add(value as u64);
@@ -74,10 +110,14 @@ impl WideSum {
 }
 
 /// A fold jumps about in its block, which defeats the processor's prefetching. So cold items are
-/// first copied to `block` in order, as are those that must be widened or filled up.
+/// first copied to `block` in order, as are those that must be widened or filled up. A copy of less
+/// than a page is too short to keep memory busy by itself.
 pub(super) fn float_sum<T: Real>(items: &[T], cold: bool, block: &mut Block<T::Wide>) -> Number {
     pairwise(0..items.len(), BLOCK, &mut |range| {
         let items = &items[range];
+        if cold && size_of_val(items) < PAGE {
+            prefetch_after(cast_slice(items));
+        }
         let in_place = T::as_wide(items).filter(|_| !cold && items.len() == BLOCK);
         block_sum(in_place.unwrap_or_else(|| block.widened(items))).into()
     })

@@ -7,8 +7,14 @@ use isokern_core::reduce::{BLOCK, Merge, Sequence, pairwise};
 
 use crate::Cpu;
 
-/// A tile is long enough to hide what a kernel costs to start. A copied one stays in L2.
+/// A tile is long enough to hide what a kernel costs to start.
 pub(super) const TILE_BYTES: usize = 512 << 10;
+
+/// A copied tile stays in L2 beside what it is copied from.
+pub(super) const COPIED_TILE_BYTES: usize = 128 << 10;
+
+/// A transposed view needs larger tiles. This one stays in a thread's share of the last cache.
+pub(super) const LARGEST_TILE_BYTES: usize = 4 << 20;
 
 /// Bounds the results that wait to be merged, and leaves several tasks for each of many threads.
 const MAX_TASKS: usize = 512;
@@ -47,10 +53,13 @@ impl Tiling {
             .iter()
             .map(Sequence::item_size)
             .fold(1, usize::max);
-        let tiling = Self::new(sequences[0].len(), item_size, effort);
-        let step = sequences
-            .iter()
-            .map(Sequence::shortest_read)
+        let mut tiling = Self::new(sequences[0].len(), item_size, effort);
+        if !packed && sequences[0].transposed().is_none() {
+            tiling.step = (COPIED_TILE_BYTES >> item_size.ilog2()).max(BLOCK);
+        }
+        let step = (sequences.iter().filter_map(Sequence::transposed))
+            .map(|matrices| matrices.shortest_read()[0] * matrices.shape()[2])
+            .filter(|&whole_rows| whole_rows * item_size <= LARGEST_TILE_BYTES)
             .fold(tiling.step, usize::max);
         Self {
             step: step.next_power_of_two(),

@@ -1,7 +1,6 @@
 //! What a stack counts and keeps.
 
 use isokern_core::reduce::{Number, StatsOptions};
-use ndarray::IxDyn;
 
 /// The options of a [`Stack`](super::Stack).
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,7 +56,7 @@ impl StackOptions {
     }
 
     /// The valid range, given the detector's default for its lower end.
-    pub(super) fn range(&self, default_min: Option<i64>) -> StatsOptions<'static, IxDyn> {
+    pub(super) fn range(&self, default_min: Option<i64>) -> StatsOptions<'static> {
         let mut range = StatsOptions::default();
         range.min_valid = self.min_valid.or(default_min.map(Number::from));
         range.max_valid = self.max_valid;

@@ -9,7 +9,7 @@ use bytemuck::cast_slice_mut;
 use isokern_core::reduce::{Number, Numeric, StatsOptions};
 use isokern_core::{AnyArray, Element, Error, Result, f16, multiversioned, with_array, zeroed};
 use macro_rules_attribute::apply;
-use ndarray::{ArrayD, IxDyn};
+use ndarray::ArrayD;
 use rayon::prelude::*;
 
 /// The pixels of one task.
@@ -29,9 +29,9 @@ pub(super) struct Projections {
 }
 
 impl Projections {
-    pub(super) fn new<T: Pixel>(shape: &[usize], range: &StatsOptions<'_, IxDyn>) -> Result<Self> {
+    pub(super) fn new<T: Pixel>(shape: &[usize], range: &StatsOptions<'_>) -> Result<Self> {
         let [least, greatest] = T::LIMITS;
-        let ends = |range: &StatsOptions<'_, IxDyn>| -> Result<_> {
+        let ends = |range: &StatsOptions<'_>| -> Result<_> {
             Ok((range.valid_range()?).map_or((greatest, least), RangeInclusive::into_inner))
         };
         let mut open_below = range.clone();

@@ -37,7 +37,7 @@ pub(super) struct Series {
     device: Device,
     element: ElementType,
     shape: Vec<usize>,
-    pub(super) range: StatsOptions<'static, IxDyn>,
+    pub(super) range: StatsOptions<'static>,
     pub(super) projections: Option<Projections>,
     /// One for each frame of a group.
     landings: Vec<Landing>,

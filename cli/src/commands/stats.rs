@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
-use isokern::ndarray::{ArrayD, Dimension, IxDyn};
+use isokern::ndarray::{ArrayD, Dimension};
 use isokern::reduce::{Number, Numeric, StatsOptions, mode_of};
 use isokern::{Device, with_array};
 use serde::Serialize;
@@ -90,7 +90,7 @@ struct Bin {
 fn report<T: Numeric>(
     device: &Device,
     array: &ArrayD<T>,
-    options: &StatsOptions<'_, IxDyn>,
+    options: &StatsOptions<'_>,
 ) -> Result<Report> {
     let stats = device.stats(array, options)?;
     let extrema = stats.extrema.as_ref();
@@ -116,7 +116,7 @@ fn distribution<T: Numeric>(
     device: &Device,
     array: &ArrayD<T>,
     include: Option<&ArrayD<u8>>,
-    options: &StatsOptions<'_, IxDyn>,
+    options: &StatsOptions<'_>,
 ) -> Result<Distribution> {
     ensure!(
         !T::TYPE.is_float() && size_of::<T>() <= 2,

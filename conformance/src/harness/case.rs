@@ -169,9 +169,10 @@ impl Case {
 
     /// The layout in which operands, and so their poison, reach the backend without a copy.
     fn native_layout(&self) -> Layout {
-        match self.device.upload(&[0_u8]) {
-            Ok(probe) if probe.view().is_some() => Layout::Contiguous,
-            _ => Layout::Resident,
+        if self.device.is_host() {
+            Layout::Contiguous
+        } else {
+            Layout::Resident
         }
     }
 

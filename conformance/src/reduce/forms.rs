@@ -38,7 +38,7 @@ where
     let actual = format!("{:?}", device.reduce(reduction, inputs)?);
     let problem = if !reference.was_reached() {
         "the inputs are empty, so neither form ran".into()
-    } else if device.upload(&[0u8])?.view().is_some() {
+    } else if device.is_host() {
         format!("{name} runs the Rust form: give an OpenCL device")
     } else if expected != actual {
         format!("the Rust form gives {expected}, but the OpenCL C form gives {actual} on {name}")

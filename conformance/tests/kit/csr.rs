@@ -172,7 +172,7 @@ fn bad_calls_are_refused_with_their_numbers() {
     );
     assert_eq!(
         invalid(device.sparsify::<i32, _>(&array![[1.0]], Keep::Above(f64::NAN))),
-        "the threshold is NaN"
+        "the threshold is NaN, but must be a number"
     );
     assert_eq!(
         invalid(device.sparsify::<i32, _>(&Array2::<u8>::zeros((0, 1 << 31)), Keep::NonZero)),

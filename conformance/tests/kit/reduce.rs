@@ -185,11 +185,7 @@ fn the_standard_deviation_does_not_cancel() -> Result<()> {
 
 #[test]
 fn the_valid_range_rounds_to_the_element_type() -> Result<()> {
-    let range = |low: f64, high: f64| {
-        StatsOptions::<isokern_core::ndarray::Ix1>::default()
-            .min_valid(low)
-            .max_valid(high)
-    };
+    let range = |low: f64, high: f64| StatsOptions::default().min_valid(low).max_valid(high);
     assert_eq!(range(-7.0, 2.9).valid_range::<u8>()?, Some(0..=2));
     assert_eq!(range(0.5, 1e30).valid_range::<i64>()?, Some(1..=i64::MAX));
     assert_eq!(range(0.2, 0.8).valid_range::<u8>()?, None);

@@ -1,14 +1,14 @@
 //! The calls, and their checks.
 
-use super::mask::Mask;
 use super::spacing::Spacing;
 use super::{
     Candidate, Corner, CornerOptions, CornersJob, Filter, Peak, PeakOptions, PeaksJob, ResponseJob,
     ResponseOptions, Score, Selection,
 };
 use crate::error::ensure;
-use crate::stage::{Staged, check_shape};
-use crate::{AsInput, AsOutput, Buffer, Device, Element, Error, Input, Item, Result};
+use crate::mask::Mask;
+use crate::stage::{Staged, check_shape, plane};
+use crate::{AsInput, AsOutput, Buffer, Device, Element, Input, Item, Result};
 use ndarray::Dimension;
 
 impl Device {
@@ -225,16 +225,6 @@ impl Device {
         run(mask.as_ref().map(Staged::input), &mut |accepted| {
             peaks.extend(accepted.iter().map(|candidate| candidate.to_peak(width)));
         })
-    }
-}
-
-/// The height and width of the array that plays `role` in a call.
-pub(super) fn plane(role: &str, shape: &[usize]) -> Result<(usize, usize)> {
-    match *shape {
-        [height, width] => Ok((height, width)),
-        _ => Err(Error::Invalid(format!(
-            "the {role} has shape {shape:?}, but must have 2 dimensions"
-        ))),
     }
 }
 

@@ -72,7 +72,6 @@
 mod device;
 mod filter;
 mod job;
-mod mask;
 mod options;
 mod peak;
 mod plateau;

@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use super::mask::Mask;
 use crate::error::ensure;
+use crate::mask::Mask;
 use crate::{AsInput, Error, Result};
 
 /// The filter that takes an image's derivatives.

@@ -2,10 +2,10 @@
 
 use ndarray::{ArrayView2, Dimension};
 
-use super::device::plane;
 use super::filter::pixel_range;
 use super::window::Window;
 use crate::error::ensure;
+use crate::stage::plane;
 use crate::{AsInput, Device, Element, Item, Result, Source};
 
 /// How [`Device::refine_corners`] searches.

@@ -8,10 +8,9 @@ use ndarray::{Dimension, Ix1, Ix2};
 use super::job::Reserve;
 use super::matrix::Part;
 use super::{Csr, DensifyJob, DensifyOptions, Entries, Index, Keep, SparsifyJob};
-use crate::buffer::Storage;
 use crate::error::ensure;
-use crate::stage::check_shape;
-use crate::{AsInput, AsOutput, Buffer, Device, Element, Result, Target, zeroed};
+use crate::stage::{check_shape, plane};
+use crate::{AsInput, AsOutput, Buffer, Device, Element, Result, Target};
 
 impl Device {
     /// Copies a matrix to the device, so that later calls need not.
@@ -55,7 +54,7 @@ impl Device {
     ) -> Result<Buffer<T, Ix2>> {
         let (height, width) = matrix.shape;
         let rows = chosen_rows(options.rows.as_ref(), height)?;
-        let (mut dense, zeros) = self.allocate_dense(Ix2(rows.len(), width))?;
+        let (mut dense, zeros) = self.allocate_lazily(Ix2(rows.len(), width))?;
         let filled = zeros && bytes_of(&options.fill) == bytes_of(&T::default());
         self.run_densify(matrix, options, dense.target(), filled)?;
         Ok(dense)
@@ -81,21 +80,6 @@ impl Device {
         output: &mut O,
     ) -> Result<()> {
         self.run_densify(matrix, options, output.target(), false)
-    }
-
-    /// Like [`allocate`](Self::allocate), and tells whether the buffer is new host memory. That is
-    /// zeros, and its pages cost nothing until they are touched.
-    fn allocate_dense<T: Element>(&self, dim: Ix2) -> Result<(Buffer<T, Ix2>, bool)> {
-        if !self.is_host() {
-            return Ok((self.allocate(dim)?, false));
-        }
-        let (len, mut new) = (self.checked_len::<T>(dim.slice())?, false);
-        let mut cells = self.pool().take(len * size_of::<T>(), || {
-            new = true;
-            zeroed(len)
-        })?;
-        cells.resize(len, T::default());
-        Ok((Buffer::new(self.clone(), dim, Storage::Host(cells)), new))
     }
 
     fn run_densify<T: Element, I: Index, D: Dimension>(
@@ -156,14 +140,14 @@ impl Device {
         keep: Keep<A::Item>,
     ) -> Result<Csr<'static, A::Item, I>> {
         let dense = dense.source();
-        let shape @ (height, width) = matrix_shape(dense.raw_dim().slice())?;
+        let shape @ (height, width) = plane("dense array", dense.raw_dim().slice())?;
         check_fits::<I>(width, "columns")?;
         let threshold = match &keep {
             Keep::NonZero => None,
             Keep::Above(threshold) => {
                 ensure!(
                     threshold.partial_cmp(threshold).is_some(),
-                    "the threshold is NaN"
+                    "the threshold is NaN, but must be a number"
                 );
                 Some(bytes_of(threshold))
             }
@@ -202,14 +186,6 @@ fn chosen_rows(rows: Option<&Range<usize>>, height: usize) -> Result<Range<usize
         "cannot take rows {rows:?} of a matrix with {height} rows"
     );
     Ok(rows)
-}
-
-fn matrix_shape(shape: &[usize]) -> Result<(usize, usize)> {
-    ensure!(
-        shape.len() == 2,
-        "sparsify needs a 2-D array, but this one has shape {shape:?}"
-    );
-    Ok((shape[0], shape[1]))
 }
 
 fn check_fits<I: Index>(count: usize, what: &str) -> Result<()> {

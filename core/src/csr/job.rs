@@ -1,5 +1,6 @@
 //! What a backend is asked to do.
 
+use std::fmt;
 use std::ops::Range;
 
 use bytemuck::{Pod, pod_read_unaligned};
@@ -106,6 +107,15 @@ impl<'a> SparsifyJob<'a> {
     /// many. For 0 there is nothing to fill, and the answer is `None`.
     pub fn reserve(&mut self, count: usize) -> Result<Option<Entries<'_>>> {
         self.result.reserve(count)
+    }
+}
+
+impl fmt::Debug for SparsifyJob<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_tuple("SparsifyJob")
+            .field(&self.input)
+            .finish()
     }
 }
 

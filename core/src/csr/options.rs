@@ -11,6 +11,7 @@ use std::ops::Range;
 /// assert_eq!(options.rows, Some(100..200));
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
 #[non_exhaustive]
 pub struct DensifyOptions<T> {
     /// The value of cells that have no entry.
@@ -21,13 +22,11 @@ pub struct DensifyOptions<T> {
 
 impl<T> DensifyOptions<T> {
     /// Sets the value of cells that have no entry.
-    #[must_use]
     pub fn fill(self, fill: T) -> Self {
         Self { fill, ..self }
     }
 
     /// Expands only these rows.
-    #[must_use]
     pub fn rows(self, rows: Range<usize>) -> Self {
         Self {
             rows: Some(rows),
@@ -38,6 +37,7 @@ impl<T> DensifyOptions<T> {
 
 /// Which cells of a dense array become entries.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub enum Keep<T> {
     /// Those that are not zero. NaN is kept, and both zeros are dropped.
     #[default]

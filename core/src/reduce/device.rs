@@ -2,6 +2,7 @@
 
 use ndarray::Dimension;
 
+use super::reorder::Reordered;
 use super::sequence::unravel;
 use super::{
     Extrema, FindJob, HistogramJob, MinMaxJob, Number, Numeric, ReduceJob, Sequence, SumJob,
@@ -63,6 +64,11 @@ impl Device {
     }
 
     fn extrema_of(&self, input: Sequence<'_>) -> Result<Option<Extrema>> {
+        if let Some(reordered) = Reordered::of(self, &[input]) {
+            return reordered.extrema(&mut |part| self.extrema_of(part[0]), &|part, value| {
+                self.position_of(part[0], value)
+            });
+        }
         let merged = self.in_tiles(&[input], &mut |start, tiles| {
             let input = tiles[0];
             let extrema = self.ask(|answer| {
@@ -74,7 +80,7 @@ impl Device {
         merged.map(Option::flatten)
     }
 
-    /// Finds the first index of a value, and reads little beyond it. NaN is never found.
+    /// Finds the first index of a value, and reads little beyond it in memory. NaN is never found.
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
@@ -94,9 +100,12 @@ impl Device {
         Ok(position.map(|position| unravel(position, &source.raw_dim())))
     }
 
-    fn position_of(&self, input: Sequence<'_>, value: Number) -> Result<Option<usize>> {
+    pub(super) fn position_of(&self, input: Sequence<'_>, value: Number) -> Result<Option<usize>> {
         if input.element().is_float() && value.to_f64().is_nan() {
             return Ok(None);
+        }
+        if let Some(reordered) = Reordered::of(self, &[input]) {
+            return reordered.find(value, &|part, value| self.position_of(part[0], value));
         }
         let tile_len = self.tile_len(&[input]);
         for start in (0..input.len()).step_by(tile_len) {

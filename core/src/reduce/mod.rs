@@ -60,10 +60,12 @@ mod device;
 mod job;
 mod moments;
 mod number;
+mod reorder;
 mod sequence;
 mod stats;
 mod summary;
 mod tiles;
+mod transposed;
 mod tree;
 
 pub use axis::{AxisJob, AxisOp};
@@ -78,4 +80,5 @@ pub(crate) use sequence::unravel;
 pub use sequence::{Sequence, Tile};
 pub use stats::{Stats, StatsOptions};
 pub use summary::{Extrema, Summary};
+pub use transposed::Transposed;
 pub use tree::{BLOCK, Merge, pairwise};

@@ -4,12 +4,15 @@ use std::fmt;
 use std::ops::{Deref, Range};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use ndarray::{ArrayView, ArrayViewD, Axis, Dimension};
+use ndarray::{ArrayView, ArrayViewD, Dimension};
 
+use super::Transposed;
 use crate::error::ensure;
 use crate::operand::misplaced;
-use crate::strided::{bytes, memory_order, pack, shortest_pack};
-use crate::{Device, ElementType, Error, Input, Item, Pool, Result, Scratch, Source};
+use crate::strided::{bytes, ordered_like, pack};
+use crate::{
+    Buffer, Device, ElementType, Error, Input, Item, Pool, Result, Scratch, Source, Threads,
+};
 
 /// The items of an array in logical row-major order. A job's sequence is never empty.
 ///
@@ -93,11 +96,12 @@ impl<'a> Sequence<'a> {
         !matches!(self.place, Place::Strided(..))
     }
 
-    /// How many items a [`read`](Self::read) needs, to use most of the memory that it touches. This is
-    /// more than 1 only for a transposed view, and is at most a few MiB.
-    pub fn shortest_read(&self) -> usize {
-        self.strided()
-            .map_or(1, |view| shortest_pack(&view).div_ceil(self.item_size))
+    /// How to read the items faster than in order, if they are those of a transposed view.
+    pub fn transposed(&self) -> Option<Transposed<'a>> {
+        match self.place {
+            Place::Strided(view, pool) => Transposed::of(view.erased(), self.item_size, pool),
+            _ => None,
+        }
     }
 
     /// The items in `range`, borrowed if they are packed and otherwise copied to scratch memory.
@@ -105,6 +109,16 @@ impl<'a> Sequence<'a> {
     /// `T` may be any type of the item's size. Panics if the range passes the end.
     #[inline]
     pub fn read<T: Pod>(&self, range: Range<usize>) -> Result<Tile<'a, T>> {
+        self.read_on(Threads::CALLER, range)
+    }
+
+    /// Like [`read`](Self::read), with threads to share the copying.
+    #[inline]
+    pub(super) fn read_on<T: Pod>(
+        &self,
+        threads: &Threads,
+        range: Range<usize>,
+    ) -> Result<Tile<'a, T>> {
         if size_of::<T>() != self.item_size || align_of::<T>() > self.element.size() {
             return Err(Error::Invalid(format!(
                 "the backend took an array of {} for {}",
@@ -122,15 +136,9 @@ impl<'a> Sequence<'a> {
                 let items = cast_slice(&all[range.start * self.item_size..][..bytes]);
                 Ok(Tile(Held::Borrowed(items)))
             }
-            Place::Strided(view, pool) => {
-                let mut words = pool.scratch::<u64>(bytes.div_ceil(size_of::<u64>()))?;
-                pack(
-                    view.erased(),
-                    range.start * self.item_size,
-                    &mut cast_slice_mut(&mut words)[..bytes],
-                );
-                Ok(Tile(Held::Copied(words, bytes)))
-            }
+            Place::Strided(view, pool) => Tile::copied(pool, bytes, |to| {
+                pack(threads, view.erased(), range.start * self.item_size, to);
+            }),
             Place::Device(_) => Err(misplaced("host")),
         }
     }
@@ -155,6 +163,16 @@ impl<'a> Sequence<'a> {
         match self.place {
             Place::Strided(view, _) => Some(view.erased()),
             _ => None,
+        }
+    }
+
+    /// The erased view of items that have some shape, unless they are resident.
+    pub(super) fn view(&self, shape: &[usize]) -> Option<ArrayViewD<'a, u8>> {
+        match self.place {
+            Place::Packed(bytes) => {
+                ArrayView::from_shape([shape, &[self.item_size]].concat(), bytes).ok()
+            }
+            _ => self.strided(),
         }
     }
 
@@ -187,6 +205,15 @@ enum Held<'a, T> {
     Borrowed(&'a [T]),
     /// With the number of bytes in use.
     Copied(Scratch<u64>, usize),
+}
+
+impl<T> Tile<'_, T> {
+    /// A tile of `bytes` bytes of scratch memory, which `fill` writes.
+    pub(super) fn copied(pool: &Pool, bytes: usize, fill: impl FnOnce(&mut [u8])) -> Result<Self> {
+        let mut words = pool.scratch::<u64>(bytes.div_ceil(size_of::<u64>()))?;
+        fill(&mut cast_slice_mut(&mut words)[..bytes]);
+        Ok(Self(Held::Copied(words, bytes)))
+    }
 }
 
 impl<T: Pod> Deref for Tile<'_, T> {
@@ -237,13 +264,18 @@ impl Device {
                 );
                 Ok(Sequence::new(view, self.pool()))
             }
-            Source::Resident(buffer) => {
-                self.check_owns(buffer)?;
-                let resident = || Sequence::of::<T>(buffer.len(), Place::Device(buffer.input()));
-                let items = buffer.view().and_then(|view| view.to_slice());
-                Ok(items.map_or_else(resident, Sequence::from_slice))
-            }
+            Source::Resident(buffer) => self.resident_sequence(buffer),
         }
+    }
+
+    pub(crate) fn resident_sequence<'a, T: Item, D: Dimension>(
+        &self,
+        buffer: &'a Buffer<T, D>,
+    ) -> Result<Sequence<'a>> {
+        self.check_owns(buffer)?;
+        let resident = || Sequence::of::<T>(buffer.len(), Place::Device(buffer.input()));
+        let items = buffer.view().and_then(|view| view.to_slice());
+        Ok(items.map_or_else(resident, Sequence::from_slice))
     }
 
     /// Calls `run` on the same elements in the order that reads fastest.
@@ -252,19 +284,10 @@ impl Device {
         input: Sequence<'_>,
         run: impl FnOnce(Sequence<'_>) -> R,
     ) -> R {
-        let Some(mut view) = input.strided() else {
+        let Some(view) = input.strided() else {
             return run(input);
         };
-        for axis in (0..view.ndim()).map(Axis) {
-            if view.stride_of(axis) < 0 {
-                view.invert_axis(axis);
-            }
-        }
-        let order = memory_order(&view);
-        run(Sequence::from_bytes(
-            input.element,
-            &view.permuted_axes(order),
-            self.pool(),
-        ))
+        let view = ordered_like(view.clone(), &view);
+        run(Sequence::from_bytes(input.element, &view, self.pool()))
     }
 }

@@ -5,41 +5,30 @@ use std::ops::RangeInclusive;
 use ndarray::Dimension;
 
 use super::device::typed_sum;
-use super::{Extrema, Number, Numeric, ReduceJob, Sequence, StatsJob, Summary};
+use super::reorder::Reordered;
+use super::{Extrema, Merge, Number, Numeric, ReduceJob, Sequence, StatsJob, Summary};
 use crate::error::ensure;
-use crate::stage::check_shape;
-use crate::{AsInput, Device, Result, Source};
+use crate::mask::Mask;
+use crate::{AsInput, Device, Result};
 
 /// Which elements [`Device::stats`] counts. By default, all but NaN.
 ///
 /// The ends of the valid range are numbers of any type. For an integer array they round inwards,
 /// so `min_valid(0.5)` means 1. For a float array they round to the nearest element.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
-#[non_exhaustive]
-pub struct StatsOptions<'a, D: Dimension> {
-    /// Only the elements where this array, of the same shape, is not zero.
-    pub include: Option<Source<'a, u8, D>>,
+pub struct StatsOptions<'a> {
+    include: Option<Mask<'a>>,
     /// Only the elements that are at least this.
     pub min_valid: Option<Number>,
     /// Only the elements that are at most this.
     pub max_valid: Option<Number>,
 }
 
-impl<D: Dimension> Default for StatsOptions<'_, D> {
-    fn default() -> Self {
-        Self {
-            include: None,
-            min_valid: None,
-            max_valid: None,
-        }
-    }
-}
-
-impl<'a, D: Dimension> StatsOptions<'a, D> {
+impl<'a> StatsOptions<'a> {
     /// Counts only the elements where `mask`, of the same shape, is not zero.
-    pub fn include(mut self, mask: &'a (impl AsInput<Item = u8, Dim = D> + ?Sized)) -> Self {
-        self.include = Some(mask.source());
+    pub fn include(mut self, mask: &'a (impl AsInput<Item = u8> + ?Sized)) -> Self {
+        self.include = Some(Mask::new(mask.source()));
         self
     }
 
@@ -128,16 +117,13 @@ impl Device {
     pub fn stats<T: Numeric, D: Dimension>(
         &self,
         input: &(impl AsInput<Item = T, Dim = D> + ?Sized),
-        options: &StatsOptions<'_, D>,
+        options: &StatsOptions<'_>,
     ) -> Result<Stats<T, D::Pattern>> {
         let source = input.source();
         let dim = source.raw_dim();
         let input = self.sequence(&source)?;
         let operands: &[_] = match &options.include {
-            Some(mask) => {
-                check_shape("include mask", mask.raw_dim().slice(), dim.slice())?;
-                &[input, self.sequence(mask)?]
-            }
+            Some(mask) => &[input, mask.sequence(self, dim.slice())?],
             None => &[input],
         };
         let summary = match options.valid_range::<T>()? {
@@ -176,6 +162,23 @@ impl Device {
         operands: &[Sequence<'_>],
         valid: RangeInclusive<Number>,
     ) -> Result<Option<Summary>> {
+        // Only the moments of floats depend on the order.
+        if !operands[0].element().is_float()
+            && let Some(reordered) = Reordered::of(self, operands)
+        {
+            let mut moments = None;
+            let mut run = |part: &[Sequence<'_>]| {
+                let summary = self.summary_of(part, valid.clone())?;
+                moments = moments.merge(summary.map(|summary| summary.moments));
+                Ok(summary.and_then(|summary| summary.extrema))
+            };
+            let extrema = reordered.extrema(&mut run, &|part, value| match part {
+                &[unmasked] => self.position_of(unmasked, value),
+                _ => Ok((self.summary_of(part, value..=value)?)
+                    .and_then(|summary| Some(summary.extrema?.argmin))),
+            })?;
+            return Ok(moments.map(|moments| Summary { moments, extrema }));
+        }
         self.in_tiles(operands, &mut |start, tiles| {
             let summary = self.ask(|answer| {
                 self.backend().reduce(ReduceJob::Stats(StatsJob {

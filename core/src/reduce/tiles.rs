@@ -81,7 +81,7 @@ impl Device {
         let size = sequence.item_size();
         let bytes = sequence
             .as_bytes()
-            .read(range.start * size..range.end * size)?;
+            .read_on(self.threads(), range.start * size..range.end * size)?;
         self.upload(&*bytes).map(Some)
     }
 }

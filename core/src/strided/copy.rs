@@ -2,54 +2,63 @@
 //!
 //! The axes are sorted and merged, which leaves *cells*: runs of bytes that are packed on both
 //! sides. The two axes along which cells are closest form a plane, and plain loops walk the rest.
-#![allow(unsafe_code)]
 
-use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
+use bytemuck::Pod;
 use macro_rules_attribute::apply;
-use ndarray::{ArrayViewD, ArrayViewMutD};
+use ndarray::{ArrayViewD, ArrayViewMutD, Axis};
 
-use crate::multiversioned;
+use super::transpose::try_transpose;
+use super::walk::{Cursor, Planes, Walk, starts};
+use crate::stream::{LINE, prefetch_line};
+use crate::{Threads, multiversioned};
 
-/// A cache line.
-const LINE: usize = 64;
+/// The most that a thread copies at once: a square of this size has long rows, and fits L2.
+const TASK_BYTES: usize = 1 << 20;
 
 /// How many cells of a row are written before the next row's turn. What they read stays in L1.
 const RUN: usize = 512;
 
-/// One axis, with its strides in bytes.
-#[derive(Clone, Copy)]
-struct Walk {
-    len: usize,
-    to: isize,
-    from: isize,
+/// How far ahead long cells are prefetched, since the processor does not see the next one coming.
+const AHEAD_BYTES: usize = 4 << 10;
+
+/// The longest stride, in cells, that the compiler turns into shuffles.
+const SHUFFLED: isize = 4;
+
+type Task<'t, 'f> = (ArrayViewMutD<'t, u8>, ArrayViewD<'f, u8>);
+
+/// Copies between erased views of one shape.
+pub(crate) fn copy_bytes(threads: &Threads, to: ArrayViewMutD<'_, u8>, from: ArrayViewD<'_, u8>) {
+    assert_eq!(to.shape(), from.shape());
+    if to.len() <= TASK_BYTES || threads.count() == 1 {
+        return copy_task((to, from));
+    }
+    let mut tasks = Vec::new();
+    cut((to, from), &mut tasks);
+    threads.for_each(tasks.into_iter(), copy_task);
 }
 
-const ONCE: Walk = Walk {
-    len: 1,
-    to: 0,
-    from: 0,
-};
-
-/// The same cell in both views.
-#[derive(Clone, Copy)]
-struct Cursor {
-    to: *mut u8,
-    from: *const u8,
-}
-
-impl Cursor {
-    #[inline(always)]
-    fn advance(self, along: Walk, steps: usize) -> Self {
-        Self {
-            to: self.to.wrapping_offset(along.to * steps as isize),
-            from: self.from.wrapping_offset(along.from * steps as isize),
+/// Halves a copy into tasks, each time along the axis that leaves the longest pieces.
+fn cut<'t, 'f>((to, from): Task<'t, 'f>, tasks: &mut Vec<Task<'t, 'f>>) {
+    let extent = |axis| {
+        to.len_of(axis)
+            * to.stride_of(axis)
+                .unsigned_abs()
+                .min(from.stride_of(axis).unsigned_abs())
+                .max(1)
+    };
+    let axes = (0..to.ndim()).map(Axis).filter(|&axis| to.len_of(axis) > 1);
+    match axes.max_by_key(|&axis| extent(axis)) {
+        Some(axis) if to.len() > TASK_BYTES => {
+            let half = to.len_of(axis) / 2;
+            let (to, from) = (to.split_at(axis, half), from.split_at(axis, half));
+            cut((to.0, from.0), tasks);
+            cut((to.1, from.1), tasks);
         }
+        _ => tasks.push((to, from)),
     }
 }
 
-/// Copies between erased views of one shape.
-pub(crate) fn copy_bytes(mut to: ArrayViewMutD<'_, u8>, from: ArrayViewD<'_, u8>) {
-    assert_eq!(to.shape(), from.shape());
+fn copy_task((mut to, from): Task<'_, '_>) {
     if to.is_empty() {
         return;
     }
@@ -58,7 +67,7 @@ pub(crate) fn copy_bytes(mut to: ArrayViewMutD<'_, u8>, from: ArrayViewD<'_, u8>
         from: from.as_ptr(),
     };
     // Each axis that is kept at least doubles the size.
-    let (mut walks, mut count) = ([ONCE; usize::BITS as usize], 0);
+    let (mut walks, mut count) = ([Walk::ONCE; usize::BITS as usize], 0);
     for (written, read) in to.axes().zip(from.axes()).filter(|(axis, _)| axis.len > 1) {
         let mut walk = Walk {
             len: written.len,
@@ -76,12 +85,31 @@ pub(crate) fn copy_bytes(mut to: ArrayViewMutD<'_, u8>, from: ArrayViewD<'_, u8>
         [first, rest @ ..] if (first.to, first.from) == (1, 1) => (first.len, rest),
         walks => (1, walks),
     };
-    // The rows of a plane follow each other along the axis that reads closest.
     if let Some(closest) = (1..walks.len()).min_by_key(|&axis| walks[axis].from.unsigned_abs()) {
         walks[1..=closest].rotate_right(1);
     }
-    // SAFETY: the walks visit the bytes of the two views, which cannot overlap.
-    unsafe { copy_planes(start, cell, walks) }
+    let [row, mut column] = [0, 1].map(|axis| walks.get(axis).copied().unwrap_or(Walk::ONCE));
+    if column.from < 0 {
+        start = start.advance(column, column.len - 1);
+        (column.to, column.from) = (-column.to, -column.from);
+    }
+    let outer = walks.get(2..).unwrap_or_default();
+    let planes = Planes {
+        start,
+        row,
+        column,
+        outer,
+    };
+    // SAFETY: the planes hold the bytes of the two views, which cannot overlap.
+    unsafe {
+        match cell {
+            1 => copy_numbers::<u8>(planes),
+            2 => copy_numbers::<u16>(planes),
+            4 => copy_numbers::<u32>(planes),
+            8 => copy_numbers::<u64>(planes),
+            _ => for_each_run(planes, &|start, along| copy_cells(start, along, cell)),
+        }
+    }
 }
 
 /// Sorts from the axis that writes closest, and joins the axes that continue each other.
@@ -101,83 +129,37 @@ fn merged(walks: &mut [Walk]) -> &mut [Walk] {
     &mut walks[..count]
 }
 
-/// # Safety
-///
-/// Here and below, every cell that the walks reach from `start` must be valid to write on one side
-/// and to read on the other, and the sides must not overlap.
-unsafe fn copy_planes(start: Cursor, cell: usize, walks: &[Walk]) {
-    let (row, column) = match *walks {
-        [] => (ONCE, ONCE),
-        [row] => (row, ONCE),
-        [row, column] => (row, column),
-        [ref inner @ .., outer] => {
-            for step in 0..outer.len {
-                // SAFETY: the caller's cells, one step of the outer walk at a time.
-                unsafe { copy_planes(start.advance(outer, step), cell, inner) };
-            }
-            return;
-        }
-    };
-    // SAFETY: the caller's cells, of the size that each arm names.
-    unsafe {
-        match cell {
-            1 => copy_plane::<u8>(start, row, column),
-            2 => copy_plane::<u16>(start, row, column),
-            4 => copy_plane::<u32>(start, row, column),
-            8 => copy_plane::<u64>(start, row, column),
-            _ => for_each_run(start, row, column, |start, along| {
-                for step in 0..along.len {
-                    let Cursor { to, from } = start.advance(along, step);
-                    to.copy_from_nonoverlapping(from, cell);
-                }
-            }),
-        }
-    }
-}
-
-/// Visits a plane in runs of cells along its rows, or along its columns if the rows are very short.
-#[inline(always)]
-fn for_each_run(start: Cursor, row: Walk, column: Walk, mut visit: impl FnMut(Cursor, Walk)) {
+/// Visits planes in runs of cells along their rows, or along their columns if rows are very short.
+fn for_each_run(planes: Planes<'_>, visit: &dyn Fn(Cursor, Walk)) {
+    let Planes { row, column, .. } = planes;
     let (along, across) = if row.len < 8.min(column.len) {
         (column, row)
     } else {
         (row, column)
     };
-    let interleaved =
-        across.len > 1 && (across.to < along.to || across.from.abs() < along.from.abs());
+    let interleaved = across.len > 1
+        && (across.to.abs() < along.to.abs() || across.from.abs() < along.from.abs());
     let run = if interleaved { RUN } else { along.len };
-    for first in (0..along.len).step_by(run) {
-        let piece = Walk {
-            len: run.min(along.len - first),
-            ..along
-        };
-        for step in 0..across.len {
-            visit(start.advance(along, first).advance(across, step), piece);
+    planes.for_each(&mut |start| {
+        for first in (0..along.len).step_by(run) {
+            let len = run.min(along.len - first);
+            for step in 0..across.len {
+                visit(
+                    start.advance(along, first).advance(across, step),
+                    Walk { len, ..along },
+                );
+            }
         }
-    }
+    });
 }
 
-/// Copies a plane of cells of type `C`.
-unsafe fn copy_plane<C: Pod>(start: Cursor, row: Walk, column: Walk) {
-    let (size, per_line) = (size_of::<C>() as isize, LINE / size_of::<C>());
-    if row.to != size || column.from != size || row.len < TILE_ROW || column.len < per_line {
-        // SAFETY: the runs make up the caller's plane.
-        return for_each_run(start, row, column, |start, along| unsafe {
-            copy_run::<C>(start, along)
-        });
-    }
-    // The last tile of each side overlaps the one before it, so that all are whole.
-    let tiles = |len: usize, side| {
-        (0..len)
-            .step_by(side)
-            .map(move |first| first.min(len - side))
-    };
-    let mut buffers = [Tile::zeroed(); 2];
-    for x in tiles(row.len, TILE_ROW) {
-        for y in tiles(column.len, per_line) {
-            let corner = start.advance(row, x).advance(column, y);
-            // SAFETY: the tile lies inside the caller's plane, whose strides were just checked.
-            unsafe { transpose::<C>(corner, row.from, column.to, &mut buffers) };
+/// Copies planes whose cells are of type `C`.
+unsafe fn copy_numbers<C: Pod>(planes: Planes<'_>) {
+    let is_shuffled = (0..=SHUFFLED * size_of::<C>() as isize).contains(&planes.row.from);
+    // SAFETY: the caller's planes, or the runs that make them up.
+    unsafe {
+        if is_shuffled || !try_transpose::<C>(planes) {
+            for_each_run(planes, &|start, along| copy_run::<C>(start, along));
         }
     }
 }
@@ -191,13 +173,8 @@ unsafe fn copy_run<C: Copy>(start: Cursor, along: Walk) {
             for step in 0..along.len as isize {
                 // SAFETY: the caller's cells.
                 unsafe {
-                    let cell = start.from.offset(step * $from).cast::<C>().read_unaligned();
-                    start
-                        .to
-                        .offset(step * $to)
-                        .cast::<C>()
-                        .write_unaligned(cell);
-                }
+                    copy_one::<C>(start.to.offset(step * $to), start.from.offset(step * $from))
+                };
             }
         };
     }
@@ -205,61 +182,55 @@ unsafe fn copy_run<C: Copy>(start: Cursor, along: Walk) {
         Some(-1) => run!(size, -size),
         Some(2) => run!(size, 2 * size),
         Some(3) => run!(size, 3 * size),
-        Some(4) => run!(size, 4 * size),
+        Some(SHUFFLED) => run!(size, SHUFFLED * size),
         _ => run!(along.to, along.from),
     }
 }
 
-/// The cells in a row of a transposed tile.
-const TILE_ROW: usize = 64;
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C, align(64))]
-struct Tile([[u8; LINE]; TILE_ROW]);
-
-/// Reads [`TILE_ROW`] cache lines, `from_pitch` apart, and writes a row for each cell of a line.
-///
-/// Parting a buffer's even cells from its odd ones rotates the bits of their indices by one. Doing
-/// so once for each bit of a line's length is a transposition, made of cheap shuffles.
+/// Copies a run of cells of any size in moves that overlap, which cost far less than calls.
 #[apply(multiversioned!)]
-unsafe fn transpose<C: Pod>(
-    start: Cursor,
-    from_pitch: isize,
-    to_pitch: isize,
-    buffers: &mut [Tile; 2],
-) {
-    let [mut mixed, mut parted] = buffers.each_mut();
-    for (step, line) in mixed.0.iter_mut().enumerate() {
-        // SAFETY: a line of the caller's tile.
-        *line = unsafe {
-            start
-                .from
-                .offset(step as isize * from_pitch)
-                .cast::<[u8; LINE]>()
-                .read_unaligned()
+unsafe fn copy_cells(start: Cursor, along: Walk, cell: usize) {
+    macro_rules! ends {
+        ($size:literal) => {
+            for step in 0..along.len {
+                let Cursor { to, from } = start.advance(along, step);
+                // SAFETY: both ends of one of the caller's cells.
+                unsafe {
+                    copy_one::<[u8; $size]>(to, from);
+                    copy_one::<[u8; $size]>(to.add(cell - $size), from.add(cell - $size));
+                }
+            }
         };
     }
-    for _ in 0..(LINE / size_of::<C>()).ilog2() {
-        part::<C>(mixed, parted);
-        (mixed, parted) = (parted, mixed);
-    }
-    for (step, row) in cast_slice::<_, [C; TILE_ROW]>(&mixed.0).iter().enumerate() {
-        // SAFETY: a row of the caller's tile.
-        unsafe {
-            start
-                .to
-                .offset(step as isize * to_pitch)
-                .cast::<[C; TILE_ROW]>()
-                .write_unaligned(*row)
-        };
+    match cell {
+        ..4 => ends!(2),
+        4..8 => ends!(4),
+        8..16 => ends!(8),
+        16..32 => ends!(16),
+        32..LINE => ends!(32),
+        _ => {
+            let ahead = along.from.wrapping_mul((AHEAD_BYTES / cell + 1) as isize);
+            let is_long = cell > 4 * AHEAD_BYTES;
+            for step in 0..along.len {
+                let Cursor { to, from } = start.advance(along, step);
+                let ahead =
+                    from.wrapping_offset(if is_long { AHEAD_BYTES as isize } else { ahead });
+                for offset in starts(cell, LINE) {
+                    prefetch_line(ahead.wrapping_add(offset));
+                    // SAFETY: a piece of one of the caller's cells.
+                    unsafe { copy_one::<[u8; LINE]>(to.add(offset), from.add(offset)) };
+                }
+            }
+        }
     }
 }
 
+/// Copies a `C`, which must be valid to read and to write but need not be aligned.
 #[inline(always)]
-fn part<C: Pod>(mixed: &Tile, parted: &mut Tile) {
-    let pairs: &[[C; 2]] = cast_slice(&mixed.0);
-    let (evens, odds) = cast_slice_mut::<_, C>(&mut parted.0).split_at_mut(pairs.len());
-    for ((pair, even), odd) in pairs.iter().zip(evens).zip(odds) {
-        [*even, *odd] = *pair;
+unsafe fn copy_one<C: Copy>(to: *mut u8, from: *const u8) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        to.cast::<C>()
+            .write_unaligned(from.cast::<C>().read_unaligned())
     }
 }

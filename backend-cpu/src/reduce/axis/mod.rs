@@ -6,7 +6,7 @@
 //! - Short rows of a long axis are joined into long ones.
 //! - Where both are short, a batch of the small matrices is first transposed into long rows.
 //!
-//! Only lanes that lie in one piece, along a last axis that is not short, are reduced one by one.
+//! Only lanes that lie in one piece, along a last axis that is tiny or not short, are reduced one by one.
 
 mod ops;
 mod rows;
@@ -17,14 +17,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytemuck::cast_slice_mut;
 use isokern_core::reduce::{AxisJob, AxisOp, BLOCK, Merge, Sequence};
-use isokern_core::{Error, Result, Scratch, with_element};
+use isokern_core::{ElementType, Error, Result, Scratch, f16, with_element};
 use ndarray::ArrayView3;
 
-use super::block::warm;
 use super::tiles::{Effort, TILE_BYTES, Tiling};
 use crate::Cpu;
 use ops::{Extreme, FloatSum, NarrowSum, WideSum};
-use rows::{RowOp, Sizes};
+use rows::{RowOp, Sizes, TUPLES};
 use strip::{Folder, Strip};
 
 /// The size of a row of partial results: two stay in L1, and reads are long enough to prefetch.
@@ -43,24 +42,36 @@ const BATCH_BYTES: usize = 32 << 10;
 const FEW_STRIPS: usize = 32;
 
 pub(super) fn reduce_axis(cpu: &Cpu, job: AxisJob<'_>) -> Result<()> {
-    use isokern_core::ElementType::*;
-    let op: &dyn RowOp = match (job.op(), job.input().element()) {
-        (AxisOp::Sum, U8) => &NarrowSum::<u8>(PhantomData),
-        (AxisOp::Sum, I8) => &NarrowSum::<i8>(PhantomData),
-        (AxisOp::Sum, U16) => &NarrowSum::<u16>(PhantomData),
-        (AxisOp::Sum, I16) => &NarrowSum::<i16>(PhantomData),
-        (AxisOp::Sum, U32) => &NarrowSum::<u32>(PhantomData),
-        (AxisOp::Sum, I32) => &NarrowSum::<i32>(PhantomData),
-        (AxisOp::Sum, U64) => &WideSum::<u64>(PhantomData),
-        (AxisOp::Sum, I64) => &WideSum::<i64>(PhantomData),
-        (AxisOp::Sum, F16) => &FloatSum::<isokern_core::f16>(PhantomData),
-        (AxisOp::Sum, F32) => &FloatSum::<f32>(PhantomData),
-        (AxisOp::Sum, F64) => &FloatSum::<f64>(PhantomData),
-        (AxisOp::Min, element) => with_element!(element, T => &Extreme::<T>::LEAST),
-        (AxisOp::Max, element) => with_element!(element, T => &Extreme::<T>::GREATEST),
+    let (element, len) = (job.input().element(), job.shape()[1]);
+    let op: &dyn RowOp = match job.op() {
+        AxisOp::Sum => sum_of(element, len),
+        AxisOp::Min => with_element!(element, T => &Extreme::<T>::LEAST),
+        AxisOp::Max => with_element!(element, T => &Extreme::<T>::GREATEST),
         _ => return Err(Error::unsupported(&cpu.info, "this axis reduction")),
     };
     run(cpu, op, job)
+}
+
+/// The sum of lanes of `len` elements, in partial sums that are no wider than they must be.
+fn sum_of(element: ElementType, len: usize) -> &'static dyn RowOp {
+    use ElementType::*;
+    match element {
+        U8 if len <= 1 << 23 => &NarrowSum::<u8, i32>(PhantomData),
+        I8 if len <= 1 << 23 => &NarrowSum::<i8, i32>(PhantomData),
+        U16 if len <= 1 << 15 => &NarrowSum::<u16, i32>(PhantomData),
+        I16 if len <= 1 << 15 => &NarrowSum::<i16, i32>(PhantomData),
+        U8 => &NarrowSum::<u8, i64>(PhantomData),
+        I8 => &NarrowSum::<i8, i64>(PhantomData),
+        U16 => &NarrowSum::<u16, i64>(PhantomData),
+        I16 => &NarrowSum::<i16, i64>(PhantomData),
+        U32 => &NarrowSum::<u32, i64>(PhantomData),
+        I32 => &NarrowSum::<i32, i64>(PhantomData),
+        U64 => &WideSum::<u64>(PhantomData),
+        I64 => &WideSum::<i64>(PhantomData),
+        F16 => &FloatSum::<f16>(PhantomData),
+        F32 => &FloatSum::<f32>(PhantomData),
+        F64 => &FloatSum::<f64>(PhantomData),
+    }
 }
 
 fn run(cpu: &Cpu, op: &dyn RowOp, mut job: AxisJob<'_>) -> Result<()> {
@@ -181,15 +192,16 @@ impl<'a> Plan<'a> {
         let lane_bytes = len * sizes.item;
         let end = lane + results.len() / sizes.result;
         let tile = self.bytes.read::<u8>(lane * lane_bytes..end * lane_bytes)?;
+        if inner == 1 && TUPLES.contains(&len) {
+            self.note(self.op.reduce_tuples(&tile, results));
+            return Ok(());
+        }
         let lanes = (BATCH_BYTES / lane_bytes).clamp(inner, self.width) / inner * inner;
         for (batch, results) in tile
             .chunks(lanes * lane_bytes)
             .zip(results.chunks_mut(lanes * sizes.result))
         {
             let width = batch.len() / lane_bytes;
-            if !(self.lanes_are_pieces() && self.op.is_order_free()) {
-                warm(batch);
-            }
             if self.lanes_are_pieces() {
                 self.finish(folder.fold_lanes(batch, width), results);
                 continue;
@@ -213,7 +225,11 @@ impl<'a> Plan<'a> {
     }
 
     fn finish(&self, partials: &[u8], results: &mut [u8]) {
-        if !self.op.finish(partials, results) {
+        self.note(self.op.finish(partials, results));
+    }
+
+    fn note(&self, all_fit: bool) {
+        if !all_fit {
             self.overflowed.store(true, Relaxed);
         }
     }

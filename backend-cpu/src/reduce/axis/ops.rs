@@ -1,6 +1,8 @@
 //! The arithmetic of the axis reductions.
 
 use std::marker::PhantomData;
+use std::num::Wrapping;
+use std::ops::Add;
 
 use bytemuck::Pod;
 use isokern_core::multiversioned;
@@ -48,32 +50,37 @@ fn fold_in_any_order<O: Op>(op: O, items: &[O::In], partials: &mut [O::Partial])
     }
 }
 
-/// The sum of integers of up to 32 bits, which core has checked cannot overflow.
+/// The sum of integers of up to 32 bits, in partial sums of a type that cannot overflow.
 #[derive(Clone, Copy)]
-pub(super) struct NarrowSum<T>(pub(super) PhantomData<T>);
+pub(super) struct NarrowSum<T, P>(pub(super) PhantomData<(T, P)>);
 
-impl<T: Numeric + Into<i64>> Op for NarrowSum<T> {
+impl<T: Numeric + Into<P>, P: Numeric + Into<i64>> Op for NarrowSum<T, P>
+where
+    Wrapping<P>: Add<Output = Wrapping<P>>,
+{
     type In = T;
-    type Partial = i64;
+    type Partial = P;
     type Out = i64;
 
+    #[inline(always)]
     fn neutral(self) -> T {
         T::default()
     }
 
     #[inline(always)]
-    fn lift(self, item: T) -> i64 {
+    fn lift(self, item: T) -> P {
         item.into()
     }
 
+    /// An unsigned sum may pass `i64::MAX`.
     #[inline(always)]
-    fn combine(a: i64, b: i64) -> i64 {
-        a.wrapping_add(b)
+    fn combine(a: P, b: P) -> P {
+        (Wrapping(a) + Wrapping(b)).0
     }
 
     #[inline(always)]
-    fn lower(self, sum: i64) -> (i64, bool) {
-        (sum, true)
+    fn lower(self, sum: P) -> (i64, bool) {
+        (sum.into(), true)
     }
 }
 
@@ -86,6 +93,7 @@ impl<T: Numeric + Into<i128> + TryFrom<i128>> Op for WideSum<T> {
     type Partial = i128;
     type Out = T;
 
+    #[inline(always)]
     fn neutral(self) -> T {
         T::default()
     }
@@ -117,6 +125,7 @@ impl<T: Real> Op for FloatSum<T> {
 
     const ORDER_FREE: bool = false;
 
+    #[inline(always)]
     fn neutral(self) -> T {
         T::from_number((-0.0).into())
     }
@@ -139,7 +148,7 @@ impl<T: Real> Op for FloatSum<T> {
     fn fold_lanes(self, items: &[T], sums: &mut [T::Wide]) {
         let mut block = Block::new();
         for (lane, sum) in items.chunks_exact(items.len() / sums.len()).zip(sums) {
-            *sum = T::Wide::from_number(float_sum(lane, false, &mut block));
+            *sum = T::Wide::from_number(float_sum(lane, true, &mut block));
         }
     }
 }
@@ -178,6 +187,7 @@ impl<T: Keyed> Op for Extreme<T> {
     type Partial = T::Key;
     type Out = T;
 
+    #[inline(always)]
     fn neutral(self) -> T {
         self.lower(all_bits_if::<T>(true)).0
     }

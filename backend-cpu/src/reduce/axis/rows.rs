@@ -1,5 +1,7 @@
 //! An operation on rows of bytes, so that all else is compiled only once.
 
+use std::ops::RangeInclusive;
+
 use bytemuck::{cast_slice, cast_slice_mut};
 use isokern_core::multiversioned;
 use macro_rules_attribute::apply;
@@ -9,6 +11,9 @@ use crate::reduce::block::fold_halves;
 
 /// How many rows fold in registers. More would outnumber the streams that a core prefetches.
 pub(super) const FAN: usize = 8;
+
+/// The lengths of a last axis that have loops of their own: those of points and of colours.
+pub(super) const TUPLES: RangeInclusive<usize> = 2..=4;
 
 /// The bytes that a lane takes in each kind of row.
 #[derive(Clone, Copy)]
@@ -32,6 +37,10 @@ pub(super) trait RowOp: Sync {
 
     /// Folds lanes that each lie in one piece.
     fn fold_lanes(&self, items: &[u8], partials: &mut [u8]);
+
+    /// Reduces lanes that each lie in one piece, of a length in [`TUPLES`]. Returns whether every
+    /// result fits.
+    fn reduce_tuples(&self, items: &[u8], results: &mut [u8]) -> bool;
 
     /// Takes in the start of `later`.
     fn merge(&self, partials: &mut [u8], later: &[u8]);
@@ -65,6 +74,15 @@ impl<O: Op> RowOp for O {
         Op::fold_lanes(*self, cast_slice(items), cast_slice_mut(partials));
     }
 
+    fn reduce_tuples(&self, items: &[u8], results: &mut [u8]) -> bool {
+        let (items, results): (_, &mut [O::Out]) = (cast_slice(items), cast_slice_mut(results));
+        match items.len() / results.len() {
+            2 => reduce_tuples::<O, 2>(*self, items, results),
+            3 => reduce_tuples::<O, 3>(*self, items, results),
+            _ => reduce_tuples::<O, 4>(*self, items, results),
+        }
+    }
+
     fn merge(&self, partials: &mut [u8], later: &[u8]) {
         merge::<O>(cast_slice_mut(partials), cast_slice(later));
     }
@@ -87,6 +105,21 @@ fn fold<O: Op>(op: O, mut rows: [&[O::In]; FAN], partials: &mut [O::Partial]) {
         }
         partials[lane] = fold_halves(terms, O::combine);
     }
+}
+
+#[apply(multiversioned!)]
+fn reduce_tuples<O: Op, const LEN: usize>(op: O, items: &[O::In], results: &mut [O::Out]) -> bool {
+    let (mut all_fit, neutral) = (true, op.lift(op.neutral()));
+    for (result, &tuple) in results.iter_mut().zip(items.as_chunks::<LEN>().0) {
+        let mut terms = [neutral; *TUPLES.end()];
+        for (term, item) in terms.iter_mut().zip(tuple) {
+            *term = op.lift(item);
+        }
+        let fits;
+        (*result, fits) = op.lower(fold_halves(terms, O::combine));
+        all_fit &= fits;
+    }
+    all_fit
 }
 
 #[apply(multiversioned!)]

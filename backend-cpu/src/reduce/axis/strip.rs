@@ -3,14 +3,12 @@
 use std::ops::Range;
 
 use isokern_core::reduce::{BLOCK, Sequence, Tile};
+use isokern_core::stream::PAGE;
 use isokern_core::{Pool, Result, Scratch};
 
 use super::rows::{FAN, RowOp, Sizes};
 use crate::reduce::block::warm;
 use crate::reduce::tiles::TILE_BYTES;
-
-/// Rows that are read together must be this far apart, or else [`warm`].
-const PAGE: usize = 4096;
 
 /// Part of a matrix: `rows` rows of `width` items, which start `pitch` items apart.
 #[derive(Clone, Copy)]
@@ -151,6 +149,7 @@ impl Steps<'_> {
             pitch: strip.pitch * joined,
             ..strip
         };
+        // Rows that are read together must be a page apart to be prefetched.
         if strip.width == strip.pitch
             && wide.rows.div_ceil(FAN) * wide.width * self.sizes.item < PAGE
         {

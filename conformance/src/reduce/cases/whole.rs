@@ -2,7 +2,7 @@
 
 use isokern_core::reduce::{BLOCK, Numeric, StatsOptions};
 use isokern_core::{ElementType, Result};
-use ndarray::{Array1, Array2, Ix1};
+use ndarray::{Array1, Array2};
 
 use super::add_standard;
 use crate::generate::{self, cast};
@@ -203,7 +203,7 @@ fn several_uploads(case: &Case) -> Verdict {
     array[len - 5] = 1e3;
     let include = generate::mask(len, 0.99, case.seed);
     case.agree_in(Layout::Contiguous, &format!("{len} elements"), &|on| {
-        let options = StatsOptions::<Ix1>::default().include(&include);
+        let options = StatsOptions::default().include(&include);
         on.value("stats", &on.device.stats(&array, &options)?)
     })
 }

@@ -65,7 +65,11 @@ impl Lanes<'_> {
         let mut packed = device.pool().scratch::<u8>(output.len())?;
         self.fill(&mut packed, &run)?;
         let packed = ArrayViewD::from_shape(output.raw_dim(), &packed);
-        copy_bytes(output, packed.expect("the scratch has the output's size"));
+        copy_bytes(
+            device.threads(),
+            output,
+            packed.expect("the scratch has the output's size"),
+        );
         Ok(())
     }
 

@@ -34,7 +34,7 @@ macro_rules! axis_methods {
                 &self,
                 input: &(impl AsInput<Item = T, Dim = D> + ?Sized),
                 axis: usize,
-                output: &mut (impl AsOutput<Item = $result, Dim = D::Smaller> + ?Sized),
+                output: &mut (impl AsOutput<Item = $result> + ?Sized),
             ) -> Result<()> {
                 let (source, target) = (input.source(), output.target());
                 let dim = without(source.raw_dim(), axis)?;

@@ -1,0 +1,98 @@
+//! Sizes that the conformance suite does not reach.
+
+use isokern::ndarray::{Array2, array};
+use isokern::reduce::{Number, Numeric};
+use isokern::{Cpu, Device, Error, Result};
+use isokern_conformance::generate;
+
+use crate::opencl;
+
+#[test]
+fn sums_and_counts_go_on_past_2_to_the_24() -> Result<()> {
+    let (ones, zeros) = (
+        Array2::<f32>::ones(((1 << 24) + 1000, 2)),
+        vec![0u8; 16_785_409],
+    );
+    for device in [isokern::cpu()].into_iter().chain(opencl()) {
+        assert_eq!(
+            device.sum_axis(&ones, 0)?.into_array()?,
+            array![16_778_216.0, 16_778_216.0]
+        );
+        assert_eq!(device.mode(&zeros)?, Some((0, 16_785_409)));
+    }
+    Ok(())
+}
+
+/// Needs little memory, since pages of zeros do not exist until they are written.
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn positions_and_counts_go_on_past_2_to_the_32() -> Result<()> {
+    let (device, last) = (isokern::cpu(), (1 << 32) + 5);
+    let mut bytes = isokern::zeroed::<u8>(last + 1)?;
+    bytes[last] = 9;
+    assert_eq!(device.find(&bytes, 9)?, Some(last));
+    assert_eq!(
+        device.min_max(&bytes)?.map(|extrema| extrema.argmax),
+        Some(last)
+    );
+    assert_eq!(device.mode(&bytes)?, Some((0, last as u64)));
+    Ok(())
+}
+
+/// The CPU backend reads an input of this size with several threads, and in another way.
+#[test]
+fn large_inputs_give_the_references_bits_on_any_threads() -> Result<()> {
+    let array = generate::random::<f32, _>((3001, 701), 1);
+    let answers = |device: Device| {
+        let along = [
+            device.sum_axis(&array, 0)?.to_vec()?,
+            device.sum_axis(&array, 1)?.to_vec()?,
+        ];
+        let pairs = array
+            .slice(isokern::ndarray::s![1.., ..])
+            .into_shape_with_order((1500 * 701, 2))
+            .unwrap();
+        Ok::<_, Error>((
+            device.sum(&array)?,
+            device.sum(&array.t())?,
+            along,
+            device.sum_axis(&pairs, 0)?.to_vec()?,
+        ))
+    };
+    let expected = answers(Device::new(isokern_conformance::Reference::new()))?;
+    for threads in [1, 3] {
+        assert_eq!(answers(Device::new(Cpu::with_threads(threads)?))?, expected);
+    }
+    Ok(())
+}
+
+/// The CPU backend adds short lanes of small integers in 32 bits.
+#[test]
+fn sums_along_an_axis_go_on_past_2_to_the_31() -> Result<()> {
+    fn check<T: Numeric + Into<i128>>(value: T, lens: [usize; 2]) -> Result<()> {
+        for len in lens {
+            let sums = isokern::cpu().sum_axis(&Array2::from_elem((len, 2), value), 0)?;
+            let expected = Number::Integer(Into::<i128>::into(value) * len as i128);
+            assert_eq!(expected, sums.to_vec()?[1].into());
+        }
+        Ok(())
+    }
+    check(u8::MAX, [1 << 23, (1 << 23) + (1 << 16)])?;
+    check(u16::MAX, [1 << 15, (1 << 15) + 1])?;
+    check(i16::MIN, [1 << 15, (1 << 16) + 1])
+}
+
+/// A device with few compute units then gives each task several blocks.
+#[test]
+fn long_axes_keep_the_tree_on_opencl() -> Result<()> {
+    let Some(device) = opencl() else {
+        return Ok(());
+    };
+    let array = generate::random::<f32, _>((4501, 4099), 2);
+    let resident = device.upload(&array)?;
+    for axis in [0, 1] {
+        let expected = isokern::cpu().sum_axis(&array, axis)?.to_vec()?;
+        assert_eq!(device.sum_axis(&resident, axis)?.to_vec()?, expected);
+    }
+    Ok(())
+}
