@@ -14,6 +14,7 @@ import binding  # noqa: F401
 import cpu  # noqa: F401
 import gpu  # noqa: F401
 import numpy as np
+import program  # noqa: F401
 from registry import PEERS, Array, Problem, Ready
 
 PACKAGES = re.compile(r"numpy|scipy|fabio|opencv.*|pywavelets|silx|cupy.*|torch", re.IGNORECASE)

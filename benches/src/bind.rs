@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::ops::ControlFlow;
 
 use isokern::byte_offset::DecodeOptions;
-use isokern::cbf::{Cbf, Stack, StackOptions};
+use isokern::cbf::{self, Cbf, Stack, StackOptions};
 use isokern::corners::{CornerOptions, ResponseOptions};
 use isokern::csr::{Csr, DensifyOptions, Keep};
 use isokern::dwt::{DwtOptions, Wavelet};
@@ -38,12 +38,14 @@ pub enum Mode {
 impl Mode {
     /// The modes that differ for a call on a device, the usual one first.
     pub fn all(device: &Device, call: Call) -> &'static [Self] {
-        let on_host = device.info().memory.is_none();
+        let on_host = device.is_host();
         match call {
-            Call::Decode { .. }
-            | Call::Densify {
+            Call::Decode { .. } if on_host => &[Self::HostToHost, Self::Kept],
+            // The peers' matrices are checked before they are timed, as a resident one is.
+            Call::Densify {
                 allocating: true, ..
-            } if on_host => &[Self::HostToHost, Self::Kept],
+            } if on_host => &[Self::Resident, Self::HostToHost, Self::Kept],
+            Call::Densify { .. } => &[Self::Resident, Self::HostToHost],
             _ if on_host => &[Self::HostToHost],
             Call::ReadCbf { .. } | Call::Series => &[Self::HostToHost],
             Call::Decode { .. } => &[Self::Upload, Self::Pinned, Self::Resident, Self::HostToHost],
@@ -106,14 +108,18 @@ impl<'a> Bound<'a> {
                 ))
             }
             (Call::Decode { shape }, [AnyArray::U8(stream)]) => on.decode(stream, shape),
-            (Call::ReadCbf { md5 }, _) => Ok(Self::of(
-                move || {
+            (Call::ReadCbf { md5: true }, _) => Ok(Self::of(
+                || cbf::read(device, &problem.files[0]),
+                |image| Ok(image.data),
+            )),
+            (Call::ReadCbf { md5: false }, _) => Ok(Self::of(
+                || {
                     Cbf::open(&problem.files[0])?
-                        .check_md5(md5)
+                        .check_md5(false)
                         .array(0)?
-                        .decode::<i32>(device)
+                        .read(device)
                 },
-                |pixels| pixels.into_array(),
+                Ok,
             )),
             (Call::Series, _) => Ok(Self::of(
                 || {
@@ -214,12 +220,12 @@ impl<'a> Placement<'a> {
 
     /// Whether a result must still cross to the host.
     fn downloads(self) -> bool {
-        self.mode == Mode::HostToHost && self.device.info().memory.is_some()
+        self.mode == Mode::HostToHost && !self.device.is_host()
     }
 
     fn decode(self, stream: &'a ArrayD<u8>, shape: (usize, usize)) -> Result<Bound<'a>> {
         let (device, options) = (self.device, DecodeOptions::default());
-        if device.info().memory.is_none() {
+        if device.is_host() {
             // The peers on the CPU have only an allocating call.
             let call = move || device.decode_byte_offset::<i32, _>(stream, shape);
             return Ok(self.allocating(call));

@@ -54,7 +54,7 @@ pub fn bench(criterion: &mut Criterion, settings: &Settings, open: impl Fn() -> 
                 bencher.iter(|| bound.run().expect("the call succeeds"));
             });
         }
-        if device.info().memory.is_some() {
+        if !device.is_host() {
             group.sample_size(10);
             group.bench_function(BenchmarkId::new(&workload.name, "first call"), |bencher| {
                 let first = |_| first_call(&open(), &problem).expect("the call succeeds");

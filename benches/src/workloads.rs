@@ -225,12 +225,23 @@ fn reduce(list: &mut List<'_>) {
         Call::SumAxis { axis: 1 },
         values::<f32>,
     );
-    for (name, layout) in [
-        ("transposed", Layout::Transposed),
-        ("every other column", Layout::EveryOtherColumn),
+    list.on(
+        "sum u16 along axis 0",
+        MEDIUM,
+        Call::SumAxis { axis: 0 },
+        values::<u16>,
+    );
+    for (name, call, layout) in [
+        ("sum f32, transposed", Call::Sum, Layout::Transposed),
+        ("min_max f32, transposed", Call::MinMax, Layout::Transposed),
+        (
+            "sum f32, every other column",
+            Call::Sum,
+            Layout::EveryOtherColumn,
+        ),
     ] {
-        list.add(&format!("sum f32, {name}"), MEDIUM, move |shape, seed| {
-            Ok(Problem::new(Call::Sum, values::<f32>(shape, seed)).viewed(layout))
+        list.add(name, MEDIUM, move |shape, seed| {
+            Ok(Problem::new(call, values::<f32>(shape, seed)).viewed(layout))
         });
     }
 }

@@ -192,7 +192,7 @@ impl<'a> Run<'a> {
         let mut ours = race(contenders)?;
         let mut peers = ours.split_off(mode_count);
         peers.sort_by(|a, b| a.1.total_cmp(&b.1));
-        ours.extend(peers.extract_if(.., |(name, _)| name == "Python"));
+        ours.extend(peers.extract_if(.., |(name, _)| name == "Python" || name == "CLI"));
         let floors = peers.extract_if(.., |(name, _)| name == floor::NAME);
         let floor = floors
             .map(|(_, seconds)| seconds)

@@ -22,8 +22,14 @@ macro_rules! embedded {
 }
 
 /// The program carries its scripts, so that it runs without the repository.
-const SCRIPTS: [(&str, &str); 5] =
-    embedded!("binding.py", "cpu.py", "gpu.py", "registry.py", "serve.py");
+const SCRIPTS: [(&str, &str); 6] = embedded!(
+    "binding.py",
+    "cpu.py",
+    "gpu.py",
+    "program.py",
+    "registry.py",
+    "serve.py"
+);
 const REQUIREMENTS: &str = include_str!("../../../peers/requirements.txt");
 
 /// Installs the CPU peers in a virtual environment, unless it has them, and returns its Python.
