@@ -2,6 +2,7 @@
 
 mod commands;
 mod context;
+mod convert;
 mod files;
 
 use std::io::{self, Write};

@@ -1,17 +1,17 @@
 //! `isokern encode`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use isokern::cbf::{self, Cbf, Header, WriteOptions};
-use isokern::{AnyArray, Device, byte_offset, with_array};
+use isokern::cbf::{self, Cbf, WriteOptions};
+use isokern::{byte_offset, with_element};
 
 use crate::Context;
-use crate::files::{self, Output, Written};
+use crate::files::{self, Loaded, Output, Written};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Integer pixels: .npy, CBF, PNG, TIFF or JPEG. A CBF file keeps its header
+    /// Integer pixels: .npy, CBF, PNG, TIFF or JPEG. A detector's header is kept
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// The CBF file; .cbf.gz and .cbf.bz2 are packed
@@ -35,7 +35,16 @@ enum Dialect {
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
-    let (pixels, mut header) = read(&device, &args.input)?;
+    let Loaded {
+        array: pixels,
+        array_count,
+        mut header,
+    } = files::read(&device, &args.input)?;
+    ensure!(
+        array_count == 1,
+        "{} has {array_count} arrays, and one is written: extract it with `isokern decode --array N`",
+        files::name(&args.input)
+    );
     if let Some(path) = &args.header {
         let file = Cbf::open(path).map_err(|error| files::in_file(path, error))?;
         header = file.header().clone();
@@ -45,27 +54,13 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         Dialect::Cbflib => byte_offset::Dialect::Cbflib,
     });
     let options = WriteOptions::default().header(header).dialect(dialect);
-    with_array!(&pixels, pixels => cbf::write(&device, &*args.output, pixels, &options))
-        .map_err(|error| files::in_file(&args.input, error))?;
+    with_element!(pixels.element(), T => {
+        cbf::write(&device, &*args.output, &pixels.view::<T>(), &options)
+    })
+    .map_err(|error| files::in_file(&args.input, error))?;
     context.print(&Written::new(
         &args.output,
         pixels.shape(),
         pixels.element(),
     ))
-}
-
-fn read(device: &Device, path: &Path) -> Result<(AnyArray, Header)> {
-    if !files::is_cbf(path) {
-        return Ok((files::read(device, path)?.array, Header::default()));
-    }
-    let in_file = |error| files::in_file(path, error);
-    let file = Cbf::open(path).map_err(in_file)?;
-    ensure!(
-        file.array_count() <= 1,
-        "{} has {} arrays, and one is written: extract it with `isokern decode --array N`",
-        files::name(path),
-        file.array_count()
-    );
-    let pixels = file.array(0).and_then(|array| array.read(device));
-    Ok((pixels.map_err(in_file)?, file.header().clone()))
 }

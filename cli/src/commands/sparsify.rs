@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use isokern::csr::Keep;
-use isokern::ndarray::{Array1, ArrayD};
+use isokern::ndarray::{Array1, ArrayRefD};
 use isokern::reduce::{Number, Numeric};
-use isokern::{Device, with_array};
+use isokern::{Device, with_element};
 use serde::Serialize;
 
 use crate::Context;
@@ -33,8 +33,9 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
     let dense = files::read(&device, &args.input)?.array;
-    let matrix = with_array!(&dense, dense => sparsify(&device, dense, args.above))
-        .with_context(|| files::name(&args.input))?;
+    let matrix =
+        with_element!(dense.element(), T => sparsify(&device, &dense.view::<T>(), args.above))
+            .with_context(|| files::name(&args.input))?;
     let (shape, entries) = (dense.shape(), matrix.values.shape()[0]);
     let element = npz::write(&args.output, matrix, !args.uncompressed)?;
     context.print(&Summary {
@@ -45,13 +46,13 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
 
 fn sparsify<T: Numeric>(
     device: &Device,
-    dense: &ArrayD<T>,
+    dense: &ArrayRefD<T>,
     above: Option<Number>,
 ) -> Result<npz::Matrix> {
-    let keep = above
-        .map(threshold)
-        .transpose()?
-        .map_or(Keep::NonZero, Keep::Above);
+    let keep = match above {
+        Some(above) => Keep::Above(above.to_threshold().context("--above")?),
+        None => Keep::NonZero,
+    };
     let (indices, values) = if i32::try_from(dense.len()).is_ok() {
         let (pointers, columns, values) = device.sparsify(dense, keep)?.into_vecs()?;
         (Indices::Narrow(pointers, columns), values)
@@ -65,15 +66,6 @@ fn sparsify<T: Numeric>(
         indices,
         values: Array1::from(values).into(),
     })
-}
-
-/// An integer is above 2.5 exactly if it is above 2, so integer arrays take any number too.
-fn threshold<T: Numeric>(above: Number) -> Result<T> {
-    let above = match above {
-        Number::F64(real) if !T::TYPE.is_float() => Number::F64(real.floor()),
-        exact => exact,
-    };
-    above.to_element().context("--above")
 }
 
 #[derive(Serialize)]

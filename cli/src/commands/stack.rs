@@ -7,13 +7,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use indicatif::ProgressBar;
-use isokern::Device;
 use isokern::cbf::{FrameStats, Stack, StackOptions};
 use isokern::reduce::Number;
+use isokern::{AnyArray, Device};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::Context;
 use crate::files::{self, Output, Written};
+
+/// The most frames that are read at once from files other than CBF, which bounds their memory.
+const MOST_AT_ONCE: usize = 8;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,10 +50,9 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         .check_md5(!args.no_md5)
         .projections(args.sum.is_some() || args.max.is_some());
     (options.min_valid, options.max_valid) = (args.min_valid, args.max_valid);
-    let mut stack = Stack::new(&device, &options)?;
 
     let bar = context.progress(args.files.len());
-    let frames = add_frames(&device, &mut stack, &args.files, &bar);
+    let (stack, frames) = add_frames(&device, &options, &args.files, &bar)?;
     let mut report = Report {
         min_valid: stack.min_valid(),
         max_valid: args.max_valid,
@@ -78,40 +81,60 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     Ok(())
 }
 
-/// Adds the frames in order: runs of CBF files in parallel, and other files one by one.
+/// Adds the frames in order. Returns the stack, and each frame's statistics or error.
 fn add_frames(
     device: &Device,
-    stack: &mut Stack,
+    options: &StackOptions,
     paths: &[PathBuf],
     bar: &ProgressBar,
-) -> Vec<Result<FrameStats>> {
+) -> Result<(Stack, Vec<Result<FrameStats>>)> {
     let advance = || {
         bar.inc(1);
         bar.set_message(format!("{:.1} frames/s", frames_per_second(bar)));
     };
-    let mut frames = Vec::new();
-    for run in paths.chunk_by(|a, b| files::is_cbf(a) && files::is_cbf(b)) {
-        if let [path] = run
-            && !files::is_cbf(path)
-        {
-            let frame = files::read(device, path);
-            frames.push(frame.and_then(|frame| {
-                stack
-                    .add_array(&frame.array)
-                    .with_context(|| files::name(path))
-            }));
-            advance();
+    let (mut stack, mut frames) = (Stack::new(device, options)?, Vec::new());
+    for run in paths.chunk_by(|a, b| files::is_cbf(a) == files::is_cbf(b)) {
+        if files::is_cbf(&run[0]) {
+            let added = stack.add_files(run, |_, _| {
+                advance();
+                ControlFlow::Continue(())
+            });
+            for (path, frame) in run.iter().zip(added) {
+                frames.push(frame.map_err(|error| files::in_file(path, error)));
+            }
             continue;
         }
-        let added = stack.add_files(run, |_, _| {
+        for (path, frame) in read_frames(device, run) {
+            // As among CBF files, the first good frame's detector gives the default range.
+            if let Ok((_, Some(lowest))) = frame
+                && options.min_valid.is_none()
+                && frames.iter().all(Result::is_err)
+            {
+                stack = Stack::new(device, &options.min_valid(lowest))?;
+            }
+            let add = |(pixels, _)| stack.add_array(&pixels).with_context(|| files::name(path));
+            frames.push(frame.and_then(add));
             advance();
-            ControlFlow::Continue(())
-        });
-        for (path, frame) in run.iter().zip(added) {
-            frames.push(frame.map_err(|error| files::in_file(path, error)));
         }
     }
-    frames
+    Ok((stack, frames))
+}
+
+/// A frame's pixels, and the lowest value that its detector measures.
+type Frame = (AnyArray, Option<i64>);
+
+/// Reads frames a few at a time, in parallel.
+fn read_frames<'a>(
+    device: &Device,
+    paths: &'a [PathBuf],
+) -> impl Iterator<Item = (&'a PathBuf, Result<Frame>)> {
+    let read = move |path: &PathBuf| {
+        let file = files::read(device, path)?;
+        Ok((file.array.into_owned()?, file.header.min_valid()))
+    };
+    let batches = paths.chunks(rayon::current_num_threads().min(MOST_AT_ONCE));
+    let frames = batches.flat_map(move |batch| batch.par_iter().map(read).collect::<Vec<_>>());
+    paths.iter().zip(frames)
 }
 
 fn frames_per_second(bar: &ProgressBar) -> f64 {

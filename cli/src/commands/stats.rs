@@ -4,12 +4,14 @@ use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, ensure};
-use isokern::ndarray::{ArrayD, Dimension};
+use bytemuck::cast_slice;
+use isokern::ndarray::{ArrayD, ArrayRefD, Dimension};
 use isokern::reduce::{Number, Numeric, StatsOptions, mode_of};
-use isokern::{Device, with_array};
+use isokern::{Device, with_element};
 use serde::Serialize;
 
 use crate::Context;
+use crate::convert::row_major;
 use crate::files::{self, Loaded};
 
 #[derive(clap::Args)]
@@ -33,18 +35,16 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
-    let Loaded { array, min_valid } = files::read(&device, &args.file)?;
-    let include = args
-        .include
-        .map(|path| files::read_mask(&device, &path))
-        .transpose()?;
+    let Loaded { array, header, .. } = files::read(&device, &args.file)?;
+    let include = files::read_mask(&device, args.include.as_deref())?;
     let mut options = StatsOptions::default();
-    options.min_valid = args.min_valid.or(min_valid.map(Number::from));
+    options.min_valid = args.min_valid.or(header.min_valid().map(Number::from));
     options.max_valid = args.max_valid;
     if let Some(mask) = &include {
         options = options.include(mask);
     }
-    let report = with_array!(&array, array => {
+    let report = with_element!(array.element(), T => {
+        let array = &array.view::<T>();
         report(&device, array, &options).and_then(|mut report| {
             if args.histogram {
                 report.distribution = Some(distribution(&device, array, include.as_ref(), &options)?);
@@ -59,7 +59,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
 #[derive(Serialize)]
 struct Report {
     shape: Vec<usize>,
-    element: &'static str,
+    dtype: &'static str,
     min_valid: Option<Number>,
     max_valid: Option<Number>,
     count: u64,
@@ -89,14 +89,14 @@ struct Bin {
 
 fn report<T: Numeric>(
     device: &Device,
-    array: &ArrayD<T>,
+    array: &ArrayRefD<T>,
     options: &StatsOptions<'_>,
 ) -> Result<Report> {
     let stats = device.stats(array, options)?;
     let extrema = stats.extrema.as_ref();
     Ok(Report {
         shape: array.shape().to_vec(),
-        element: T::TYPE.name(),
+        dtype: T::TYPE.name(),
         min_valid: options.min_valid,
         max_valid: options.max_valid,
         count: stats.count,
@@ -114,7 +114,7 @@ fn report<T: Numeric>(
 /// The histogram of the elements that the statistics count, binned from the type's least value.
 fn distribution<T: Numeric>(
     device: &Device,
-    array: &ArrayD<T>,
+    array: &ArrayRefD<T>,
     include: Option<&ArrayD<u8>>,
     options: &StatsOptions<'_>,
 ) -> Result<Distribution> {
@@ -123,15 +123,24 @@ fn distribution<T: Numeric>(
         "--histogram needs 8- or 16-bit integers, but the elements are {}",
         T::TYPE
     );
-    let whole = |item: T| i64::from_number(item.into());
-    let (least, valid) = (whole(T::LIMITS[0]), options.valid_range::<T>()?);
-    let mut flags = include.into_iter().flatten();
-    let bins: Vec<u16> = (array.iter())
-        .filter(|_| flags.next() != Some(&0))
-        .filter(|item| valid.as_ref().is_some_and(|valid| valid.contains(item)))
-        .map(|&item| (whole(item) - least) as u16)
-        .collect();
-    let counts = device.histogram(&bins)?;
+    let mut elements = row_major(array)?;
+    if let Some(mask) = include {
+        let flags = row_major(mask)?;
+        let included = elements.iter().zip(&*flags).filter(|&(_, &flag)| flag != 0);
+        elements = included.map(|(&element, _)| element).collect();
+    }
+    let mut counts = match size_of::<T>() {
+        1 => device.histogram(cast_slice::<T, u8>(&elements))?,
+        _ => device.histogram(cast_slice::<T, u16>(&elements))?,
+    };
+    // Read as unsigned, the negative values came last.
+    let least = i64::from_number(T::LIMITS[0].into());
+    counts.rotate_right(least.unsigned_abs() as usize);
+    let valid = options.valid_range::<T>()?;
+    for (value, count) in (least..).zip(&mut counts) {
+        let value = T::from_number(value.into());
+        *count *= u64::from(valid.as_ref().is_some_and(|valid| valid.contains(&value)));
+    }
     let bin = |(index, count)| Bin {
         value: least + index as i64,
         count,
@@ -151,7 +160,7 @@ impl Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let low = self.min_valid.unwrap_or(f64::NEG_INFINITY.into());
         let high = self.max_valid.unwrap_or(f64::INFINITY.into());
-        writeln!(out, "array        {:?} {}", self.shape, self.element)?;
+        writeln!(out, "array        {:?} {}", self.shape, self.dtype)?;
         writeln!(out, "valid range  {low} to {high}")?;
         write!(
             out,

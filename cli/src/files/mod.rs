@@ -1,53 +1,64 @@
 //! Arrays in files. The extension, in any letter case, decides the format.
 
 pub mod npz;
+pub mod picture;
 
-mod colour;
+mod array;
 mod npy;
 mod output;
-mod picture;
+mod pixels;
 mod tiff;
 
-use std::borrow::Cow;
 use std::fs::File;
-use std::io::{BufReader, ErrorKind};
+use std::io::{self, BufReader, ErrorKind};
 use std::path::Path;
 
 use ::tiff::TiffError;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use image::ImageError;
-use isokern::cbf::Cbf;
+use isokern::cbf::{Cbf, Header};
 use isokern::ndarray::ArrayD;
-use isokern::{AnyArray, Device, Element, with_array};
+use isokern::{Device, with_element};
 
+pub use array::Array;
 pub use output::{ARRAY, Output, Written, check_outputs};
+
+use crate::convert;
 
 /// What a file holds.
 pub struct Loaded {
-    /// In the file's own element type, and of any strides. Colour has become grey.
-    pub array: AnyArray,
-    /// The lowest value that is a measurement, if the file names a detector with gaps.
-    pub min_valid: Option<i64>,
+    /// The first array, in the file's own element type. Colour has become grey.
+    pub array: Array,
+    /// Only a CBF file has more than one.
+    pub array_count: usize,
+    /// What a detector wrote, if anything.
+    pub header: Header,
+}
+
+impl From<Array> for Loaded {
+    fn from(array: Array) -> Self {
+        Self {
+            array,
+            array_count: 1,
+            header: Header::default(),
+        }
+    }
 }
 
 /// Reads an array. The device decodes CBF files.
 pub fn read(device: &Device, path: &Path) -> Result<Loaded> {
-    let read: fn(BufReader<File>) -> Result<AnyArray> = match extension(path).as_str() {
-        _ if is_cbf(path) => return read_cbf(device, path),
-        "npy" => |mut file| npy::read(&mut file),
-        "png" | "jpg" | "jpeg" => picture::read,
+    let read: fn(BufReader<File>) -> Result<Loaded> = match extension(path).as_str() {
+        _ if is_cbf(path) => return read_cbf(device, path).map_err(|error| in_file(path, error)),
+        "npy" => |file| Ok(npy::open(file)?.into()),
+        "png" | "jpg" | "jpeg" => |file| Ok(Array::Owned(picture::read(file)?).into()),
         "tif" | "tiff" => tiff::read,
-        "npz" => |_| bail!("not a dense array; `isokern densify` expands a sparse .npz"),
+        "npz" => |_| bail!("only `isokern densify` reads .npz; save a dense array with numpy.save"),
         _ => |_| bail!("unknown format; the extensions read are .npy, .cbf, .png, .tif and .jpg"),
     };
-    let array = open(path)
+    open(path)
         .and_then(read)
         .map_err(explain)
-        .with_context(|| name(path))?;
-    Ok(Loaded {
-        array,
-        min_valid: None,
-    })
+        .with_context(|| name(path))
 }
 
 /// Whether a name is that of a CBF file, packed or not.
@@ -58,15 +69,15 @@ pub fn is_cbf(path: &Path) -> bool {
     )
 }
 
-/// Reads an array of any type as a mask, which is non-zero where the array is.
-pub fn read_mask(device: &Device, path: &Path) -> Result<ArrayD<u8>> {
-    fn non_zero<T: Element>(array: &ArrayD<T>) -> ArrayD<u8> {
-        array.mapv(|value| u8::from(value != T::default()))
-    }
-    Ok(match read(device, path)?.array {
-        AnyArray::U8(mask) => mask,
-        other => with_array!(&other, array => non_zero(array)),
-    })
+/// Reads an array of any type, if there is a path, as a mask that is non-zero where the array is.
+pub fn read_mask(device: &Device, path: Option<&Path>) -> Result<Option<ArrayD<u8>>> {
+    let read = |path| {
+        let array = read(device, path)?.array;
+        with_element!(array.element(), T => {
+            convert::map(&array.view::<T>(), |value| u8::from(value != T::default()))
+        })
+    };
+    path.map(read).transpose()
 }
 
 /// A path as the context of an error.
@@ -74,16 +85,13 @@ pub fn name(path: &Path) -> String {
     path.display().to_string()
 }
 
-fn read_cbf(device: &Device, path: &Path) -> Result<Loaded> {
-    let decode = || {
-        let file = Cbf::open(path)?;
-        let array = file.array(0)?.read(device)?;
-        Ok(Loaded {
-            array,
-            min_valid: file.header().min_valid(),
-        })
-    };
-    decode().map_err(|error| in_file(path, error))
+fn read_cbf(device: &Device, path: &Path) -> isokern::Result<Loaded> {
+    let file = Cbf::open(path)?;
+    Ok(Loaded {
+        array: Array::Owned(file.array(0)?.read(device)?),
+        array_count: file.array_count(),
+        header: file.header().clone(),
+    })
 }
 
 /// Names the file in one of the library's errors, unless that does so itself.
@@ -94,15 +102,19 @@ pub fn in_file(path: &Path, error: isokern::Error) -> anyhow::Error {
     }
 }
 
-/// Rewords what the image decoders put obscurely, or twice.
+/// Rewords what the decoders put obscurely, or twice.
 fn explain(error: anyhow::Error) -> anyhow::Error {
-    match (error.downcast_ref(), error.downcast_ref()) {
-        (Some(ImageError::IoError(io)), _) | (_, Some(TiffError::IoError(io)))
+    let io: Option<&io::Error> = error.downcast_ref();
+    match (io, error.downcast_ref(), error.downcast_ref()) {
+        (Some(io), ..)
+        | (_, Some(ImageError::IoError(io)), _)
+        | (.., Some(TiffError::IoError(io)))
             if io.kind() == ErrorKind::UnexpectedEof =>
         {
             anyhow!("the file is cut short")
         }
-        (_, Some(error)) => anyhow!("{error}"),
+        (.., Some(TiffError::UnsupportedError(what))) => anyhow!("{what}"),
+        (.., Some(error)) => anyhow!("{error}"),
         _ => error,
     }
 }
@@ -116,13 +128,6 @@ fn open(path: &Path) -> Result<BufReader<File>> {
         "the file is empty"
     );
     Ok(BufReader::new(file))
-}
-
-/// An array's elements in row-major order, copied only if they are not.
-fn row_major<T: Element>(array: &ArrayD<T>) -> Cow<'_, [T]> {
-    array
-        .as_slice()
-        .map_or_else(|| array.iter().copied().collect(), Cow::Borrowed)
 }
 
 fn extension(path: &Path) -> String {

@@ -1,6 +1,7 @@
 //! NumPy's `.npy`. `npyz` handles the header, and the data moves as one block.
 
-use std::io::{ErrorKind, Read, Write};
+use std::fs::File;
+use std::io::{BufReader, ErrorKind, Read, Seek, Write};
 
 use anyhow::{Context, Result, bail};
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -8,40 +9,55 @@ use isokern::ndarray::{ArrayD, IxDyn, ShapeBuilder};
 use isokern::{AnyArray, Element, ElementType, with_array, with_element};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 
-use super::row_major;
+use super::array::{Array, Layout};
+use crate::convert::row_major;
+
+/// Like [`read`], but leaves the elements in the file if they can be used as they are.
+pub fn open(mut file: BufReader<File>) -> Result<Array> {
+    let (layout, swapped) = read_header(&mut file)?;
+    if !swapped
+        && let Ok(offset) = file.stream_position()
+        && let Some(array) = Array::map(file.get_ref(), offset, &layout)
+    {
+        return Ok(array);
+    }
+    with_element!(layout.element, T => read_data::<T>(&mut file, &layout, swapped))
+        .map(Array::Owned)
+}
 
 /// Reads an array of either order and either endianness. Booleans become `u8`.
 pub fn read(file: &mut dyn Read) -> Result<AnyArray> {
-    let header = NpyHeader::from_reader(&mut *file).context("not a valid .npy file")?;
+    let (layout, swapped) = read_header(file)?;
+    with_element!(layout.element, T => read_data::<T>(file, &layout, swapped))
+}
+
+/// Returns the layout of the data, and whether its byte order is the opposite of this machine's.
+fn read_header(file: &mut dyn Read) -> Result<(Layout, bool)> {
+    let header = NpyHeader::from_reader(file).context("not a valid .npy file")?;
     let Some((element, endianness)) = element_type(&header.dtype()) else {
         let dtype = header.dtype().descr();
         bail!("the dtype {dtype} is not supported: only booleans, integers and real floats are");
     };
     let shape = header.shape().iter().map(|&len| usize::try_from(len));
-    let shape = shape.collect::<Result<Vec<_>, _>>()?;
-    let swapped = endianness != Endianness::of_machine();
-    with_element!(element, T => {
-        read_data::<T>(file, &shape, header.order(), swapped).map(AnyArray::from)
-    })
+    let layout = Layout {
+        element,
+        shape: shape.collect::<Result<_, _>>()?,
+        column_major: header.order() == Order::Fortran,
+    };
+    let swapped = element.size() > 1 && endianness != Endianness::of_machine();
+    Ok((layout, swapped))
 }
 
-fn read_data<T: Element>(
-    file: &mut dyn Read,
-    shape: &[usize],
-    order: Order,
-    swapped: bool,
-) -> Result<ArrayD<T>> {
-    let len = (shape
-        .iter()
-        .try_fold(1, |len: usize, &axis| len.checked_mul(axis)))
-    .with_context(|| format!("the shape {shape:?} overflows the address space"))?;
-    let mut data = isokern::zeroed::<T>(len)?;
+fn read_data<T: Element>(file: &mut dyn Read, layout: &Layout, swapped: bool) -> Result<AnyArray> {
+    let shape = &layout.shape;
+    let size = (layout.bytes())
+        .with_context(|| format!("the shape {shape:?} overflows the address space"))?;
+    let mut data = isokern::zeroed::<T>(size / size_of::<T>())?;
     let bytes = cast_slice_mut(&mut data);
     match file.read_exact(bytes) {
         Err(error) if error.kind() == ErrorKind::UnexpectedEof => bail!(
-            "the file is cut short: {} of shape {shape:?} needs {} bytes of data",
-            T::TYPE,
-            bytes.len()
+            "the file is cut short: {} of shape {shape:?} needs {size} bytes of data",
+            T::TYPE
         ),
         outcome => outcome?,
     }
@@ -50,10 +66,7 @@ fn read_data<T: Element>(
             .chunks_exact_mut(size_of::<T>())
             .for_each(<[u8]>::reverse);
     }
-    Ok(ArrayD::from_shape_vec(
-        IxDyn(shape).set_f(order == Order::Fortran),
-        data,
-    )?)
+    Ok(ArrayD::from_shape_vec(IxDyn(shape).set_f(layout.column_major), data)?.into())
 }
 
 fn element_type(dtype: &DType) -> Option<(ElementType, Endianness)> {
@@ -89,7 +102,7 @@ pub fn write(file: &mut dyn Write, array: &AnyArray) -> Result<()> {
         type_char(element),
         element.size()
     );
-    with_array!(array, array => write_raw(file, &dtype, array.shape(), cast_slice(&row_major(array))))
+    with_array!(array, array => write_raw(file, &dtype, array.shape(), cast_slice(&row_major(array)?)))
 }
 
 /// Writes the bytes of an array whose dtype is given in NumPy's notation.

@@ -1,7 +1,7 @@
 //! The CSR files of `scipy.sparse.save_npz`: a zip archive of `.npy` files.
 
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Cursor, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -145,18 +145,17 @@ pub fn write(output: &Output, matrix: Matrix, compressed: bool) -> Result<Elemen
         ("shape", &shape),
         ("data", &values),
     ];
-    output.write_with(&mut |file| {
-        let mut archive = ZipWriter::new(file);
-        for (key, array) in arrays {
-            archive.start_file(format!("{key}.npy"), options)?;
-            npy::write(&mut archive, array)?;
-        }
-        for (key, dtype, bytes) in [("format", "|S3", &b"csr"[..]), ("_is_array", "|b1", &[1])] {
-            archive.start_file(format!("{key}.npy"), options)?;
-            npy::write_raw(&mut archive, dtype, &[], bytes)?;
-        }
-        archive.finish()?;
-        Ok(())
-    })?;
+    // In memory, since the writer prints a complaint of its own if its file fails.
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    for (key, array) in arrays {
+        archive.start_file(format!("{key}.npy"), options)?;
+        npy::write(&mut archive, array)?;
+    }
+    for (key, dtype, bytes) in [("format", "|S3", &b"csr"[..]), ("_is_array", "|b1", &[1])] {
+        archive.start_file(format!("{key}.npy"), options)?;
+        npy::write_raw(&mut archive, dtype, &[], bytes)?;
+    }
+    let bytes = archive.finish()?.into_inner();
+    output.write_with(&mut |file| Ok(file.write_all(&bytes)?))?;
     Ok(values.element())
 }

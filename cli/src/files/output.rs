@@ -52,7 +52,7 @@ impl Output {
     ) -> Result<()> {
         Ok(cbf::replace_file(&self.0, |file| {
             let mut file = BufWriter::new(file);
-            write(&mut file).map_err(|error| io::Error::other(format!("{error:#}")))?;
+            write(&mut file).map_err(|error| io::Error::other(error.to_string()))?;
             file.flush()
         })?)
     }

@@ -4,51 +4,49 @@ use std::fs::File;
 use std::io::{BufReader, Write};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use bytemuck::{cast_slice, cast_slice_mut};
 use image::codecs::png::{PngDecoder, PngEncoder};
 use image::metadata::Orientation;
-use image::{
-    DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder, ImageFormat, ImageReader, RgbImage,
-};
-use isokern::ndarray::{Array3, ArrayD};
-use isokern::{AnyArray, Element, ElementType};
+use image::{ExtendedColorType, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
+use isokern::ndarray::Array3;
+use isokern::{AnyArray, Element, ElementType, with_array};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::{colorspace::ColorSpace, options::DecoderOptions};
 
-use super::colour::to_grey;
-use super::row_major;
+use super::pixels::{to_grey, turn};
+use crate::convert;
 
 /// The decoders abort if they cannot allocate, so a header that asks for more than this is refused.
-const MOST_BYTES: u64 = 4 << 30;
+const MOST_BYTES: u128 = 4 << 30;
 
 /// Reads an image as grey `u8` or `u16`, turned as its Exif orientation says.
 pub fn read(file: BufReader<File>) -> Result<AnyArray> {
     let reader = ImageReader::new(file).with_guessed_format()?;
-    let (mut image, orientation) = match reader.format() {
+    let (samples, orientation) = match reader.format() {
         Some(ImageFormat::Png) => decode_png(reader.into_inner())?,
         Some(ImageFormat::Jpeg) => decode_jpeg(reader.into_inner())?,
         _ => bail!("not a PNG or JPEG file"),
     };
-    image.apply_orientation(orientation);
-
-    let channels = usize::from(image.color().channel_count());
-    let shape = (image.height() as usize, image.width() as usize, channels);
-    to_grey(match image.as_flat_samples_u16() {
-        Some(flat) => Array3::from_shape_vec(shape, flat.samples.to_vec())?.into(),
-        None => Array3::from_shape_vec(shape, image.into_bytes())?.into(),
-    })
+    Ok(turn(to_grey(samples)?, orientation))
 }
 
-fn decode_png(file: BufReader<File>) -> Result<(DynamicImage, Orientation)> {
+fn decode_png(file: BufReader<File>) -> Result<(AnyArray, Orientation)> {
     let mut decoder = PngDecoder::new(file)?;
-    check_size(decoder.total_bytes())?;
-    let orientation = decoder.orientation()?;
-    Ok((DynamicImage::from_decoder(decoder)?, orientation))
+    let (orientation, colour) = (decoder.orientation()?, decoder.color_type());
+    let (width, height) = decoder.dimensions();
+    let shape = [height, width, colour.channel_count().into()].map(|len| len as usize);
+    let decode = |bytes: &mut [u8]| Ok(decoder.read_image(bytes)?);
+    let samples = match colour.bytes_per_pixel() / colour.channel_count() {
+        1 => samples::<u8>(shape, decode),
+        _ => samples::<u16>(shape, decode),
+    };
+    Ok((samples?, orientation))
 }
 
 /// Calls the decoder behind `image` directly, because `image` has it make up the pixels of a
 /// damaged file. Only the headers are read leniently: cameras bend their rules.
-fn decode_jpeg(file: BufReader<File>) -> Result<(DynamicImage, Orientation)> {
+fn decode_jpeg(file: BufReader<File>) -> Result<(AnyArray, Orientation)> {
     let explain = |error: DecodeErrors| {
         if error.is_recoverable_eof() {
             anyhow!("the file is cut short")
@@ -62,102 +60,80 @@ fn decode_jpeg(file: BufReader<File>) -> Result<(DynamicImage, Orientation)> {
     let mut decoder = JpegDecoder::new_with_options(file, options.set_strict_mode(false));
     decoder.decode_headers().map_err(explain)?;
     let (width, height) = decoder.dimensions().context("the JPEG has no size")?;
-    check_size(3 * width as u64 * height as u64)?;
     let orientation = decoder
         .exif()
         .and_then(|exif| Orientation::from_exif_chunk(exif));
 
+    // The Y of YCbCr is already the grey.
+    let colours = match decoder.input_colorspace() {
+        Some(ColorSpace::Luma | ColorSpace::YCbCr) => ColorSpace::Luma,
+        _ => ColorSpace::RGB,
+    };
     decoder.set_options(
         options
             .set_strict_mode(true)
-            .jpeg_set_out_colorspace(ColorSpace::RGB),
+            .jpeg_set_out_colorspace(colours),
     );
-    let image = RgbImage::from_raw(
-        width as u32,
-        height as u32,
-        decoder.decode().map_err(explain)?,
-    );
-    let image = image.context("the JPEG has fewer pixels than its size says")?;
-    Ok((
-        image.into(),
-        orientation.unwrap_or(Orientation::NoTransforms),
-    ))
+    let shape = [height, width, colours.num_components()];
+    let samples = samples::<u8>(shape, |bytes| decoder.decode_into(bytes).map_err(explain))?;
+    Ok((samples, orientation.unwrap_or(Orientation::NoTransforms)))
 }
 
-fn check_size(bytes: u64) -> Result<()> {
+/// Has `decode` fill the bytes of a new array of rows, columns and channels.
+fn samples<T: Element>(
+    shape: [usize; 3],
+    decode: impl FnOnce(&mut [u8]) -> Result<()>,
+) -> Result<AnyArray> {
+    let bytes = (shape.iter()).fold(size_of::<T>() as u128, |bytes, &len| bytes * len as u128);
     ensure!(
         bytes <= MOST_BYTES,
         "the image has {bytes} bytes of pixels, and the limit is {MOST_BYTES}"
     );
-    Ok(())
+    let mut samples = isokern::zeroed::<T>(usize::try_from(bytes)? / size_of::<T>())?;
+    decode(cast_slice_mut(&mut samples))?;
+    Ok(Array3::from_shape_vec(shape, samples)?.into())
 }
 
 /// Writes a grey PNG, and returns its type. Other types than `u8` and `u16` get the narrower of
 /// the two that holds their values.
 pub fn write(file: &mut dyn Write, array: &AnyArray) -> Result<ElementType> {
-    let &[height @ (1..), width @ (1..)] = array.shape() else {
-        bail!(
-            "PNG cannot hold an array of shape {:?}: write .npy",
-            array.shape()
-        );
-    };
-    let size = |len| u32::try_from(len).context("the array is too large for PNG: write .npy");
-    let (width, height) = (size(width)?, size(height)?);
-    let words = to_words(array)?;
-    let encoder = PngEncoder::new(file);
-    if array.element() == ElementType::U16 || words.iter().any(|&word| word > u8::MAX.into()) {
-        encoder.write_image(
-            bytemuck::cast_slice(&words),
-            width,
-            height,
-            ExtendedColorType::L16,
-        )?;
-        return Ok(ElementType::U16);
+    const RULE: &str = "PNG holds whole numbers from 0 to 65535 (.npy and .tif hold any)";
+
+    match array {
+        AnyArray::U8(bytes) => {
+            let pixels = convert::row_major(bytes)?;
+            encode(file, array.shape(), &pixels, ExtendedColorType::L8)?;
+        }
+        AnyArray::U16(words) => {
+            let pixels = convert::row_major(words)?;
+            encode(
+                file,
+                array.shape(),
+                cast_slice(&pixels),
+                ExtendedColorType::L16,
+            )?;
+        }
+        _ => {
+            let narrow = with_array!(array, array => match convert::exactly::<_, u8>(array, RULE) {
+                Ok(bytes) => bytes.into(),
+                Err(_) => convert::exactly::<_, u16>(array, RULE)?.into(),
+            });
+            return write(file, &narrow);
+        }
     }
-    let bytes: Vec<u8> = words.iter().map(|&word| word as u8).collect();
-    encoder.write_image(&bytes, width, height, ExtendedColorType::L8)?;
-    Ok(ElementType::U8)
+    Ok(array.element())
 }
 
-/// The values of a 2-D array in row-major order, if each is exactly a `u16`.
-fn to_words(array: &AnyArray) -> Result<Vec<u16>> {
-    fn narrow<T: Element>(array: &ArrayD<T>, exact: impl Fn(T) -> Option<u16>) -> Result<Vec<u16>> {
-        let values = row_major(array);
-        if let Some(index) = values.iter().position(|&value| exact(value).is_none()) {
-            let (y, x, value) = (
-                index / array.shape()[1],
-                index % array.shape()[1],
-                values[index],
-            );
-            bail!(
-                "PNG holds whole numbers from 0 to 65535, but row {y}, column {x} is {value}: \
-                 write .npy or .tif"
-            );
-        }
-        Ok(values
-            .iter()
-            .map(|&value| exact(value).unwrap_or(0))
-            .collect())
-    }
-    fn integers<T: Element + TryInto<u16>>(array: &ArrayD<T>) -> Result<Vec<u16>> {
-        narrow(array, |value| value.try_into().ok())
-    }
-    fn floats<T: Element + Into<f64>>(array: &ArrayD<T>) -> Result<Vec<u16>> {
-        narrow(array, |value| {
-            Some(value.into() as u16).filter(|&word| f64::from(word) == value.into())
-        })
-    }
-    match array {
-        AnyArray::U8(array) => integers(array),
-        AnyArray::I8(array) => integers(array),
-        AnyArray::U16(array) => integers(array),
-        AnyArray::I16(array) => integers(array),
-        AnyArray::U32(array) => integers(array),
-        AnyArray::I32(array) => integers(array),
-        AnyArray::U64(array) => integers(array),
-        AnyArray::I64(array) => integers(array),
-        AnyArray::F16(array) => floats(array),
-        AnyArray::F32(array) => floats(array),
-        AnyArray::F64(array) => floats(array),
-    }
+/// Writes the row-major pixels of an array of this shape as a PNG.
+pub fn encode(
+    file: &mut dyn Write,
+    shape: &[usize],
+    pixels: &[u8],
+    colour: ExtendedColorType,
+) -> Result<()> {
+    let &[height @ (1..), width @ (1..)] = shape else {
+        bail!("PNG cannot hold an array of shape {shape:?}: write .npy");
+    };
+    let size = |len| u32::try_from(len).context("the array is too large for PNG: write .npy");
+    Ok(PngEncoder::new(file).write_image(pixels, size(width)?, size(height)?, colour)?)
 }

@@ -67,6 +67,35 @@ fn the_inverse_can_stop_at_a_reduced_resolution() {
 }
 
 #[test]
+fn other_pixel_types_are_converted_without_loss() {
+    let folder = Folder::new();
+    let copy = |wavelet: &str| format!("in.npy -o c.npy --levels 0 --wavelet {wavelet}");
+    folder.save("in.npy", &array![[-1i16, i16::MAX]]);
+    folder.ok(&dwt(&copy("cdf97")));
+    assert_eq!(
+        folder.load::<f32>("c.npy"),
+        array![[-1.0, 32767.0]].into_dyn()
+    );
+
+    folder.save("in.npy", &array![[-1i64, i32::MAX.into()]]);
+    folder.ok(&dwt(&copy("cdf97")));
+    assert_eq!(
+        folder.load::<f64>("c.npy"),
+        array![[-1.0, 2147483647.0]].into_dyn()
+    );
+    folder.ok(&dwt(&copy("cdf53")));
+    assert_eq!(
+        folder.load::<i32>("c.npy"),
+        array![[-1, i32::MAX]].into_dyn()
+    );
+
+    // Enough pixels for several tasks, of which the first that fails is named.
+    let too_large = |(y, x)| u32::from(y >= 300 && x >= 7) << 31;
+    folder.save("in.npy", &Array2::from_shape_fn((600, 256), too_large));
+    folder.fails(&dwt(&copy("cdf53")), "row 300, column 7 is 2147483648");
+}
+
+#[test]
 fn the_preview_stretches_each_band_by_itself() {
     let folder = Folder::new();
     folder.save("c.npy", &array![[1000, 3000, -2, 1], [0, 0, 500, -250]]);

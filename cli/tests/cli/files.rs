@@ -21,7 +21,7 @@ impl Folder {
     }
 
     #[track_caller]
-    fn reads_as<T: Deserialize + PartialEq + Debug>(&self, name: &str, expected: &Array2<T>) {
+    pub fn reads_as<T: Deserialize + PartialEq + Debug>(&self, name: &str, expected: &Array2<T>) {
         self.convert(name, "read.npy");
         assert_eq!(
             self.load::<T>("read.npy"),
@@ -31,7 +31,7 @@ impl Folder {
     }
 
     #[track_caller]
-    fn cannot_read(&self, name: &str, cause: &str) {
+    pub fn cannot_read(&self, name: &str, cause: &str) {
         self.fails(&["sparsify", name, "-o", "out.npz"], cause);
     }
 
@@ -47,7 +47,7 @@ impl Folder {
             .unwrap();
     }
 
-    fn tiff(&self, name: &str) -> TiffEncoder<File> {
+    pub fn tiff(&self, name: &str) -> TiffEncoder<File> {
         TiffEncoder::new(File::create(self.path(name)).unwrap()).unwrap()
     }
 }
@@ -167,17 +167,14 @@ fn jpeg_is_turned_as_its_exif_says() {
 }
 
 #[test]
-fn the_pages_of_a_tiff_are_a_third_axis() {
+fn a_colour_jpeg_becomes_grey() {
     let folder = Folder::new();
-    let mut pages = folder.tiff("pages.tif");
-    for _ in 0..3 {
-        pages
-            .write_image::<colortype::Gray8>(2, 1, &[1, 2])
-            .unwrap();
-    }
-    folder.cannot_read("pages.tif", "shape [3, 1, 2]");
-    pages.write_image::<colortype::Gray8>(1, 1, &[1]).unwrap();
-    folder.cannot_read("pages.tif", "page 3 is u8 [1, 1], but page 0 is u8 [1, 2]");
+    let red = RgbImage::from_pixel(19, 9, Rgb([255, 0, 0]));
+    let file = File::create(folder.path("red.jpg")).unwrap();
+    JpegEncoder::new_with_quality(file, 100)
+        .encode_image(&red)
+        .unwrap();
+    folder.reads_as("red.jpg", &Array2::from_elem((9, 19), 76u8));
 }
 
 #[test]
@@ -201,7 +198,9 @@ fn a_file_cut_short_is_refused_in_every_format() {
     image.save(folder.path("a.jpg")).unwrap();
     folder.convert("a.npy", "a.png");
     folder.convert("a.npy", "a.tif");
-    for name in ["a.npy", "a.png", "a.tif", "a.jpg"] {
+    let start = &fs::read(folder.path("a.npy")).unwrap()[..40];
+    fs::write(folder.path("header.npy"), start).unwrap();
+    for name in ["a.npy", "header.npy", "a.png", "a.tif", "a.jpg"] {
         let bytes = fs::read(folder.path(name)).unwrap();
         fs::write(folder.path(name), &bytes[..bytes.len() * 3 / 4]).unwrap();
         folder.cannot_read(name, &format!("{name}: the file is cut short"));
@@ -247,4 +246,27 @@ fn a_bad_output_is_refused_before_any_work() {
     let twice = ["stack", "in.npy", "--sum", "out.npy", "--max", "./out.npy"];
     folder.fails(&twice, "out.npy is given for two outputs");
     assert_eq!(fs::read(folder.path("in.npy")).unwrap(), b"precious");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_reported_once_in_every_format() {
+    let folder = Folder::new();
+    let noise = |(y, x): (usize, usize)| ((y * 256 + x).pow(2) % 251) as u8;
+    folder.save("in.npy", &Array2::from_shape_fn((256, 256), noise));
+    folder.ok(&["sparsify", "in.npy", "-o", "in.npz"]);
+    for [command, input, output] in [
+        ["densify", "in.npz", "full.npy"],
+        ["densify", "in.npz", "full.png"],
+        ["densify", "in.npz", "full.tif"],
+        ["sparsify", "in.npy", "full.npz"],
+        ["encode", "in.npy", "full.cbf"],
+    ] {
+        std::os::unix::fs::symlink("/dev/full", folder.path(output)).unwrap();
+        let run = folder.command(&[command, input, "-o", output]).output();
+        assert_eq!(
+            String::from_utf8_lossy(&run.unwrap().stderr),
+            format!("error: {output}: No space left on device (os error 28)\n")
+        );
+    }
 }

@@ -12,6 +12,7 @@ mod files;
 mod sparsify;
 mod stack;
 mod stats;
+mod tiff;
 
 use std::fs::{self, File};
 use std::io::{BufReader, BufWriter, Write};

@@ -22,7 +22,7 @@ fn the_mask_and_the_range_select_what_counts_on_each_device() {
         assert_eq!(
             folder.json(&[&["stats", "frame.npy", "--device", device], &options[..]].concat()),
             json!({
-                "shape": [2, 3], "element": "i32", "min_valid": -0.5, "max_valid": 899,
+                "shape": [2, 3], "dtype": "i32", "min_valid": -0.5, "max_valid": 899,
                 "count": 2, "sum": 6, "mean": 3.0, "std": 1.0,
                 "min": 2, "max": 4, "argmin": [0, 0], "argmax": [0, 2],
             })
@@ -93,6 +93,16 @@ fn the_histogram_has_the_elements_that_count() {
         (&report["mode"], &report["histogram"]),
         (&bins[0], &json!(bins))
     );
+}
+
+#[test]
+fn a_histogram_of_signed_bytes_starts_at_the_least() {
+    let folder = Folder::new();
+    folder.save("in.npy", &array![127i8, -128, -1, 127]);
+    let bins = [(-128, 1), (-1, 1), (127, 2)]
+        .map(|(value, count)| json!({"value": value, "count": count}));
+    let report = folder.json(&["stats", "in.npy", "--histogram"]);
+    assert_eq!(report["histogram"], json!(bins));
 }
 
 #[test]

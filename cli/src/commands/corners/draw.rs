@@ -1,62 +1,62 @@
 //! The picture that `--draw` writes.
 
 use anyhow::Result;
-use image::{ImageFormat, Rgb, RgbImage};
-use isokern::ndarray::Array2;
+use image::ExtendedColorType;
+use isokern::ndarray::{ArrayD, ArrayRefD};
+use isokern::reduce::StatsOptions;
 
-use crate::files::Output;
+use crate::convert;
+use crate::files::{Output, picture};
 
-const MARK: Rgb<u8> = Rgb([255, 32, 32]);
+type Rgb = [u8; 3];
+
+const MARK: Rgb = [255, 32, 32];
 
 /// Marks grow by a step for each this many pixels of the shorter side, to stay visible on a screen.
-const SIDE_PER_STEP: u32 = 1000;
+const SIDE_PER_STEP: usize = 1000;
 
 /// The radius of a mark in steps. Its line is one step thick.
-const RADIUS: i32 = 4;
+const RADIUS: isize = 4;
 
-/// Writes the image in grey, with a ring around each `[x, y]` point.
+/// Writes a 2-D image in grey, with a ring around each `[x, y]` point.
 pub fn write(
     output: &Output,
-    image: &Array2<f32>,
+    image: &ArrayRefD<f32>,
     points: impl Iterator<Item = [f32; 2]>,
 ) -> Result<()> {
-    let mut picture = stretch(image)?;
-    let ring = ring(
-        picture
-            .width()
-            .min(picture.height())
-            .div_ceil(SIDE_PER_STEP) as i32,
-    );
-    for [x, y] in points.map(|point| point.map(|at| at.round() as u32)) {
+    let (mut canvas, shape) = (stretch(image)?, image.shape());
+    let ring = ring(shape[0].min(shape[1]).div_ceil(SIDE_PER_STEP) as isize);
+    for [x, y] in points.map(|point| point.map(|at| at.round() as usize)) {
         for &(dx, dy) in &ring {
-            let (x, y) = (x.wrapping_add_signed(dx), y.wrapping_add_signed(dy));
-            if let Some(pixel) = picture.get_pixel_mut_checked(x, y) {
+            let at = [y.wrapping_add_signed(dy), x.wrapping_add_signed(dx)];
+            if let Some(pixel) = canvas.get_mut(at) {
                 *pixel = MARK;
             }
         }
     }
-    output.write_with(&mut |file| Ok(picture.write_to(file, ImageFormat::Png)?))
+    let (pixels, _) = canvas.into_raw_vec_and_offset();
+    output.write_with(&mut |file| {
+        picture::encode(file, shape, pixels.as_flattened(), ExtendedColorType::Rgb8)
+    })
 }
 
 /// Shows the image's lowest finite value as black and its highest as white.
-fn stretch(image: &Array2<f32>) -> Result<RgbImage> {
-    let finite = || image.iter().copied().filter(|value| value.is_finite());
-    let (low, high) = (
-        finite().fold(f32::MAX, f32::min),
-        finite().fold(f32::MIN, f32::max),
-    );
-    let (width, height) = (image.ncols().try_into()?, image.nrows().try_into()?);
-    Ok(RgbImage::from_fn(width, height, |x, y| {
-        let level = (image[[y as usize, x as usize]] - low) / (high - low);
-        Rgb([(level * 255.0).round() as u8; 3])
-    }))
+fn stretch(image: &ArrayRefD<f32>) -> Result<ArrayD<Rgb>> {
+    let finite = StatsOptions::default()
+        .min_valid(f32::MIN)
+        .max_valid(f32::MAX);
+    let extrema = isokern::cpu().stats(image, &finite)?.extrema;
+    let (low, high) = extrema.map_or((0.0, 0.0), |extrema| (extrema.min, extrema.max));
+    convert::map(image, |value| {
+        [((value - low) / (high - low) * 255.0 + 0.5) as u8; 3]
+    })
 }
 
 /// The offsets of a ring's pixels from its centre.
-fn ring(step: i32) -> Vec<(i32, i32)> {
+fn ring(step: isize) -> Vec<(isize, isize)> {
     let radius = RADIUS * step;
     let square = (-radius..=radius).flat_map(|dy| (-radius..=radius).map(move |dx| (dx, dy)));
-    let distance = |dx: i32, dy: i32| f64::from(dx).hypot(dy.into()).round() as i32;
+    let distance = |dx, dy| (dx as f64).hypot(dy as f64).round() as isize;
     square
         .filter(|&(dx, dy)| (radius - step + 1..=radius).contains(&distance(dx, dy)))
         .collect()

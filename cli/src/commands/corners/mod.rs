@@ -5,13 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use isokern::corners::{CornerOptions, Gradient, RefineOptions, ResponseOptions};
-use isokern::ndarray::ArrayD;
-use isokern::reduce::Number;
-use isokern::{AnyArray, Device, Element, with_array};
+use isokern::ndarray::{ArrayD, ArrayRefD, CowArray, IxDyn};
+use isokern::{Device, Element, ElementType, with_element};
 use serde::Serialize;
 
-use crate::Context;
-use crate::files::{self, Output};
+use crate::files::{self, Array, Output};
+use crate::{Context, convert};
 
 mod draw;
 
@@ -53,33 +52,23 @@ pub struct Args {
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
     let image = files::read(&device, &args.image)?.array;
-    let mask = (args
-        .mask
-        .as_ref()
-        .map(|path| files::read_mask(&device, path)))
-    .transpose()?;
-    let found = match &image {
-        AnyArray::U8(image) => find(&device, image, mask, &args),
-        AnyArray::U16(image) => find(&device, image, mask, &args),
-        other => find(
-            &device,
-            &with_array!(other, other => to_f32(other)),
-            mask,
-            &args,
-        ),
+    let mask = files::read_mask(&device, args.mask.as_deref())?;
+    let found = match image.element() {
+        ElementType::U8 => find(&device, &image.view::<u8>(), mask, &args),
+        ElementType::U16 => find(&device, &image.view::<u16>(), mask, &args),
+        _ => find(&device, &to_f32(&image)?, mask, &args),
     };
     let found = found.with_context(|| files::name(&args.image))?;
     if let Some(output) = &args.draw {
-        let image = with_array!(&image, image => to_f32(image));
         let points = found.0.iter().map(|corner| [corner.x, corner.y]);
-        draw::write(output, &image.into_dimensionality()?, points)?;
+        draw::write(output, &to_f32(&image)?, points)?;
     }
     context.print(&found)
 }
 
 fn find<T: Element>(
     device: &Device,
-    image: &ArrayD<T>,
+    image: &ArrayRefD<T>,
     mask: Option<ArrayD<u8>>,
     args: &Args,
 ) -> Result<Found> {
@@ -112,8 +101,11 @@ fn find<T: Element>(
 }
 
 /// Rounds each pixel to the nearest `f32`.
-fn to_f32<T: Element + Into<Number>>(image: &ArrayD<T>) -> ArrayD<f32> {
-    image.mapv(|pixel| pixel.into().to_f64() as f32)
+fn to_f32(image: &Array) -> Result<CowArray<'_, f32, IxDyn>> {
+    Ok(match image.element() {
+        ElementType::F32 => image.view().into(),
+        other => with_element!(other, T => convert::rounded(&image.view::<T>())?.into()),
+    })
 }
 
 /// Prints as CSV.

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use isokern::dwt::{DwtOptions, Wavelet};
-use isokern::ndarray::ArrayD;
-use isokern::{AnyArray, Device, Element, ElementType, with_array};
+use isokern::ndarray::ArrayRefD;
+use isokern::{AnyArray, Device, Element, ElementType, with_element};
 
-use crate::Context;
-use crate::files::{self, Output};
+use crate::files::{self, Array, Output};
+use crate::{Context, convert};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,9 +47,14 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
     let (x, y) = args.origin;
     let options = DwtOptions::default().levels(args.levels).origin(x, y);
-    let input = files::read(&device, &args.input)?.array;
-    let mut result = with_array!(&input, input => transform(&device, input, &options, &args))
-        .with_context(|| files::name(&args.input))?;
+    let mut input = files::read(&device, &args.input)?.array;
+    let in_input = || files::name(&args.input);
+    if !args.inverse {
+        input = suited(input, &args.wavelet).with_context(in_input)?;
+    }
+    let mut result =
+        with_element!(input.element(), T => transform(&device, &input.view::<T>(), &options, &args))
+            .with_context(in_input)?;
     match &mut result {
         AnyArray::F32(array) if args.round => array.mapv_inplace(f32::round),
         AnyArray::F64(array) if args.round => array.mapv_inplace(f64::round),
@@ -57,15 +62,37 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     }
     let written = args.output.write_array(&result)?;
     if let Some(output) = &args.preview {
-        let coefficients = if args.inverse { &input } else { &result };
-        output.write_array(&preview::draw(coefficients, &options)?.into())?;
+        let coefficients = if args.inverse {
+            input
+        } else {
+            Array::Owned(result)
+        };
+        output.write_array(&preview::draw(&coefficients, &options)?.into())?;
     }
     context.print(&written)
 }
 
+/// Converts pixels of a type that the wavelet does not take, such as a CBF frame's for CDF 9/7.
+fn suited(pixels: Array, wavelet: &Wavelet) -> Result<Array> {
+    const RULE: &str = "an integer wavelet works in i32";
+
+    let element = pixels.element();
+    let takes = |element| wavelet.coefficient_type(element).is_ok();
+    let in_floats = takes(ElementType::F32);
+    if takes(element) || (element.is_float() && !in_floats) {
+        return Ok(pixels);
+    }
+    let converted = with_element!(element, T => match (in_floats, &pixels.view::<T>()) {
+        (false, pixels) => convert::exactly::<T, i32>(pixels, RULE)?.into(),
+        (true, pixels) if size_of::<T>() <= 2 => convert::rounded::<T, f32>(pixels)?.into(),
+        (true, pixels) => convert::rounded::<T, f64>(pixels)?.into(),
+    });
+    Ok(Array::Owned(converted))
+}
+
 fn transform<T: Element>(
     device: &Device,
-    input: &ArrayD<T>,
+    input: &ArrayRefD<T>,
     options: &DwtOptions,
     args: &Args,
 ) -> Result<AnyArray> {
@@ -74,20 +101,9 @@ fn transform<T: Element>(
         let image = device.idwt_reduced(input, wavelet, options, args.reduce)?;
         return Ok(image.into_array()?.into());
     }
-    Ok(match wavelet.coefficient_type(T::TYPE)? {
-        ElementType::I32 => device
-            .dwt::<i32, _>(input, wavelet, options)?
-            .into_array()?
-            .into(),
-        ElementType::F32 => device
-            .dwt::<f32, _>(input, wavelet, options)?
-            .into_array()?
-            .into(),
-        _ => device
-            .dwt::<T, _>(input, wavelet, options)?
-            .into_array()?
-            .into(),
-    })
+    with_element!(wavelet.coefficient_type(T::TYPE)?, C in [I32, F32] => {
+        Ok(device.dwt::<C, _>(input, wavelet, options)?.into_array()?.into())
+    }, else Ok(device.dwt::<T, _>(input, wavelet, options)?.into_array()?.into()))
 }
 
 fn parse_origin(text: &str) -> Result<(u64, u64)> {

@@ -1,29 +1,34 @@
 //! Draws wavelet coefficients, each band with its own contrast.
 
 use anyhow::{Result, bail};
-use isokern::AnyArray;
 use isokern::dwt::{Band, DwtOptions};
-use isokern::ndarray::{ArrayD, ArrayViewD, Axis};
+use isokern::ndarray::{ArrayD, ArrayViewD, Axis, Slice};
+use isokern::with_element;
+
+use crate::files::Array;
 
 /// The share of a band that may be clipped at each end, so that hot pixels do not flatten the rest.
 const CLIPPED: f64 = 0.005;
 
+/// A band's range is judged from at most this many places along each axis. Ranking all its values
+/// would take longer than the transform.
+const PLACES: usize = 512;
+
 /// A grey picture of the coefficients' shape. In the detail bands, zero is mid-grey.
-pub fn draw(coefficients: &AnyArray, options: &DwtOptions) -> Result<ArrayD<u8>> {
-    let mut picture = match coefficients {
-        AnyArray::I16(array) => stretch_bands(array, options)?,
-        AnyArray::I32(array) => stretch_bands(array, options)?,
-        AnyArray::F32(array) => stretch_bands(array, options)?,
-        AnyArray::F64(array) => stretch_bands(array, options)?,
-        _ => bail!("{} values are not coefficients", coefficients.element()),
-    };
+pub fn draw(coefficients: &Array, options: &DwtOptions) -> Result<ArrayD<u8>> {
+    let mut picture = with_element!(coefficients.element(), T in [I16, I32, F32, F64] => {
+        stretch_bands(coefficients.view::<T>(), options)?
+    }, else bail!("{} values are not coefficients", coefficients.element()));
     if picture.ndim() == 1 {
         picture.insert_axis_inplace(Axis(0));
     }
     Ok(picture)
 }
 
-fn stretch_bands<T: Copy + Into<f64>>(all: &ArrayD<T>, options: &DwtOptions) -> Result<ArrayD<u8>> {
+fn stretch_bands<T: Copy + Into<f64>>(
+    all: ArrayViewD<'_, T>,
+    options: &DwtOptions,
+) -> Result<ArrayD<u8>> {
     let mut picture = ArrayD::zeros(all.raw_dim());
     let details = (1..=options.levels).flat_map(|level| Band::DETAILS.map(|band| (level, band)));
     for (level, band) in details.chain([(options.levels, Band::LL)]) {
@@ -44,7 +49,9 @@ fn stretch_bands<T: Copy + Into<f64>>(all: &ArrayD<T>, options: &DwtOptions) -> 
 
 /// The range of the finite values, without the outliers.
 fn bulk<T: Copy + Into<f64>>(values: &ArrayViewD<'_, T>) -> (f64, f64) {
-    let numbers = values.iter().map(|&value| value.into());
+    let spread = values
+        .slice_each_axis(|axis| Slice::from(..).step_by(axis.len.div_ceil(PLACES).max(1) as isize));
+    let numbers = spread.iter().map(|&value| value.into());
     let mut finite: Vec<f64> = numbers.filter(|number| number.is_finite()).collect();
     let Some(last) = finite.len().checked_sub(1) else {
         return (0.0, 0.0);
