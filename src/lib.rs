@@ -20,9 +20,24 @@
 
 mod open;
 
+/// Has `cargo test` run the programs in the manual.
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
+mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+    #[doc = include_str!("../docs/byte_offset.md")]
+    mod byte_offset {}
+    #[doc = include_str!("../docs/corners.md")]
+    mod corners {}
+    #[doc = include_str!("../docs/csr.md")]
+    mod csr {}
+    #[doc = include_str!("../docs/dwt.md")]
+    mod dwt {}
+    #[doc = include_str!("../docs/embedding.md")]
+    mod embedding {}
+    #[doc = include_str!("../docs/reduce.md")]
+    mod reduce {}
+}
 
 #[cfg(feature = "cbf")]
 pub use isokern_cbf as cbf;
