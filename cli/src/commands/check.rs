@@ -26,10 +26,9 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
-    let mut options = Options::default();
-    options.seed = args.seed;
+    let command = format!("isokern check --device {}", context.device_name);
+    let mut options = Options::default().seed(args.seed).command(command);
     options.filters = args.op.into_iter().chain(args.case).collect();
-    options.command = Some(format!("isokern check --device {}", context.device_name));
     if args.full {
         options.scale = Scale::Full;
     } else if args.small {

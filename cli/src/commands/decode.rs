@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use isokern::cbf::Cbf;
+use isokern::cbf::{self, Cbf};
 use isokern::{AnyArray, Device};
 
 use crate::Context;
@@ -32,6 +32,10 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
 }
 
 fn decode(device: &Device, args: &Args) -> isokern::Result<AnyArray> {
+    if args.array == 0 && !args.no_md5 {
+        // This call hashes the file while it reads it.
+        return Ok(cbf::read(device, &args.input)?.data);
+    }
     let file = Cbf::open(&args.input)?.check_md5(!args.no_md5);
     file.array(args.array)?.read(device)
 }

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use isokern::byte_offset::Dialect;
 use isokern::cbf::{self, Cbf, WriteOptions};
-use isokern::{byte_offset, with_element};
+use isokern::with_element;
 
 use crate::Context;
 use crate::files::{self, Loaded, Output, Written};
@@ -20,40 +21,31 @@ pub struct Args {
     /// Take the header from this CBF file
     #[arg(long, value_name = "FILE.cbf")]
     header: Option<PathBuf>,
-    /// How to spell a difference of -2147483648 between neighbouring 32-bit pixels
-    #[arg(long)]
+    /// How to spell a difference of -2147483648 between neighbouring 32-bit pixels: specification
+    /// (15 bytes), or cbflib (7 bytes, as CBFlib and dxtbx write it)
+    #[arg(long, value_name = "NAME")]
     dialect: Option<Dialect>,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Dialect {
-    /// 15 bytes, as the specification has it
-    Specification,
-    /// 7 bytes, as CBFlib and dxtbx write it
-    Cbflib,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
+    let open = |path: &PathBuf| Cbf::open(path).map_err(|error| files::in_file(path, error));
+    if files::is_cbf(&args.input) {
+        let count = open(&args.input)?.array_count();
+        ensure!(
+            count <= 1,
+            "{} has {count} arrays, and one is written: extract it with `isokern decode --array N`",
+            files::name(&args.input)
+        );
+    }
     let Loaded {
         array: pixels,
-        array_count,
         mut header,
     } = files::read(&device, &args.input)?;
-    ensure!(
-        array_count == 1,
-        "{} has {array_count} arrays, and one is written: extract it with `isokern decode --array N`",
-        files::name(&args.input)
-    );
     if let Some(path) = &args.header {
-        let file = Cbf::open(path).map_err(|error| files::in_file(path, error))?;
-        header = file.header().clone();
+        header = open(path)?.header().clone();
     }
-    let dialect = args.dialect.map(|dialect| match dialect {
-        Dialect::Specification => byte_offset::Dialect::Specification,
-        Dialect::Cbflib => byte_offset::Dialect::Cbflib,
-    });
-    let options = WriteOptions::default().header(header).dialect(dialect);
+    let options = WriteOptions::default().header(header).dialect(args.dialect);
     with_element!(pixels.element(), T => {
         cbf::write(&device, &*args.output, &pixels.view::<T>(), &options)
     })

@@ -35,7 +35,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
-    let Loaded { array, header, .. } = files::read(&device, &args.file)?;
+    let Loaded { array, header } = files::read(&device, &args.file)?;
     let include = files::read_mask(&device, args.include.as_deref())?;
     let mut options = StatsOptions::default();
     options.min_valid = args.min_valid.or(header.min_valid().map(Number::from));

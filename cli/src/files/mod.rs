@@ -16,7 +16,7 @@ use std::path::Path;
 use ::tiff::TiffError;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use image::ImageError;
-use isokern::cbf::{Cbf, Header};
+use isokern::cbf::{self, Header};
 use isokern::ndarray::ArrayD;
 use isokern::{Device, with_element};
 
@@ -29,8 +29,6 @@ use crate::convert;
 pub struct Loaded {
     /// The first array, in the file's own element type. Colour has become grey.
     pub array: Array,
-    /// Only a CBF file has more than one.
-    pub array_count: usize,
     /// What a detector wrote, if anything.
     pub header: Header,
 }
@@ -39,7 +37,6 @@ impl From<Array> for Loaded {
     fn from(array: Array) -> Self {
         Self {
             array,
-            array_count: 1,
             header: Header::default(),
         }
     }
@@ -86,11 +83,10 @@ pub fn name(path: &Path) -> String {
 }
 
 fn read_cbf(device: &Device, path: &Path) -> isokern::Result<Loaded> {
-    let file = Cbf::open(path)?;
+    let image = cbf::read(device, path)?;
     Ok(Loaded {
-        array: Array::Owned(file.array(0)?.read(device)?),
-        array_count: file.array_count(),
-        header: file.header().clone(),
+        array: Array::Owned(image.data),
+        header: image.header,
     })
 }
 

@@ -51,8 +51,8 @@ fn stretch_bands<T: Copy + Into<f64>>(
 fn bulk<T: Copy + Into<f64>>(values: &ArrayViewD<'_, T>) -> (f64, f64) {
     let spread = values
         .slice_each_axis(|axis| Slice::from(..).step_by(axis.len.div_ceil(PLACES).max(1) as isize));
-    let numbers = spread.iter().map(|&value| value.into());
-    let mut finite: Vec<f64> = numbers.filter(|number| number.is_finite()).collect();
+    let mut finite = Vec::with_capacity(spread.len());
+    spread.for_each(|&value| finite.extend(Some(value.into()).filter(|value| value.is_finite())));
     let Some(last) = finite.len().checked_sub(1) else {
         return (0.0, 0.0);
     };
