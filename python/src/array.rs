@@ -152,11 +152,17 @@ impl Array<'_> {
 
     /// The elements of a host array that is contiguous.
     pub fn slice<T: Element>(&self) -> PyResult<&[T]> {
-        match self.source()? {
-            Source::Host(view) => view.to_slice(),
-            Source::Resident(_) => None,
-        }
-        .ok_or_else(|| PyValueError::new_err("the array must be a contiguous NumPy array"))
+        let elements = match self {
+            Self::Host(_, element) if *element != T::TYPE => {
+                return Err(mistyped(*element, T::TYPE));
+            }
+            // SAFETY: as in `source`.
+            Self::Host(array, _) => unsafe {
+                array.cast_unchecked::<PyArrayDyn<T>>().as_slice().ok()
+            },
+            Self::Resident(_) => None,
+        };
+        elements.ok_or_else(|| PyValueError::new_err("the array must be a contiguous NumPy array"))
     }
 }
 

@@ -3,23 +3,16 @@
 use isokern::byte_offset::{DecodeOptions, Dialect, EncodeOptions};
 use isokern::ndarray::Dimension;
 use isokern::{AsInput, ElementType, Error, with_element};
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::Device;
 use crate::array::{Array, Dtype};
-use crate::convert::{Shape, call, detached};
+use crate::convert::{Shape, call, detached, exception};
 use crate::output::{Destination, hand_over};
 
 pub fn dialect_named(name: &str) -> PyResult<Dialect> {
-    match name {
-        "specification" => Ok(Dialect::Specification),
-        "cbflib" => Ok(Dialect::Cbflib),
-        _ => Err(PyValueError::new_err(format!(
-            "the dialects are \"specification\" and \"cbflib\", not {name:?}"
-        ))),
-    }
+    name.parse().map_err(exception)
 }
 
 /// A stream: `bytes`, or an array of `uint8`, or of `int8` as fabio and silx have them.

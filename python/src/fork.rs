@@ -1,6 +1,6 @@
 //! Keeps a forked process away from its parent's threads, locks and drivers.
+#![allow(unsafe_code)]
 
-use std::process;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -9,38 +9,62 @@ use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+/// 1 in the process that imported the module, and one more in each fork of it.
+static GENERATION: AtomicU32 = AtomicU32::new(1);
+
+/// Tells this process from its ancestors. Its id would too, for a system call at each use.
+fn generation() -> u32 {
+    GENERATION.load(Ordering::Relaxed)
+}
+
+/// Starts counting forks.
+pub fn watch() -> PyResult<()> {
+    #[cfg(unix)]
+    {
+        extern "C" fn in_child() {
+            GENERATION.fetch_add(1, Ordering::Relaxed);
+        }
+        // SAFETY: the handler only touches an atomic, and Python never unloads a module.
+        let status = unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+        if status != 0 {
+            return Err(std::io::Error::from_raw_os_error(status).into());
+        }
+    }
+    Ok(())
+}
+
 /// A value that only the process that made it may use or drop. Others leak it.
 pub struct Local<T> {
     value: Option<T>,
-    process: u32,
+    generation: u32,
 }
 
 impl<T> Local<T> {
     pub fn new(value: T) -> Self {
         Self {
             value: Some(value),
-            process: process::id(),
+            generation: generation(),
         }
     }
 
     pub fn get(&self) -> PyResult<&T> {
         self.value
             .as_ref()
-            .filter(|_| self.process == process::id())
+            .filter(|_| self.generation == generation())
             .ok_or_else(inherited)
     }
 
     pub fn get_mut(&mut self) -> PyResult<&mut T> {
         self.value
             .as_mut()
-            .filter(|_| self.process == process::id())
+            .filter(|_| self.generation == generation())
             .ok_or_else(inherited)
     }
 }
 
 impl<T> Drop for Local<T> {
     fn drop(&mut self) {
-        if self.process != process::id() {
+        if self.generation != generation() {
             std::mem::forget(self.value.take());
         }
     }
@@ -56,8 +80,8 @@ fn inherited() -> PyErr {
 /// Claims OpenCL for this process. A driver that the parent loaded would hang in the child.
 pub fn claim_opencl() -> PyResult<()> {
     static OWNER: AtomicU32 = AtomicU32::new(0);
-    match OWNER.compare_exchange(0, process::id(), Ordering::Relaxed, Ordering::Relaxed) {
-        Err(owner) if owner != process::id() => Err(inherited()),
+    match OWNER.compare_exchange(0, generation(), Ordering::Relaxed, Ordering::Relaxed) {
+        Err(owner) if owner != generation() => Err(inherited()),
         _ => Ok(()),
     }
 }
