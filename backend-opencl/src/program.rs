@@ -3,11 +3,11 @@
 use std::fmt::{Display, Write};
 use std::sync::{Arc, Mutex};
 
-use isokern_core::{ElementType, Error, Result};
+use isokern_core::{ElementType, Error, Result, lock};
 
 use crate::OpenCl;
 use crate::argument::Argument;
-use crate::driver::{Kernel, Queue, lock};
+use crate::driver::{Kernel, Queue};
 
 const PRELUDE: &str = include_str!("prelude.cl");
 

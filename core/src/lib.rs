@@ -54,3 +54,5 @@ pub use ndarray;
 pub use operand::{Input, Output, Rows, RowsMut};
 pub use pool::{Lease, Pool, Scratch};
 pub use threads::Threads;
+#[doc(hidden)]
+pub use threads::lock;

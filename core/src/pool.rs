@@ -3,12 +3,12 @@
 use std::any::Any;
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use bytemuck::Pod;
 
 use crate::stream::LINE;
-use crate::{Result, zeroed};
+use crate::{Result, lock, zeroed};
 
 /// Blocks of memory, on the host or a device, that are reused instead of allocated again.
 ///
@@ -109,7 +109,7 @@ impl Pool {
     }
 
     fn idle(&self) -> MutexGuard<'_, Idle> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     fn put_back(&self, bytes: usize, block: Box<dyn Any + Send + Sync>) {

@@ -4,7 +4,7 @@
 //! as much as a whole small call. Here the caller starts on the tasks at once, and the pool's
 //! threads join in as they wake.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -14,6 +14,9 @@ use crate::Result;
 
 /// How long a caller with nothing left to do polls before it sleeps: about the cost of waking it.
 const POLLING: Duration = Duration::from_micros(100);
+
+/// How many threads each one wakes.
+const FAN_OUT: usize = 2;
 
 /// The host threads that work on a call: the caller's, and some of a rayon pool's.
 ///
@@ -127,31 +130,56 @@ impl Threads {
 
     /// Runs `worker` on the calling thread and on others, `most` threads in all at most.
     fn run(&self, most: usize, worker: &(dyn Fn() + Sync)) {
-        let others = most.min(self.count()) - 1;
-        let busy = AtomicUsize::new(others);
+        let crew = Crew {
+            worker,
+            size: most.min(self.count()),
+            busy: AtomicUsize::new(0),
+            out_of_tasks: AtomicBool::new(false),
+        };
         match &self.pool {
-            _ if others == 0 => worker(),
-            Some(pool) => pool.in_place_scope(|scope| share(scope, worker, &busy)),
-            None => rayon::in_place_scope(|scope| share(scope, worker, &busy)),
+            _ if crew.size == 1 => worker(),
+            Some(pool) => pool.in_place_scope(|scope| crew.lead(scope)),
+            None => rayon::in_place_scope(|scope| crew.lead(scope)),
         }
     }
 }
 
-/// Runs `worker` here, and as many times in the pool as `busy` says.
-fn share<'s>(scope: &Scope<'s>, worker: &'s (dyn Fn() + Sync), busy: &'s AtomicUsize) {
-    for _ in 0..busy.load(Ordering::Relaxed) {
-        scope.spawn(move |_| {
-            worker();
-            busy.fetch_sub(1, Ordering::Relaxed);
-        });
-    }
-    worker();
-    // A pool's own thread needs no polling: it takes other work, perhaps these very spawns.
-    if rayon::current_thread_index().is_none() {
-        let start = Instant::now();
-        while busy.load(Ordering::Relaxed) > 0 && start.elapsed() < POLLING {
-            std::hint::spin_loop();
+/// The threads of one call. They wake each other as a tree, since each wake-up takes a system call,
+/// and they stop doing so once the tasks have run out, since the caller waits for all that are woken.
+struct Crew<'w> {
+    /// Returns when no task is left to start.
+    worker: &'w (dyn Fn() + Sync),
+    size: usize,
+    /// How many have been woken and have not finished.
+    busy: AtomicUsize,
+    out_of_tasks: AtomicBool,
+}
+
+impl Crew<'_> {
+    fn lead<'s>(&'s self, scope: &Scope<'s>) {
+        self.work(scope, 0);
+        // A pool's own thread needs no polling: it takes other work, perhaps these very spawns.
+        if rayon::current_thread_index().is_none() {
+            let start = Instant::now();
+            while self.busy.load(Relaxed) > 0 && start.elapsed() < POLLING {
+                std::hint::spin_loop();
+            }
         }
+    }
+
+    fn work<'s>(&'s self, scope: &Scope<'s>, member: usize) {
+        for next in (member * FAN_OUT + 1..self.size).take(FAN_OUT) {
+            if self.out_of_tasks.load(Relaxed) {
+                return;
+            }
+            self.busy.fetch_add(1, Relaxed);
+            scope.spawn(move |scope| {
+                self.work(scope, next);
+                self.busy.fetch_sub(1, Relaxed);
+            });
+        }
+        (self.worker)();
+        self.out_of_tasks.store(true, Relaxed);
     }
 }
 
@@ -160,6 +188,7 @@ fn drain<I: Iterator>(queue: &Mutex<I>) -> impl Iterator<Item = I::Item> {
     std::iter::from_fn(|| lock(queue).next())
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// Locks a mutex whose contents a panic cannot leave inconsistent.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use isokern_core::corners::{Candidate, Score};
-use isokern_core::{Pool, Result, Scratch, multiversioned};
+use isokern_core::{Pool, Result, Scratch, lock, multiversioned};
 use macro_rules_attribute::apply;
 use wide::u8x16;
 
@@ -36,7 +36,7 @@ impl<'a> Found<'a> {
     }
 
     fn append(&self, candidates: &[Candidate]) -> Result<()> {
-        let (list, len) = &mut *self.list.lock().unwrap_or_else(PoisonError::into_inner);
+        let (list, len) = &mut *lock(&self.list);
         if *len + candidates.len() > list.len() {
             let mut longest = self.pool.scratch(self.pixels)?;
             longest[..*len].copy_from_slice(&list[..*len]);

@@ -16,10 +16,9 @@ mod relay;
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use bytemuck::Pod;
-use isokern_core::{Error, Result};
+use isokern_core::{Error, Result, lock};
 use num_traits::FromPrimitive;
 use ocl::core::Status;
 use ocl::ffi;
@@ -28,11 +27,6 @@ pub(crate) use kernel::{Kernel, Value};
 pub(crate) use pinned::Pinned;
 pub use platform::{Adapter, Adapters};
 pub(crate) use queue::{Mem, Queue};
-
-/// Locks a mutex whose contents a panic cannot leave inconsistent.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Turns the status of an attempt to do `what` into a result.
 fn check(status: ffi::cl_int, what: impl std::fmt::Display) -> Result<()> {
