@@ -56,7 +56,7 @@ fn run<T: Sample>(
     let mut scratch = cpu.pool.scratch::<T>(plan.scratch)?;
     for pass in plan.passes {
         let [x, y] = [pass.level.x, pass.level.y].map(line);
-        let tiling = Tiling::new(x, y);
+        let tiling = Tiling::new(x, y, job.output().len());
         let mut places = Places {
             input: job.input(),
             output: job.output().host()?,

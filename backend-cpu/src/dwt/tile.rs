@@ -22,11 +22,14 @@ const TILE_BYTES: usize = 4 << 10;
 /// A tile's width in a level of one row, which keeps fewer rows and starts a tile for each.
 const ROW_TILE_BYTES: usize = 8 << 10;
 
-/// A smaller level is done by the time another thread has woken and fetched its share.
-const THREADED_SAMPLES: usize = 3 << 17;
+/// A smaller image is done by the time another thread has woken and fetched its share.
+const THREADED_IMAGE: usize = 128 << 10;
 
-/// The least height of a block. The rows around it are lifted twice, which this keeps to an eighth.
-const BLOCK_ROWS: usize = 64;
+/// The levels of a larger image find the threads awake, and their data in those threads' caches.
+const THREADED_LEVEL: usize = 48 << 10;
+
+/// The least height of a block. The rows around it are lifted twice, which this keeps to a quarter.
+const BLOCK_ROWS: usize = 32;
 
 /// Enough blocks for the threads to finish together, even if one starts late.
 const BLOCKS_PER_THREAD: usize = 8;
@@ -73,6 +76,7 @@ pub(super) struct Tiling<'a, T: Sample> {
     pub(super) y: Line<'a, T>,
     /// Whether the level is read ahead, and written with streaming stores.
     pub(super) streamed: bool,
+    threaded: bool,
     /// The most columns in a tile.
     tile: usize,
     /// How far past its end a tile may write: a cache line of each band, when it streams.
@@ -80,8 +84,9 @@ pub(super) struct Tiling<'a, T: Sample> {
 }
 
 impl<'a, T: Sample> Tiling<'a, T> {
-    pub(super) fn new(x: Line<'a, T>, y: Line<'a, T>) -> Self {
-        let streamed = x.extent.len * y.extent.len >= STREAMED_BYTES / size_of::<T>();
+    pub(super) fn new(x: Line<'a, T>, y: Line<'a, T>, image_area: usize) -> Self {
+        let area = x.extent.len * y.extent.len;
+        let streamed = area >= STREAMED_BYTES / size_of::<T>();
         let overhang = if streamed {
             2 * LINE / size_of::<T>()
         } else {
@@ -96,6 +101,7 @@ impl<'a, T: Sample> Tiling<'a, T> {
             x,
             y,
             streamed,
+            threaded: image_area >= THREADED_IMAGE && area >= THREADED_LEVEL,
             tile: tile_bytes / size_of::<T>(),
             overhang,
         }
@@ -105,11 +111,11 @@ impl<'a, T: Sample> Tiling<'a, T> {
     pub(super) fn blocks(&self, cpu: &Cpu) -> (Axis, impl ExactSizeIterator<Item = Area> + use<T>) {
         let (height, width) = (self.y.extent.len, self.x.extent.len);
         let (down, across) = (height / BLOCK_ROWS, width / self.tile);
-        let count = match height * width {
-            ..THREADED_SAMPLES => 1,
-            _ => down
+        let count = match self.threaded {
+            false => 1,
+            true => down
                 .max(across)
-                .min(cpu.threads.count() * BLOCKS_PER_THREAD),
+                .clamp(1, cpu.threads.count() * BLOCKS_PER_THREAD),
         };
         let by_rows = down >= across;
         let blocks = cut(0..if by_rows { height } else { width }, count).map(move |part| {
