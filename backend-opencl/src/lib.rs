@@ -121,7 +121,12 @@ impl Backend for OpenCl {
     }
 
     fn reduce(&self, job: ReduceJob<'_>) -> Result<()> {
-        self.finish(reduce::reduce(self, job))
+        // The others end by reading their answer, and a needless wait would add a tenth to their time.
+        let fills_an_output = matches!(job, ReduceJob::Axis(_));
+        match reduce::reduce(self, job) {
+            Ok(()) if !fills_an_output => Ok(()),
+            result => self.finish(result),
+        }
     }
 
     fn decode_byte_offset(&self, job: DecodeJob<'_>) -> Result<Decoded> {

@@ -7,7 +7,7 @@ use crate::OpenCl;
 use crate::argument::Resident;
 use crate::driver::{Mem, Pinned};
 
-/// Below this, the driver's own path is as fast.
+/// Below this, the driver's own path uploads as fast.
 const LEAST_STAGED_BYTES: usize = 256 << 10;
 
 /// A larger transfer goes through its staging memory in rounds.
@@ -85,7 +85,7 @@ impl OpenCl {
     }
 
     fn write_bytes(&self, to: &Mem, offset: usize, from: &[u8]) -> Result<()> {
-        match self.staging_for(from)? {
+        match self.staging_for(from, LEAST_STAGED_BYTES)? {
             Some(mut staging) => staging.relay_write(to, offset, from),
             None if from.is_empty() => Ok(()),
             None => self.queue.write(to, offset, from),
@@ -93,22 +93,22 @@ impl OpenCl {
     }
 
     fn read_bytes(&self, from: &Mem, offset: usize, to: &mut [u8]) -> Result<()> {
-        match self.staging_for(to)? {
+        match self.staging_for(to, 1)? {
             Some(mut staging) => staging.relay_read(from, offset, to),
             None if to.is_empty() => Ok(()),
             None => self.queue.read(from, offset, to),
         }
     }
 
-    /// Pinned memory to pass `host` through, unless the direct route is as fast.
-    fn staging_for(&self, host: &[u8]) -> Result<Option<Lease<Pinned>>> {
-        if host.len() < LEAST_STAGED_BYTES
-            || self.adapter.shares_host_memory
-            || self.queue.is_pinned(host)
-        {
+    /// Pinned memory to pass `host` through, unless it has under `least` bytes or needs none.
+    fn staging_for(&self, host: &[u8], least: usize) -> Result<Option<Lease<Pinned>>> {
+        if host.len() < least || self.adapter.shares_host_memory || self.queue.is_pinned(host) {
             return Ok(None);
         }
-        let bytes = host.len().min(MOST_STAGING_BYTES).next_power_of_two();
+        let bytes = host
+            .len()
+            .clamp(LEAST_STAGED_BYTES, MOST_STAGING_BYTES)
+            .next_power_of_two();
         self.staging
             .take(bytes, || Pinned::new(&self.queue, bytes))
             .map(Some)

@@ -125,14 +125,27 @@ impl Queue {
 
     /// Fills `to` from a buffer, starting `offset` bytes in, once earlier commands have run.
     pub(crate) fn read(&self, from: &Mem, offset: usize, to: &mut [u8]) -> Result<()> {
+        // SAFETY: the read is blocking, and `settle` waits for one that failed half way.
+        self.settle(unsafe { self.enqueue_read(from, offset, to, ffi::CL_TRUE) })
+    }
+
+    /// # Safety
+    ///
+    /// Nothing else may touch `to` until the read has run.
+    pub(super) unsafe fn enqueue_read(
+        &self,
+        from: &Mem,
+        offset: usize,
+        to: &mut [u8],
+        blocking: ffi::cl_bool,
+    ) -> Result<()> {
         let (queue, bytes, to) = (self.commands.raw, to.len(), to.as_mut_ptr().cast());
-        // SAFETY: `to` has `bytes` bytes, and the driver checks the range. The read is blocking,
-        // and `settle` waits for one that failed half way.
+        // SAFETY: `to` has `bytes` bytes, which the caller keeps. The driver checks the range.
         let status = unsafe {
             ffi::clEnqueueReadBuffer(
                 queue,
                 from.0.raw,
-                ffi::CL_TRUE,
+                blocking,
                 offset,
                 bytes,
                 to,
@@ -141,7 +154,7 @@ impl Queue {
                 null_mut(),
             )
         };
-        self.settle(check(status, format_args!("download {bytes} bytes")))
+        check(status, format_args!("download {bytes} bytes"))
     }
 
     /// Has the device start on the commands so far.

@@ -45,6 +45,15 @@ impl Pinned {
     /// Fills `to` from a buffer, starting `offset` bytes in, a round of `self.len()` at a time.
     pub(crate) fn relay_read(&mut self, from: &Mem, offset: usize, to: &mut [u8]) -> Result<()> {
         let (queue, round) = (Arc::clone(&self.queue), self.len());
+        if to.len() <= round.min(DOWNLOAD_PIECE_BYTES) {
+            // Waiting for the queue returns sooner than a blocking read does.
+            let staged = &mut self[..to.len()];
+            // SAFETY: `finish` follows, whatever the outcome.
+            let enqueued = unsafe { queue.enqueue_read(from, offset, staged, ffi::CL_FALSE) };
+            return enqueued
+                .and(queue.finish())
+                .map(|()| to.copy_from_slice(staged));
+        }
         for (offset, to) in (offset..).step_by(round).zip(to.chunks_mut(round)) {
             let last = (to.len() - 1) / DOWNLOAD_PIECE_BYTES;
             let pieces = to

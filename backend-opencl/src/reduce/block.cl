@@ -1,17 +1,24 @@
 // How the passes over a whole sequence read it: a team of work-items takes a block at a time, and
 // each member holds its share in registers.
 //
-// The host defines BLOCK, WIDEST_TEAM and IN_TREE_ORDER.
+// The host defines BLOCK, WIDEST_TEAM and RUN: how many neighbours a member loads at once.
 
 #define TEAM (GROUP_SIZE < WIDEST_TEAM ? GROUP_SIZE : WIDEST_TEAM)
 #define TEAMS (GROUP_SIZE / TEAM)
 #define SHARE (BLOCK / TEAM)
 
-// Neighbours that one member loads at once. The tree adds neighbours last, so it takes them singly.
-#define RUN (IN_TREE_ORDER ? 1 : 16 / T_BYTES)
+#if RUN == 1
+typedef Bits Run;
+#elif RUN * T_BYTES == 4
+typedef uint Run;
+#elif RUN * T_BYTES == 8
+typedef uint2 Run;
+#else
+typedef uint4 Run;
+#endif
 
 typedef union {
-    uint4 runs[SHARE * T_BYTES / 16];
+    Run runs[SHARE / RUN];
     Bits items[SHARE];
 } Share;
 
@@ -29,11 +36,8 @@ INLINE void load_share(Share *share, __global const Bits *input, u32 start, u32 
             const u32 position = start + offset_of(k);
             share->items[k] = position < len ? input[position] : padding;
         }
-    } else if (IN_TREE_ORDER) {
-        __global const Bits *first = input + start + member();
-        UNROLLED for (u32 k = 0; k < SHARE; k++) share->items[k] = first[k * TEAM];
     } else {
-        __global const uint4 *first = (__global const uint4 *)(input + start) + member();
+        __global const Run *first = (__global const Run *)(input + start) + member();
         UNROLLED for (u32 k = 0; k < SHARE / RUN; k++) share->runs[k] = first[k * TEAM];
     }
 }

@@ -46,11 +46,12 @@ u64 bits_of(Value value) { return as_uint(value); }
 // The bits of the element that changes no sum: 0, or -0 for floats.
 #define ZERO ((Bits)(T_IS_FLOAT ? SIGN_BIT : 0))
 
-// Folds an array of a power of two of values in halves, into its first one. Both loops have constant
-// bounds, so that they unroll and the array stays in registers.
-#define FOLD_HALVES(values, count, combine)                                     \
-    UNROLLED for (u32 reach = (count) / 2; reach > 0; reach /= 2) {             \
+// Folds an array of a power of two of values in halves, into its `first` few. Both loops have
+// constant bounds, so that they unroll and the array stays in registers.
+#define FOLD_HALVES_TO(first, values, count, combine)                            \
+    UNROLLED for (u32 reach = (count) / 2; reach >= (first); reach /= 2) {       \
         UNROLLED for (u32 i = 0; i < (count) / 2; i++) {                        \
             if (i < reach) values[i] = combine(values[i], values[i + reach]);   \
         }                                                                       \
     }
+#define FOLD_HALVES(values, count, combine) FOLD_HALVES_TO(1, values, count, combine)

@@ -3,7 +3,7 @@
 use isokern_core::Result;
 use isokern_core::reduce::FindJob;
 
-use super::{GROUP_SIZE, WINDOW, bits_of, block_defines, turn_len};
+use super::{GROUP_SIZE, Teams, WINDOW, bits_of};
 use crate::OpenCl;
 
 const SOURCE: &str = concat!(
@@ -24,18 +24,19 @@ pub(super) fn find(cl: &OpenCl, job: FindJob<'_>) -> Result<()> {
     } else {
         0
     };
-    let defines = block_defines(element.unsigned(), false);
-    let program = cl.program(SOURCE, &defines, GROUP_SIZE)?;
+    let teams = Teams::of(element.unsigned());
+    let program = cl.program(SOURCE, &teams.defines(), GROUP_SIZE)?;
+    let turn_len = teams.turn_len(&program);
     let turns = GROUP_BYTES
-        .div_ceil(turn_len(&program) * element.size())
-        .min(input.len().div_ceil(turn_len(&program)));
+        .div_ceil(turn_len * element.size())
+        .min(input.len().div_ceil(turn_len));
 
     let found = cl.zeroed::<u32>(1)?;
     for start in (0..input.len()).step_by(WINDOW) {
         let len = WINDOW.min(input.len() - start);
         program.launch(
             "find",
-            [len.div_ceil(turns * turn_len(&program))],
+            [len.div_ceil(turns * turn_len)],
             &[
                 &input,
                 &start,

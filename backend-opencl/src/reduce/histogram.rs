@@ -3,7 +3,7 @@
 use isokern_core::Result;
 use isokern_core::reduce::{BLOCK, HistogramJob, pairwise};
 
-use super::{GROUP_SIZE, WINDOW, block_defines, turn_len};
+use super::{GROUP_SIZE, Teams, WINDOW};
 use crate::OpenCl;
 
 const SOURCE: &str = concat!(
@@ -25,7 +25,9 @@ pub(super) fn histogram(cl: &OpenCl, job: HistogramJob<'_>) -> Result<()> {
     let counters =
         MOST_COUNTERS.min((cl.local_memory() / size_of::<u32>()).next_power_of_two() / 2);
     let local_bins = counters.min(bins);
-    let defines = block_defines(input.element(), false)
+    let teams = Teams::of(input.element());
+    let defines = teams
+        .defines()
         .set("LOCAL_BINS", local_bins)
         .set("COPIES", counters / local_bins);
     let program = cl.program(SOURCE, &defines, GROUP_SIZE)?;
@@ -33,7 +35,7 @@ pub(super) fn histogram(cl: &OpenCl, job: HistogramJob<'_>) -> Result<()> {
     let counts: Result<Vec<u64>> = pairwise(0..input.len(), WINDOW, &mut |range| {
         let groups = range
             .len()
-            .div_ceil(turn_len(&program))
+            .div_ceil(teams.turn_len(&program))
             .min(GROUPS_PER_UNIT * cl.compute_units());
         let totals = cl.zeroed::<u32>(bins)?;
         program.launch(

@@ -18,8 +18,8 @@ use crate::{Defines, OpenCl, Program, Resident, Scratch};
 /// The most work-items that a group is asked to have.
 const GROUP_SIZE: usize = 256;
 
-/// The most work-items that share a block. Each then has 32 loads in flight.
-const WIDEST_TEAM: usize = 32;
+/// The width in which a block is read. Each work-item then has up to 32 loads in flight.
+const ROW: usize = 32;
 
 /// The longest window: 32-bit positions have room for a grid that overshoots it.
 const WINDOW: usize = 1 << 30;
@@ -43,18 +43,46 @@ impl Resident for Sequence<'_> {
     }
 }
 
-/// What `element.cl` and `block.cl` need.
-fn block_defines(element: ElementType, in_tree_order: bool) -> Defines {
-    Defines::new()
-        .element("T", element)
-        .set("BLOCK", BLOCK)
-        .set("WIDEST_TEAM", WIDEST_TEAM)
-        .set("IN_TREE_ORDER", u8::from(in_tree_order))
+/// How work-items share a block: see `block.cl`.
+#[derive(Clone, Copy)]
+struct Teams {
+    element: ElementType,
+    widest: usize,
+    run: usize,
 }
 
-/// How many elements a group reads when each of its teams takes one block.
-fn turn_len(program: &Program) -> usize {
-    program.group_size().div_ceil(WIDEST_TEAM) * BLOCK
+impl Teams {
+    /// For work in any order, which takes the widest loads.
+    fn of(element: ElementType) -> Self {
+        Self {
+            element,
+            widest: ROW,
+            run: 16 / element.size(),
+        }
+    }
+
+    /// For the tree, whose first steps leave one row of sums for a team to finish.
+    fn in_tree_order(element: ElementType, run: usize) -> Self {
+        Self {
+            element,
+            widest: ROW / run,
+            run,
+        }
+    }
+
+    /// What `element.cl` and `block.cl` need.
+    fn defines(self) -> Defines {
+        Defines::new()
+            .element("T", self.element)
+            .set("BLOCK", BLOCK)
+            .set("WIDEST_TEAM", self.widest)
+            .set("RUN", self.run)
+    }
+
+    /// How many elements a group reads when each of its teams takes one block.
+    fn turn_len(self, program: &Program) -> usize {
+        program.group_size().div_ceil(self.widest) * BLOCK
+    }
 }
 
 /// The bits of an element, as kernels take it.

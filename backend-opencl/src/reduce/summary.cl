@@ -126,7 +126,7 @@ INLINE void add_block(Partial *partial, __global const Bits *input, Filter filte
 
 // Each team takes `turns` neighbouring blocks: a power of two, and at most one for each member.
 KERNEL void summarise(WINDOW, u32 turns, __global Partial *partials) {
-    __local Value exchange[GROUP_SIZE];
+    __local Value exchange[GROUP_SIZE * (WANTS_SUM && T_IS_FLOAT ? RUN : 1)];
     __local Partial all[GROUP_SIZE];
     const Filter filter = FILTER;
     const u32 first_block = (get_group_id(0) * TEAMS + team()) * turns;

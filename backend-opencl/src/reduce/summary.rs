@@ -9,7 +9,7 @@ use isokern_core::reduce::{
 };
 use isokern_core::{ElementType, Result};
 
-use super::{GROUP_SIZE, bits_of, block_defines, number_of, turn_len};
+use super::{GROUP_SIZE, Teams, WINDOW, bits_of, number_of};
 use crate::{Argument, OpenCl, Scratch};
 
 const SOURCE: &str = concat!(
@@ -68,14 +68,27 @@ fn run<M: Merge>(
     let element = input.element();
     let wants_sum = !matches!(wanted, Wanted::Extrema);
     let only_a_float_sum = matches!(wanted, Wanted::Sum) && element.is_float();
-    let defines = block_defines(element, wants_sum && element.is_float())
+    // The tree adds neighbours last, so each one that a member loads is one more sum to exchange.
+    let teams = match wanted {
+        Wanted::Sum if element.is_float() => Teams::in_tree_order(element, 2),
+        Wanted::Stats(..) if element.is_float() => Teams::in_tree_order(element, 1),
+        _ => Teams::of(element),
+    };
+    let defines = teams
+        .defines()
         .set("WANTS_SUM", u8::from(wants_sum))
         .set("WANTS_EXTREMA", u8::from(!matches!(wanted, Wanted::Sum)))
         .set(
             "WANTS_SPREAD",
             u8::from(matches!(wanted, Wanted::Stats(..))),
         );
-    let program = cl.program(SOURCE, &defines, GROUP_SIZE)?;
+    // Extrema cost little to find, so the time that a group takes to merge them shows.
+    let group_size = if wants_sum {
+        GROUP_SIZE
+    } else {
+        GROUP_SIZE / 2
+    };
+    let program = cl.program(SOURCE, &defines, group_size)?;
     let (include, [low, high]) = match wanted {
         Wanted::Stats(include, valid) => (
             include,
@@ -92,9 +105,9 @@ fn run<M: Merge>(
     let mut window = |range: Range<usize>| {
         let turns = range
             .len()
-            .div_ceil(most_groups * turn_len(&program))
+            .div_ceil(most_groups * teams.turn_len(&program))
             .next_power_of_two();
-        let groups = range.len().div_ceil(turns * turn_len(&program));
+        let groups = range.len().div_ceil(turns * teams.turn_len(&program));
         let (len, turns, count) = (range.len() as u32, turns as u32, groups as u32);
         let window: [&dyn Argument; 6] = [&input, &include, &range.start, &len, &low, &high];
         program.launch(
@@ -118,12 +131,13 @@ fn run<M: Merge>(
         let [answer] = cl.read_array(&answer, 0)?;
         Ok(interpret(&answer, range.start))
     };
-    // A work-item keeps the sums of one block at most.
-    pairwise(
-        0..input.len(),
-        most_groups * program.group_size() * BLOCK,
-        &mut window,
-    )
+    // A work-item keeps the float sums of one block at most.
+    let longest = if wants_sum && element.is_float() {
+        most_groups * program.group_size() * BLOCK
+    } else {
+        WINDOW
+    };
+    pairwise(0..input.len(), longest, &mut window)
 }
 
 /// Adds the groups' sums in neighbouring pairs.

@@ -93,39 +93,40 @@ SumsAnswer answer_of(Sums sums) {
     return answer;
 }
 
-// Finishes the fold of a block, given each member's fold of its share. Every member gets the result,
-// and the whole group must make the call.
-INLINE Value fold_team(Value mine, __local Value *exchange) {
+// Finishes the fold of a block, given the RUN sums that each member's share folds to. Every member
+// gets the result, and the whole group must make the call.
+INLINE Value fold_team(const Value *mine, __local Value *exchange) {
     barrier(CLK_LOCAL_MEM_FENCE);
-    exchange[get_local_id(0)] = mine;
+    UNROLLED for (u32 k = 0; k < RUN; k++) exchange[get_local_id(0) * RUN + k] = mine[k];
     barrier(CLK_LOCAL_MEM_FENCE);
-    Value terms[TEAM];
-    UNROLLED for (u32 k = 0; k < TEAM; k++) terms[k] = exchange[team() * TEAM + k];
-    FOLD_HALVES(terms, TEAM, PLUS)
+    Value terms[TEAM * RUN];
+    UNROLLED for (u32 k = 0; k < TEAM * RUN; k++) terms[k] = exchange[team() * TEAM * RUN + k];
+    FOLD_HALVES(terms, TEAM * RUN, PLUS)
     return terms[0];
 }
 
-// Folds the first or second power of a share's distances from `centre`. NaN marks what does not count.
-INLINE Value fold_powers(const Value *values, Value centre, u32 power) {
+// Folds the first or second power of a block's distances from `centre`. NaN marks what does not count.
+INLINE Value fold_powers(const Value *values, Value centre, u32 power, __local Value *exchange) {
     Value terms[SHARE];
     UNROLLED for (u32 k = 0; k < SHARE; k++) {
         const Value distance = values[k] - centre;
         const Value term = power == 1 ? distance : distance * distance;
         terms[k] = WANTS_SPREAD && isnan(values[k]) ? -0.0f : term;
     }
-    FOLD_HALVES(terms, SHARE, PLUS)
-    return terms[0];
+    FOLD_HALVES_TO(RUN, terms, SHARE, PLUS)
+    return fold_team(terms, exchange);
 }
 
 // The sums of a block, given this member's values and how many of them count.
 INLINE Sums block_sums(const Value *values, u32 count, __local Value *exchange) {
     Sums sums = NO_SUMS;
-    sums.sum = fold_team(fold_powers(values, 0, 1), exchange);
+    sums.sum = fold_powers(values, 0, 1, exchange);
 #if WANTS_SPREAD
-    sums.count = fold_team(count, exchange);
+    const Value counts[RUN] = {count};
+    sums.count = fold_team(counts, exchange);
     const Value centre = centre_of(sums);
-    sums.deviations = fold_team(fold_powers(values, centre, 1), exchange);
-    sums.squares = fold_team(fold_powers(values, centre, 2), exchange);
+    sums.deviations = fold_powers(values, centre, 1, exchange);
+    sums.squares = fold_powers(values, centre, 2, exchange);
 #endif
     return sums;
 }
