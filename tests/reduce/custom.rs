@@ -1,6 +1,7 @@
 //! Custom reductions that round, and ones that go wrong.
 #![allow(unsafe_code)]
 
+use isokern::ndarray::s;
 use isokern::reduce::{OpenClForm, Position, Reduction};
 use isokern::{Cpu, Device, Error, Result};
 use isokern_conformance::generate;
@@ -42,6 +43,16 @@ fn a_custom_result_does_not_depend_on_the_number_of_threads() -> Result<()> {
     let items = generate::random::<f32, _>(1_000_003, 1);
     let total = |threads| Device::new(Cpu::with_threads(threads)?).reduce(&Total(None), &items);
     assert_eq!([total(2)?, total(7)?], [total(1)?; 2]);
+    Ok(())
+}
+
+#[test]
+fn a_custom_result_does_not_depend_on_the_layout() -> Result<()> {
+    let array = generate::random::<u16, _>((701, 903), 1).mapv(|bits| f32::from(bits) / 7.0);
+    for view in [array.t(), array.slice(s![..;-1, 1..])] {
+        let expected = isokern::cpu().reduce(&Total(None), &view.as_standard_layout())?;
+        assert_eq!(isokern::cpu().reduce(&Total(None), &view)?, expected);
+    }
     Ok(())
 }
 

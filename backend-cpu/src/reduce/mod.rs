@@ -20,7 +20,7 @@ use std::ops::Range;
 
 use bytemuck::cast_slice;
 use isokern_core::reduce::{CustomJob, Merge, MinMaxJob, ReduceJob, Sequence, StatsJob, SumJob};
-use isokern_core::{Error, Result, with_element};
+use isokern_core::{Error, Result, Threads, with_element};
 
 use crate::Cpu;
 use key::Bounds;
@@ -94,10 +94,7 @@ fn in_tiles<M: Merge + Send>(
 ) -> Result<M> {
     let in_order = |range: Range<usize>| {
         let include = include.map(|mask| mask.read(range.clone())).transpose()?;
-        let size = input.item_size();
-        let bytes = input
-            .as_bytes()
-            .read(range.start * size..range.end * size)?;
+        let bytes = input.read_bytes(Threads::CALLER, range.clone())?;
         Ok(kernel(range.start, &bytes, include.as_deref()))
     };
     match transposed::Strips::of(input, include) {

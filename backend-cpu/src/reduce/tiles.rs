@@ -59,7 +59,7 @@ impl Tiling {
         }
         let step = (sequences.iter().filter_map(Sequence::transposed))
             .map(|matrices| matrices.shortest_read()[0] * matrices.shape()[2])
-            .filter(|&whole_rows| whole_rows * item_size <= LARGEST_TILE_BYTES)
+            .map(|whole_rows| whole_rows.min(LARGEST_TILE_BYTES / item_size))
             .fold(tiling.step, usize::max);
         Self {
             step: step.next_power_of_two(),

@@ -112,13 +112,16 @@ impl<'a> Sequence<'a> {
         self.read_on(Threads::CALLER, range)
     }
 
-    /// Like [`read`](Self::read), with threads to share the copying.
+    /// The bytes of the items in `range`, with threads to share any copying.
+    pub fn read_bytes(&self, threads: &Threads, range: Range<usize>) -> Result<Tile<'a, u8>> {
+        self.as_bytes().read_on(
+            threads,
+            range.start * self.item_size..range.end * self.item_size,
+        )
+    }
+
     #[inline]
-    pub(super) fn read_on<T: Pod>(
-        &self,
-        threads: &Threads,
-        range: Range<usize>,
-    ) -> Result<Tile<'a, T>> {
+    fn read_on<T: Pod>(&self, threads: &Threads, range: Range<usize>) -> Result<Tile<'a, T>> {
         if size_of::<T>() != self.item_size || align_of::<T>() > self.element.size() {
             return Err(Error::Invalid(format!(
                 "the backend took an array of {} for {}",
@@ -155,6 +158,16 @@ impl<'a> Sequence<'a> {
             item_size: self.item_size,
             len,
             place: Place::Device(bytes),
+        }
+    }
+
+    /// Items of this type, which have been read.
+    pub(super) fn packed<'b>(&self, bytes: &'b [u8]) -> Sequence<'b> {
+        Sequence {
+            element: self.element,
+            item_size: self.item_size,
+            len: bytes.len() / self.item_size,
+            place: Place::Packed(bytes),
         }
     }
 

@@ -78,10 +78,7 @@ impl Device {
         if sequence.is_resident() {
             return Ok(None);
         }
-        let size = sequence.item_size();
-        let bytes = sequence
-            .as_bytes()
-            .read_on(self.threads(), range.start * size..range.end * size)?;
+        let bytes = sequence.read_bytes(self.threads(), range.clone())?;
         self.upload(&*bytes).map(Some)
     }
 }

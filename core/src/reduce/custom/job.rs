@@ -8,8 +8,11 @@ use bytemuck::{bytes_of, pod_read_unaligned};
 use macro_rules_attribute::apply;
 
 use super::{Inputs, OpenClForm, Position, Reduction};
-use crate::reduce::{Merge, Sequence};
-use crate::{Result, multiversioned};
+use crate::reduce::{BLOCK, Merge, Sequence, pairwise};
+use crate::{Result, Threads, multiversioned};
+
+/// What one accumulator takes in before it is combined: enough to hide the cost of a large one.
+const RUN_BYTES: usize = 64 << 10;
 
 /// Run a user's [`Reduction`].
 ///
@@ -50,9 +53,34 @@ impl<'a> CustomJob<'a> {
     }
 
     /// The accumulator of a range of the inputs, which must be in host memory.
+    ///
+    /// Items go in runs of one length, merged in pairs. So even a reduction that rounds gives one
+    /// result, however [subtrees](crate::reduce::pairwise) of 64 KiB or more are shared out.
     pub fn accumulate(&self, range: Range<usize>) -> Result<Accumulator<'a>> {
-        let bytes = self.form.accumulate(self, range)?;
-        Ok(Accumulator::new(self.form, bytes))
+        let tiles = self
+            .inputs
+            .iter()
+            .map(|input| input.read_bytes(Threads::CALLER, range.clone()));
+        let tiles: Vec<_> = tiles.collect::<Result<_>>()?;
+        let inputs: Vec<_> = (self.inputs.iter().zip(&tiles))
+            .map(|(input, tile)| input.packed(tile))
+            .collect();
+        let items = Items {
+            inputs: &inputs,
+            start: self.start + range.start,
+            shape: self.shape,
+        };
+        let item_size = inputs.iter().map(Sequence::item_size).fold(1, usize::max);
+        pairwise(
+            0..range.len(),
+            (RUN_BYTES >> item_size.ilog2()).max(BLOCK),
+            &mut |run| {
+                Ok(Accumulator::new(
+                    self.form,
+                    self.form.accumulate(items, run)?,
+                ))
+            },
+        )
     }
 
     /// Hands back the accumulator of all items.
@@ -110,10 +138,18 @@ impl fmt::Debug for Accumulator<'_> {
     }
 }
 
+/// Packed inputs, which begin at `start` in arrays of some shape.
+#[derive(Clone, Copy)]
+pub(super) struct Items<'a> {
+    inputs: &'a [Sequence<'a>],
+    start: usize,
+    shape: &'a [usize],
+}
+
 /// A [`Reduction`] whose accumulators are bytes.
 pub(super) trait Form: Sync {
     fn init(&self) -> Vec<u8>;
-    fn accumulate(&self, job: &CustomJob<'_>, range: Range<usize>) -> Result<Vec<u8>>;
+    fn accumulate(&self, items: Items<'_>, range: Range<usize>) -> Result<Vec<u8>>;
     fn combine(&self, accumulator: &mut [u8], other: &[u8]);
     fn opencl(&self) -> Option<OpenClForm<'_>>;
 }
@@ -132,8 +168,8 @@ impl<R: Reduction + ?Sized, I: Inputs<Item = R::Item>> Form for Typed<'_, R, I> 
         bytes_of(&self.0.init()).to_vec()
     }
 
-    fn accumulate(&self, job: &CustomJob<'_>, range: Range<usize>) -> Result<Vec<u8>> {
-        let accumulator = accumulate::<R, I>(self.0, job, range)?;
+    fn accumulate(&self, items: Items<'_>, range: Range<usize>) -> Result<Vec<u8>> {
+        let accumulator = accumulate::<R, I>(self.0, items, range)?;
         Ok(bytes_of(&accumulator).to_vec())
     }
 
@@ -151,13 +187,17 @@ impl<R: Reduction + ?Sized, I: Inputs<Item = R::Item>> Form for Typed<'_, R, I> 
 #[apply(multiversioned!)]
 fn accumulate<R: Reduction + ?Sized, I: Inputs<Item = R::Item>>(
     reduction: &R,
-    job: &CustomJob<'_>,
+    items: Items<'_>,
     range: Range<usize>,
 ) -> Result<R::Accumulator> {
-    let (start, shape) = (job.start, job.shape);
+    let Items {
+        inputs,
+        start,
+        shape,
+    } = items;
     let mut accumulator = reduction.init();
     I::for_each(
-        job.inputs,
+        inputs,
         range,
         #[inline(always)]
         |index, item| {
