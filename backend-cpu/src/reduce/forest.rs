@@ -3,57 +3,84 @@
 use std::iter::from_fn;
 use std::mem::take;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use isokern_core::reduce::Merge;
-use isokern_core::{Result, Threads};
+use isokern_core::{Result, Threads, lock};
 
-/// The results of some subtrees, each with its blocks, in order. Siblings merge as soon as they
-/// meet, so a run of blocks leaves only a few.
-pub(super) struct Forest<M>(Vec<(Range<usize>, M)>);
+/// The fewest runs that tasks are shared out in, for the threads to finish together.
+const LEAST_RUNS: usize = 16;
+
+/// The results of some subtrees, each with its blocks. Siblings merge when they meet, so a range of
+/// blocks leaves only a few.
+pub(super) struct Forest<M> {
+    trees: Vec<(Range<usize>, M)>,
+    /// How many were left when they were last sorted.
+    sorted: usize,
+}
 
 impl<M: Merge + Send> Forest<M> {
-    /// Has each task push subtrees to a forest of its own. Together they must make the whole tree.
+    const EMPTY: Self = Self {
+        trees: Vec::new(),
+        sorted: 0,
+    };
+
+    /// Has tasks push the subtrees that make the whole tree. Neighbouring tasks share a forest.
     pub(super) fn grow(
         threads: &Threads,
         tasks: usize,
         work: &(dyn Fn(usize, &mut Self) -> Result<()> + Sync),
     ) -> Result<M> {
-        let all = Mutex::new(Self(Vec::new()));
-        threads.try_for_each(0..tasks, |task| {
-            let mut forest = Self(Vec::new());
-            work(task, &mut forest)?;
-            all.lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .join(forest);
+        let runs = if tasks > LEAST_RUNS {
+            LEAST_RUNS.max(2 * threads.count())
+        } else {
+            tasks
+        };
+        let all = Mutex::new(Self::EMPTY);
+        threads.try_for_each(0..runs, |run| {
+            let mut forest = Self::EMPTY;
+            for task in run * tasks / runs..(run + 1) * tasks / runs {
+                work(task, &mut forest)?;
+                forest.sort_if_grown();
+            }
+            forest.sort();
+            let mut all = lock(&all);
+            all.trees.append(&mut forest.trees);
+            all.sort_if_grown();
             Ok(())
         })?;
-        let Self(trees) = all.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let results = trees.into_iter().map(|(_, result)| result);
+        let mut all = lock(&all);
+        all.sort();
+        let results = all.trees.drain(..).rev().map(|(_, result)| result);
         Ok(results
-            .rev()
             .reduce(|later, first| first.merge(later))
             .expect("a job is never empty"))
     }
 
-    /// Adds a subtree that lies after all so far.
     pub(super) fn push(&mut self, mut blocks: Range<usize>, mut result: M) {
-        while let Some((left, first)) = self.0.pop_if(|(left, _)| {
+        while let Some((left, first)) = self.trees.pop_if(|(left, _)| {
             let is_left_child = left.start & left.len() == 0;
             left.end == blocks.start && left.len() == blocks.len() && is_left_child
         }) {
             (blocks.start, result) = (left.start, first.merge(result));
         }
-        self.0.push((blocks, result));
+        self.trees.push((blocks, result));
     }
 
-    fn join(&mut self, other: Self) {
-        let mut trees = take(&mut self.0);
-        trees.extend(other.0);
+    fn sort_if_grown(&mut self) {
+        if self.trees.len() > 2 * self.sorted {
+            self.sort();
+        }
+    }
+
+    /// Brings siblings together.
+    fn sort(&mut self) {
+        let mut trees = take(&mut self.trees);
         trees.sort_by_key(|(blocks, _)| blocks.start);
         for (blocks, result) in trees {
             self.push(blocks, result);
         }
+        self.sorted = self.trees.len();
     }
 }
 

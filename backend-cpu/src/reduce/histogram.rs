@@ -3,10 +3,12 @@
 //! An increment must wait for the last one of the same counter. So neighbouring bytes count in
 //! different tables, and a run of one value counts at once.
 
+use std::iter::from_fn;
+use std::mem::take;
 use std::sync::Mutex;
 
-use isokern_core::reduce::{HistogramJob, Merge, Sequence};
-use isokern_core::{ElementType, Item, Result, zeroed};
+use isokern_core::reduce::{HistogramJob, Sequence};
+use isokern_core::{ElementType, Item, Result, lock, zeroed};
 
 use super::tiles::{Effort, Tiling};
 use crate::Cpu;
@@ -30,7 +32,7 @@ pub(super) fn histogram(cpu: &Cpu, job: HistogramJob<'_>) -> Result<()> {
     job.finish(counts?)
 }
 
-/// Each thread counts the tiles that it wins in 32 bits, and then adds them to its own totals.
+/// Each task counts the tiles that it wins in 32 bits, and then adds them to the totals.
 fn count<T, const BINS: usize, const TABLES: usize>(
     cpu: &Cpu,
     input: Sequence<'_>,
@@ -44,24 +46,30 @@ where
     } else {
         1
     };
-    let queue = Mutex::new(tiling.ranges());
-    let totals = cpu.threads.map(0..threads.min(tiling.ranges().len()), |_| {
-        let (mut totals, mut counts) = (zeroed(BINS)?, cpu.pool.scratch(BINS * TABLES)?);
-        while let Some(range) = queue.lock().ok().and_then(|mut queue| queue.next()) {
-            counts.fill(0);
+    let (tiles, most_each) = (tiling.ranges().len(), u32::MAX as usize / tiling.step);
+    let (queue, totals) = (
+        Mutex::new(tiling.ranges()),
+        Mutex::new(zeroed::<u64>(BINS)?),
+    );
+    let tasks = tiles
+        .div_ceil(most_each)
+        .next_multiple_of(threads)
+        .min(tiles);
+    cpu.threads.try_for_each(0..tasks, |_| {
+        let mut counts = cpu.pool.scratch(BINS * TABLES)?;
+        counts.fill(0);
+        for range in from_fn(|| lock(&queue).next()).take(most_each) {
             count_tile::<T, BINS, TABLES>(&input.read(range)?, &mut counts);
-            for table in counts.chunks(BINS) {
-                for (total, &count) in totals.iter_mut().zip(table) {
-                    *total += u64::from(count);
-                }
+        }
+        let mut totals = lock(&totals);
+        for table in counts.chunks(BINS) {
+            for (total, &count) in totals.iter_mut().zip(table) {
+                *total += u64::from(count);
             }
         }
-        Ok(totals)
-    });
-    totals
-        .into_iter()
-        .reduce(Merge::merge)
-        .expect("there is a thread")
+        Ok(())
+    })?;
+    Ok(take(&mut lock(&totals)))
 }
 
 fn count_tile<T, const BINS: usize, const TABLES: usize>(items: &[T], counts: &mut [u32])
