@@ -13,7 +13,7 @@ use pyo3::{intern, prelude::*};
 use crate::Device;
 use crate::array::{Array, Element, is_boolean};
 use crate::convert::{Count, Scalar, call, detached, exception};
-use crate::output::{Destination, hand_over_matrix};
+use crate::output::{Destination, hand_over};
 
 /// The shape and the three arrays of a `csr_matrix` or a `csr_array`.
 struct Matrix<'py> {
@@ -178,5 +178,12 @@ fn sparsify<'py, T: Element, I: Index + Element>(
         let threshold = above.map(|above| above.0.to_threshold()).transpose()?;
         device.sparsify(&a, threshold.map_or(Keep::NonZero, Keep::Above))
     })?;
-    Ok((matrix.shape(), hand_over_matrix(py, matrix)?))
+    let shape = matrix.shape();
+    let (indptr, indices, data) = matrix.into_buffers(device).map_err(exception)?;
+    let parts = [
+        hand_over(py, data, false)?,
+        hand_over(py, indices, false)?,
+        hand_over(py, indptr, false)?,
+    ];
+    Ok((shape, parts))
 }

@@ -1,15 +1,12 @@
 //! NumPy arrays as results and as `out`, without copies.
 #![allow(unsafe_code)]
 
-use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
 
-use isokern::csr::{Csr, Index};
-use isokern::ndarray::{ArrayD, Dimension, IxDyn, aview1};
+use isokern::ndarray::{ArrayD, Dimension, IxDyn};
 use isokern::{ElementType, Result, Target};
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArrayDyn, PyUntypedArray};
+use numpy::{PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::{IntoPyObjectExt, intern, prelude::*};
 
@@ -141,34 +138,6 @@ pub fn hand_over<T: Element, D: Dimension + 'static>(
     // SAFETY: the elements stay where they are on the heap until their owner is dropped, which the
     // array prevents, and nothing else can reach them.
     Ok(unsafe { PyArrayDyn::borrow_from_array(&view.deref_into_view_mut(), owner) }.into_any())
-}
-
-/// Returns a matrix's values, columns and row pointers as NumPy arrays.
-pub fn hand_over_matrix<'py, T: Element, I: Index + Element>(
-    py: Python<'py>,
-    matrix: Csr<'static, T, I>,
-) -> PyResult<[Bound<'py, PyAny>; 3]> {
-    fn part<'py, T: Element>(items: Cow<'_, [T]>, owner: &Bound<'py, PyAny>) -> Bound<'py, PyAny> {
-        match items {
-            // SAFETY: the items stay where they are until their owner is dropped, which the array
-            // prevents, and no Rust code reads them again.
-            Cow::Borrowed(items) => unsafe {
-                PyArray1::borrow_from_array(&aview1(items), owner.clone())
-            },
-            Cow::Owned(items) => items.into_pyarray(owner.py()),
-        }
-        .into_any()
-    }
-    let matrix = Arc::new(matrix);
-    let owner = Memory::keep(py, matrix.clone())?;
-    let (values, columns, pointers) = detached(py, || {
-        Ok((matrix.values()?, matrix.columns()?, matrix.row_pointers()?))
-    })?;
-    Ok([
-        part(values, &owner),
-        part(columns, &owner),
-        part(pointers, &owner),
-    ])
 }
 
 /// Whether two arrays have a byte in common. NumPy is asked only if their extents overlap.

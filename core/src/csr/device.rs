@@ -6,7 +6,7 @@ use bytemuck::bytes_of;
 use ndarray::{Dimension, Ix1, Ix2};
 
 use super::job::Reserve;
-use super::matrix::Part;
+use super::matrix::{Buffers, Part};
 use super::{Csr, DensifyJob, DensifyOptions, Entries, Index, Keep, SparsifyJob};
 use crate::error::ensure;
 use crate::stage::{check_shape, plane};
@@ -197,14 +197,11 @@ fn check_fits<I: Index>(count: usize, what: &str) -> Result<()> {
     Ok(())
 }
 
-/// A matrix's row pointers, columns and values.
-type Arrays<T, I> = (Buffer<I, Ix1>, Buffer<I, Ix1>, Buffer<T, Ix1>);
-
 /// The result of a sparsify, whose arrays exist once the backend has counted some entries.
 struct Unfilled<'a, T: Element, I: Index> {
     device: &'a Device,
     height: usize,
-    arrays: Option<Arrays<T, I>>,
+    arrays: Option<Buffers<T, I>>,
 }
 
 impl<T: Element, I: Index> Reserve for Unfilled<'_, T, I> {

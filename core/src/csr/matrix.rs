@@ -7,7 +7,7 @@ use ndarray::Ix1;
 
 use super::Index;
 use crate::error::ensure;
-use crate::{AsInput, Buffer, Element, Result, Source};
+use crate::{AsInput, Buffer, Device, Element, Result, Source};
 
 /// A compressed sparse row matrix of `T`, with indices of type `I`, that is known to be valid.
 ///
@@ -99,6 +99,24 @@ impl<'a, T: Element, I: Index> Csr<'a, T, I> {
             self.values.into_vec()?,
         ))
     }
+
+    /// The row pointers, columns and values on a device. Those that are there already are not
+    /// copied, and it reuses their memory once they are dropped.
+    ///
+    /// ```
+    /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
+    /// let matrix = isokern_core::csr::Csr::new((1, 3), &[0, 2], &[0, 2], &[7, 2])?;
+    /// let (_, _, values) = matrix.into_buffers(&device)?;
+    /// assert_eq!(device.sum(&values)?, 9);
+    /// # Ok::<(), isokern_core::Error>(())
+    /// ```
+    pub fn into_buffers(self, device: &Device) -> Result<Buffers<T, I>> {
+        Ok((
+            self.row_pointers.into_buffer(device)?,
+            self.columns.into_buffer(device)?,
+            self.values.into_buffer(device)?,
+        ))
+    }
 }
 
 impl<T: Element, I: Index> fmt::Debug for Csr<'_, T, I> {
@@ -112,6 +130,9 @@ impl<T: Element, I: Index> fmt::Debug for Csr<'_, T, I> {
         )
     }
 }
+
+/// A matrix's row pointers, columns and values.
+pub(super) type Buffers<T, I> = (Buffer<I, Ix1>, Buffer<I, Ix1>, Buffer<T, Ix1>);
 
 /// One of a matrix's three arrays.
 pub(super) enum Part<'a, T: Element> {
@@ -127,6 +148,13 @@ impl<T: Element> Part<'_, T> {
                 Some(items) => Ok(Cow::Borrowed(items)),
                 None => buffer.to_vec().map(Cow::Owned),
             },
+        }
+    }
+
+    fn into_buffer(self, device: &Device) -> Result<Buffer<T, Ix1>> {
+        match self {
+            Self::Resident(buffer) => device.check_owns(&buffer).map(|()| buffer),
+            host => device.upload(&host),
         }
     }
 
