@@ -27,6 +27,9 @@ mod manual {
     mod readme {}
     #[doc = include_str!("../docs/byte_offset.md")]
     mod byte_offset {}
+    #[cfg(feature = "cbf")]
+    #[doc = include_str!("../docs/cbf.md")]
+    mod cbf {}
     #[doc = include_str!("../docs/corners.md")]
     mod corners {}
     #[doc = include_str!("../docs/csr.md")]
@@ -45,8 +48,8 @@ pub use isokern_cbf as cbf;
 pub use isokern_core::multiversioned;
 pub use isokern_core::{
     AnyArray, AsInput, AsOutput, Backend, Buffer, Device, DeviceKind, Element, ElementType, Error,
-    Info, Item, PinnedBytes, Result, Source, Target, byte_offset, corners, csr, dwt, f16, ndarray,
-    reduce, with_array, with_element, zeroed,
+    Info, Item, PinnedBytes, Result, Source, Target, Threads, byte_offset, corners, csr, dwt, f16,
+    ndarray, reduce, with_array, with_element, zeroed,
 };
 pub use isokern_cpu::Cpu;
 #[cfg(feature = "opencl")]
