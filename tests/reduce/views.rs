@@ -1,6 +1,6 @@
 //! Transposed views, which are read in other orders, give the answers of their copies.
 
-use isokern::ndarray::{ArrayD, ArrayViewD, Axis, IxDyn};
+use isokern::ndarray::{ArrayD, ArrayViewD, Axis, IxDyn, ShapeBuilder};
 use isokern::reduce::{Numeric, StatsOptions};
 use isokern::{Cpu, Device, Result, f16};
 use isokern_conformance::generate::{self, cast};
@@ -37,7 +37,15 @@ fn view<T>(array: &ArrayD<T>, (_, axes, reversed): Form) -> ArrayViewD<'_, T> {
 
 fn check<T: Numeric>(device: &Device, array: &ArrayD<T>, form: Form) -> Result<()> {
     let mask = generate::mask(IxDyn(form.0), 0.5, 7);
-    let (array, mask) = (view(array, form), view(&mask, form));
+    check_views(device, view(array, form), view(&mask, form))
+}
+
+fn check_views<T: Numeric>(
+    device: &Device,
+    array: ArrayViewD<'_, T>,
+    mask: ArrayViewD<'_, u8>,
+) -> Result<()> {
+    let form = (array.shape(), array.strides());
     let (copy, packed_mask) = (array.as_standard_layout(), mask.as_standard_layout());
     let answers = |array: ArrayViewD<'_, T>, mask: ArrayViewD<'_, u8>| -> Result<String> {
         let masked = StatsOptions::default().include(&mask).max_valid(50);
@@ -106,4 +114,31 @@ fn the_logical_first_wins_a_tie() -> Result<()> {
 fn the_logical_first_wins_between_slabs() -> Result<()> {
     let form: Form = (&[1600, 2000], &[1, 0], &[1]);
     check(&isokern::cpu(), &needles::<i64>(form.0, 6, 1), form)
+}
+
+/// Sliding windows and broadcasts, in which two axes have one stride or an axis has none.
+#[test]
+fn views_may_overlap_themselves() -> Result<()> {
+    fn check_windows<T: Numeric>(items: &ArrayD<T>) -> Result<()> {
+        let layouts: [(&[usize], &[usize]); 6] = [
+            (&[4998, 3], &[1, 1]),
+            (&[3, 4998], &[1, 1]),
+            (&[48, 98, 3, 3], &[100, 1, 100, 1]),
+            (&[5000, 3], &[1, 0]),
+            (&[50, 2, 100], &[1, 0, 50]),
+            (&[2, 3, 1600], &[0, 1, 3]),
+        ];
+        for (shape, strides) in layouts {
+            let layout = IxDyn(shape).strides(IxDyn(strides));
+            let view = ArrayViewD::from_shape(layout, items.as_slice().unwrap()).unwrap();
+            check_views(
+                &isokern::cpu(),
+                view,
+                generate::mask(IxDyn(shape), 0.5, 7).view(),
+            )?;
+        }
+        Ok(())
+    }
+    check_windows(&needles::<u8>(&[5000], 3, 1))?;
+    check_windows(&needles::<f32>(&[5000], 3, 2))
 }

@@ -80,7 +80,8 @@ impl Device {
         merged.map(Option::flatten)
     }
 
-    /// Finds the first index of a value, and reads little beyond it in memory. NaN is never found.
+    /// Finds the first index of a value. It reads little that follows it both logically and in memory.
+    /// NaN is never found.
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());

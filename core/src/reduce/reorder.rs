@@ -8,6 +8,7 @@ use std::ops::Range;
 use bytemuck::pod_read_unaligned;
 use ndarray::{ArrayViewD, Dimension, Slice};
 
+use super::sequence::Erased;
 use super::{Extrema, Merge, Number, Sequence};
 use crate::strided::{memory_order, ordered_like, transposed_axis};
 use crate::{Device, ElementType, Result, with_element};
@@ -150,7 +151,7 @@ impl<'a> Reordered<'a> {
         let range = |axis: usize| part.get(axis).cloned().map_or(Slice::from(..), Slice::from);
         let views = self.operands.iter().map(|(_, view)| {
             let part = view.slice_each_axis(|each| range(each.axis.index()));
-            ordered_like(part, &self.operands[0].1)
+            Erased(ordered_like(part, &self.operands[0].1))
         });
         let views: Vec<_> = views.collect();
         let sequences = (views.iter().zip(&self.operands))

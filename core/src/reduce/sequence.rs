@@ -48,17 +48,15 @@ impl<'a> Sequence<'a> {
     }
 
     /// The elements of an erased view.
-    pub(super) fn from_bytes(
-        element: ElementType,
-        view: &'a ArrayViewD<'_, u8>,
-        pool: &'a Pool,
-    ) -> Self {
-        let item_size = element.size();
+    pub(super) fn from_bytes(element: ElementType, view: &'a Erased<'_>, pool: &'a Pool) -> Self {
         Self {
             element,
-            item_size,
-            len: view.len() / item_size,
-            ..Self::new(view, pool)
+            item_size: element.size(),
+            len: view.0.len() / element.size(),
+            place: view
+                .0
+                .as_slice()
+                .map_or(Place::Strided(view, pool), Place::Packed),
         }
     }
 
@@ -252,6 +250,15 @@ impl<T: Item, D: Dimension> View for ArrayView<'_, T, D> {
     }
 }
 
+/// A view whose last axis runs through each item already.
+pub(super) struct Erased<'a>(pub(super) ArrayViewD<'a, u8>);
+
+impl View for Erased<'_> {
+    fn erased(&self) -> ArrayViewD<'_, u8> {
+        self.0.view()
+    }
+}
+
 /// The index of the item at a row-major position.
 pub(crate) fn unravel<D: Dimension>(mut position: usize, dim: &D) -> D::Pattern {
     let mut index = dim.clone();
@@ -300,7 +307,7 @@ impl Device {
         let Some(view) = input.strided() else {
             return run(input);
         };
-        let view = ordered_like(view.clone(), &view);
+        let view = Erased(ordered_like(view.clone(), &view));
         run(Sequence::from_bytes(input.element, &view, self.pool()))
     }
 }

@@ -1,5 +1,7 @@
 //! How an erased view lies in memory.
 
+use std::cmp::Reverse;
+
 use ndarray::{ArrayViewD, Axis, Dimension, IxDyn};
 
 /// Memory delivers shorter pieces at a fraction of its speed.
@@ -10,9 +12,10 @@ fn moving_axes(view: &ArrayViewD<'_, u8>) -> impl Iterator<Item = usize> {
     (0..view.ndim() - 1).filter(|&axis| view.shape()[axis] > 1 && view.strides()[axis] != 0)
 }
 
-/// The axis along which items are closest, unless there is only one item.
+/// The axis along which items are closest, unless there is only one item. The later of two wins, as
+/// in [`memory_order`].
 fn fastest_axis(view: &ArrayViewD<'_, u8>) -> Option<usize> {
-    moving_axes(view).min_by_key(|&axis| view.strides()[axis].unsigned_abs())
+    moving_axes(view).min_by_key(|&axis| (view.strides()[axis].unsigned_abs(), Reverse(axis)))
 }
 
 /// The [`fastest_axis`], if it is not the last that is stepped along.

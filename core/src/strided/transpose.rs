@@ -15,7 +15,7 @@ use crate::stream::{LINE, Line, prefetch_line};
 const TILE_LINES: usize = 64;
 
 /// How much of each row is read before the next rows' turn, while those are prefetched.
-const PIECE_BYTES: usize = 1 << 10;
+const STRETCH_BYTES: usize = 1 << 10;
 
 /// A tile with any number of rows or columns has two lines of each, so that its halves are whole.
 type Buffer = [Line; 2 * TILE_LINES];
@@ -52,7 +52,7 @@ unsafe fn transpose_large<C: Pod>(
     spare: &mut Buffer,
 ) {
     let per_line = LINE / size_of::<C>();
-    let piece = column.len.min(PIECE_BYTES / size_of::<C>());
+    let piece = column.len.min(STRETCH_BYTES / size_of::<C>());
     let rows_ahead = TILE_LINES.div_ceil(piece.div_ceil(per_line));
     for x in starts(row.len, TILE_LINES) {
         for y in (0..column.len).step_by(piece) {
@@ -95,7 +95,7 @@ unsafe fn transpose_few_rows<C: Pod>(
     for y in starts(column.len, side) {
         let corner = start.advance(column, y);
         for x in 0..row.len {
-            let ahead = corner.advance(row, x).from.wrapping_add(PIECE_BYTES);
+            let ahead = corner.advance(row, x).from.wrapping_add(STRETCH_BYTES);
             prefetch_line(ahead);
             prefetch_line(ahead.wrapping_add(LINE));
         }
@@ -121,7 +121,7 @@ unsafe fn transpose_few_columns<C: Pod>(
     for x in starts(row.len, side) {
         let corner = start.advance(row, x);
         for line in 0..lines {
-            prefetch_line(corner.from.wrapping_add(4 * PIECE_BYTES + line * LINE));
+            prefetch_line(corner.from.wrapping_add(4 * STRETCH_BYTES + line * LINE));
         }
         // SAFETY: the tile lies inside the caller's plane.
         unsafe {

@@ -4,6 +4,7 @@ use bytemuck::cast_slice_mut;
 use ndarray::{ArrayViewD, ArrayViewMutD, Axis, Dimension, Ix1};
 
 use super::{AxisJob, AxisOp};
+use crate::reduce::sequence::Erased;
 use crate::reduce::{ReduceJob, Sequence};
 use crate::strided::{copy_bytes, memory_order};
 use crate::{AsOutput, Device, ElementType, Output, Result, with_element};
@@ -46,7 +47,8 @@ impl Lanes<'_> {
         mut output: ArrayViewMutD<'_, u8>,
     ) -> Result<()> {
         let (device, shape) = (self.device, &input.shape()[..input.ndim() - 1]);
-        let sequence = Sequence::from_bytes(self.elements.0, &input, device.pool());
+        let view = Erased(input.view());
+        let sequence = Sequence::from_bytes(self.elements.0, &view, device.pool());
         if sequence.len() > device.tile_len(&[sequence])
             && let Some(other) = (0..shape.len()).find(|&other| other != axis && shape[other] > 1)
         {
