@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use isokern::ndarray::{ArrayD, ArrayViewD, Axis, Slice};
-use isokern::{AnyArray, with_array};
+use isokern::{AnyArray, Buffer, cpu, with_array};
 use serde::Serialize;
 use tempfile::TempDir;
 
@@ -112,7 +112,7 @@ impl Problem {
     pub(crate) fn new(call: Call, input: impl Into<AnyArray>) -> Self {
         Self {
             call,
-            inputs: vec![input.into()],
+            inputs: vec![on_huge_pages(input.into())],
             layout: Layout::Contiguous,
             files: Vec::new(),
             _folder: None,
@@ -120,7 +120,7 @@ impl Problem {
     }
 
     pub(crate) fn and(mut self, input: impl Into<AnyArray>) -> Self {
-        self.inputs.push(input.into());
+        self.inputs.push(on_huge_pages(input.into()));
         self
     }
 
@@ -142,6 +142,11 @@ impl Problem {
             _ => Traffic::Read(first),
         }
     }
+}
+
+/// Moves an array to the kind of memory in which NumPy gives it to the Python peers.
+fn on_huge_pages(array: AnyArray) -> AnyArray {
+    with_array!(array, array => cpu().upload(&array).and_then(Buffer::into_array).expect("an input fits twice").into())
 }
 
 /// The bytes of an array in standard layout.
