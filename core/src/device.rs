@@ -96,7 +96,7 @@ impl Device {
     }
 
     /// The host threads that work on this device's calls.
-    pub fn threads(&self) -> &Threads {
+    pub(crate) fn threads(&self) -> &Threads {
         self.backend().threads()
     }
 

@@ -60,7 +60,7 @@ impl Threads {
 
     /// Runs `work` on every task. A single task runs on the calling thread.
     ///
-    /// Tasks start in order, each on a thread that is running, so one may wait for an earlier one.
+    /// Tasks start in order.
     pub fn for_each<I>(&self, tasks: I, work: impl Fn(I::Item) + Sync)
     where
         I: ExactSizeIterator + Send,

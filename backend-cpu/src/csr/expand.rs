@@ -3,7 +3,7 @@
 //! A small output is its own tiles. A large one is painted in scratch and streamed out, so that no
 //! cache line is read only to be overwritten.
 
-use bytemuck::bytes_of;
+use bytemuck::{bytes_of, fill_zeroes};
 use isokern_core::csr::{DensifyJob, Index};
 use isokern_core::{Element, Result, Rows, RowsMut, f16, multiversioned};
 use macro_rules_attribute::apply;
@@ -155,13 +155,16 @@ impl<T: Summand, I: Index> Matrix<'_, T, I> {
     /// Returns the next tile's first entry.
     fn paint(&self, tile: &mut [T], start: usize, entry: usize) -> usize {
         let zero = T::default();
-        if !self.filled {
-            fill(tile, self.fill);
+        let fill_is_zero = bytes_of(&self.fill) == bytes_of(&zero);
+        match self.filled {
+            true => {}
+            false if fill_is_zero => fill_zeroes(tile),
+            false => fill(tile, self.fill),
         }
         if self.sorted {
             return self.scatter(tile, start, entry, |_, value| zero.plus(value));
         }
-        if bytes_of(&self.fill) != bytes_of(&zero) {
+        if !fill_is_zero {
             self.scatter(tile, start, entry, |_, _| zero);
         }
         self.scatter(tile, start, entry, T::plus)

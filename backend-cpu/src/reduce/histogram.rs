@@ -46,11 +46,10 @@ where
     } else {
         1
     };
-    let (tiles, most_each) = (tiling.ranges().len(), u32::MAX as usize / tiling.step);
-    let (queue, totals) = (
-        Mutex::new(tiling.ranges()),
-        Mutex::new(zeroed::<u64>(BINS)?),
-    );
+    let tiles = tiling.ranges().len();
+    let most_each = u32::MAX as usize / tiling.step;
+    let queue = Mutex::new(tiling.ranges());
+    let totals = Mutex::new(zeroed::<u64>(BINS)?);
     let tasks = tiles
         .div_ceil(most_each)
         .next_multiple_of(threads)

@@ -20,6 +20,32 @@ const LEAST_COLUMNS: usize = 3 * BLOCK;
 /// in the same sets of a cache.
 const REACH: usize = BLOCK + 64;
 
+/// Matrices cut into cells of at most so many rows and columns, which are numbered row by row.
+pub(super) struct Grid {
+    pub(super) shape: [usize; 3],
+    pub(super) cell: [usize; 2],
+}
+
+impl Grid {
+    pub(super) fn len(&self) -> usize {
+        self.shape[0] * self.count(0) * self.count(1)
+    }
+
+    /// A cell's matrix, rows and columns.
+    pub(super) fn cell(&self, number: usize) -> (usize, Range<usize>, Range<usize>) {
+        let strip = number / self.count(1);
+        let range = |axis: usize, number: usize| {
+            let start = number % self.count(axis) * self.cell[axis];
+            start..self.shape[axis + 1].min(start + self.cell[axis])
+        };
+        (strip / self.count(0), range(0, strip), range(1, number))
+    }
+
+    fn count(&self, axis: usize) -> usize {
+        self.shape[axis + 1].div_ceil(self.cell[axis])
+    }
+}
+
 pub(super) struct Strips<'a> {
     input: Transposed<'a>,
     include: Option<Sequence<'a>>,
@@ -56,28 +82,30 @@ impl<'a> Strips<'a> {
         let shape @ [matrices, height, width] = self.input.shape();
         let include = self.include.and_then(|mask| mask.transposed());
         let include = include.filter(|mask| mask.shape() == shape);
-        let (down, across) = (height.div_ceil(self.tile[0]), width.div_ceil(self.tile[1]));
-        Forest::grow(&cpu.threads, matrices * down * across, &|task, forest| {
-            let matrix = task / across / down;
-            let (top, left) = (
-                task / across % down * self.tile[0],
-                task % across * self.tile[1],
-            );
-            let (rows, right) = (
-                top..height.min(top + self.tile[0]),
-                width.min(left + self.tile[1]),
-            );
+        let grid = Grid {
+            shape,
+            cell: self.tile,
+        };
+        Forest::grow(&cpu.threads, grid.len(), &|task, forest| {
+            let (
+                matrix,
+                rows,
+                Range {
+                    start: left,
+                    end: right,
+                },
+            ) = grid.cell(task);
             let held = left..width.min(right + REACH);
             let read = |operand: &Transposed<'a>| operand.read(matrix, rows.clone(), held.clone());
             let (bytes, flags) = (read(&self.input)?, include.as_ref().map(read).transpose()?);
 
-            for row in rows {
+            for (index, row) in rows.enumerate() {
                 let origin = (matrix * height + row) * width;
                 let blocks = (origin + left).div_ceil(BLOCK)..(origin + right).div_ceil(BLOCK);
                 let whole = ((origin + held.end) / BLOCK).clamp(blocks.start, blocks.end);
                 for subtree in subtrees(blocks.start..whole) {
                     let (start, len) = (subtree.start * BLOCK, subtree.len() * BLOCK);
-                    let at = (row - top) * held.len() + start - origin - left;
+                    let at = index * held.len() + start - origin - left;
                     let others = self.include.filter(|_| flags.is_none());
                     let others = others
                         .map(|mask| mask.read(start..start + len))

@@ -17,6 +17,7 @@ use super::block::{Block, Real, fold_halves, warm};
 use super::forest::Forest;
 use super::sum::float_sum;
 use super::tiles::Effort;
+use super::transposed::Grid;
 use crate::Cpu;
 
 /// How many slots fold in registers. With two vectors each, more would evict each other from L1.
@@ -48,14 +49,17 @@ pub(super) fn try_sum(cpu: &Cpu, input: Sequence<'_>) -> Option<Result<Number>> 
 }
 
 fn sum<T: Real>(cpu: &Cpu, input: Sequence<'_>, matrices: &Transposed<'_>) -> Result<Number> {
-    let [count, height, width] = matrices.shape();
+    let shape @ [_, height, width] = matrices.shape();
     let most_lanes = PIECE_BYTES / size_of::<T>();
     let rows = height.div_ceil(height.div_ceil(most_lanes));
     let joined = 1 << (most_lanes / height).clamp(1, BLOCK / FAN).ilog2();
     let windows = (PANEL_SUMS / (rows * joined)).min(MOST_WINDOWS);
-    let (down, across) = (height.div_ceil(rows), width.div_ceil(windows * BLOCK));
+    let grid = Grid {
+        shape,
+        cell: [rows, windows * BLOCK],
+    };
 
-    let (panels, shares) = (count * down * across, BLOCK / FAN / joined);
+    let (panels, shares) = (grid.len(), BLOCK / FAN / joined);
     let (outer, inner) = match Effort::Heavy
         .needs_threads(input.as_bytes().len())
         .then(|| cpu.threads.count())
@@ -67,12 +71,7 @@ fn sum<T: Real>(cpu: &Cpu, input: Sequence<'_>, matrices: &Transposed<'_>) -> Re
         Some(_) => (&cpu.threads, Threads::CALLER),
     };
     Forest::grow(outer, panels, &|task, forest| {
-        let matrix = task / across / down;
-        let (top, left) = (task / across % down * rows, task % across * windows * BLOCK);
-        let (rows, columns) = (
-            top..height.min(top + rows),
-            left..width.min(left + windows * BLOCK),
-        );
+        let (matrix, rows, columns) = grid.cell(task);
         let origin = |row: usize| (matrix * height + row) * width;
         let phase = |row| (origin(row).wrapping_neg() % BLOCK) as i32;
         let panel = Panel::<T> {
@@ -87,13 +86,13 @@ fn sum<T: Real>(cpu: &Cpu, input: Sequence<'_>, matrices: &Transposed<'_>) -> Re
             columns: columns.clone(),
         };
         let sums = panel.sums(cpu, inner)?;
-        for row in rows {
+        for (lane, row) in rows.enumerate() {
             let blocks = (origin(row) + columns.start).div_ceil(BLOCK)
                 ..(origin(row) + columns.end).div_ceil(BLOCK);
             for (block, sums) in blocks.zip(sums.chunks(panel.phases.len())) {
                 let items = block * BLOCK..(block + 1) * BLOCK;
                 let sum = if items.end <= origin(height) {
-                    sums[row - top].into()
+                    sums[lane].into()
                 } else {
                     let items = input.read::<T>(items.start..items.end.min(input.len()))?;
                     float_sum(&items, false, &mut Block::new())

@@ -125,9 +125,9 @@ INLINE Partial fold_rows(Rows rows, u32 first, u32 sharers) {
     return sum;
 }
 
-// A task is `turns` neighbouring blocks of a lane, which `sharers` work-items fold. Those are `run`
-// apart, so that the ones between them take neighbouring lanes. All three are powers of two. Of each
-// pair of pointers, one is null.
+// A lane has `pieces` tasks, each of `turns` neighbouring blocks, whose rows are filled up to `span`.
+// `sharers` work-items fold a task. They are `run` apart, so that those between them take neighbouring
+// lanes. All but `pieces` are powers of two. Of each pair of pointers, one is null.
 KERNEL void fold_axis(__global const Bits *elements, __global const Partial *partials, u64 outer, u64 len,
                       u64 inner, u64 pieces, u32 turns, u32 span, u32 sharers, u32 run, u32 mirror,
                       __global Result *results, __global Partial *next, __global u32 *overflowed) {

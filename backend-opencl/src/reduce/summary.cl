@@ -124,7 +124,8 @@ INLINE void add_block(Partial *partial, __global const Bits *input, Filter filte
 #define WINDOW __global const Bits *input, __global const u8 *include, u64 start, u32 len, u64 low, u64 high
 #define FILTER {include ? include + start : 0, len, value_of(low), value_of(high)}
 
-// Each team takes `turns` neighbouring blocks: a power of two, and at most one for each member.
+// Each team takes `turns` neighbouring blocks: a power of two, and for float sums at most one for each
+// member.
 KERNEL void summarise(WINDOW, u32 turns, __global Partial *partials) {
     __local Value exchange[GROUP_SIZE * (WANTS_SUM && T_IS_FLOAT ? RUN : 1)];
     __local Partial all[GROUP_SIZE];

@@ -1,7 +1,5 @@
 //! A decoded frame on its way to the projections, which are on the host.
 
-use std::fmt;
-
 use bytemuck::pod_align_to_mut;
 use isokern_core::{Buffer, Element, PinnedBytes, Result};
 use ndarray::{ArrayViewMut, IxDyn};
@@ -28,7 +26,7 @@ impl<T: Element> Frame<'_, T> {
 ///
 /// A device fills it in one transfer. New memory for each frame would cost page faults, and a copy
 /// through staging memory.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(super) struct Landing(Option<PinnedBytes>);
 
 impl Landing {
@@ -42,11 +40,5 @@ impl Landing {
         let view = ArrayViewMut::from_shape(frame.raw_dim(), &mut *pixels);
         frame.read(&mut view.expect("there is a pixel for each index"))?;
         Ok(pixels)
-    }
-}
-
-impl fmt::Debug for Landing {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Landing").finish_non_exhaustive()
     }
 }
