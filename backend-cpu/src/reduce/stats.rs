@@ -46,7 +46,8 @@ pub(super) fn summarise<T: Measured>(
 
 #[apply(multiversioned!)]
 fn try_all<T: Measured>(items: &[T], valid: Bounds<T>) -> Option<Span<T>> {
-    span_if_all_within(items, valid)
+    // Knowing the length, the compiler would unroll the loop and run out of registers.
+    span_if_all_within(std::hint::black_box(items), valid)
 }
 
 /// Copies the items that count and blanks the others. Returns how many count, and their span.

@@ -88,7 +88,7 @@ pub(super) fn exact_sum<T: Item + Into<i128>>(mut run: &[T]) -> i128 {
     of_rows + i128::from(sums.0) + i128::from(sums.1) + sums.2.total()
 }
 
-/// A sum of 64-bit values that needs no carries: the sum of their high halves recovers what wrapped.
+/// A sum of 64-bit values that needs no carries: the sum of their high bits recovers what wrapped.
 #[derive(Clone, Copy, Default)]
 pub(super) struct CarrylessSum {
     wrapped: u64,
@@ -96,16 +96,21 @@ pub(super) struct CarrylessSum {
 }
 
 impl CarrylessSum {
+    /// Not 32, for which the compiler would multiply a square again to get its high half.
+    const LOW_BITS: u32 = 31;
+
     #[inline(always)]
     pub(super) fn add(&mut self, value: i128) {
         self.wrapped = self.wrapped.wrapping_add(value as u64);
-        self.high = self.high.wrapping_add((value >> 32) as i64);
+        self.high = self.high.wrapping_add((value >> Self::LOW_BITS) as i64);
     }
 
     #[inline(always)]
     pub(super) fn total(self) -> i128 {
-        let low = self.wrapped.wrapping_sub((self.high as u64) << 32);
-        (i128::from(self.high) << 32) + i128::from(low)
+        let low = self
+            .wrapped
+            .wrapping_sub((self.high as u64) << Self::LOW_BITS);
+        (i128::from(self.high) << Self::LOW_BITS) + i128::from(low)
     }
 }
 

@@ -32,8 +32,11 @@ const ROW_BYTES: usize = 16 << 10;
 /// A matrix with fewer elements than this costs more to start than to transpose.
 const SMALL_MATRIX: usize = 256;
 
-/// Likewise a lane along the last axis.
-const SHORT_LANE: usize = 48;
+/// Likewise a lane along the last axis whose terms do not fill a vector.
+const SHORT_LANE_BYTES: usize = 32;
+
+/// Likewise a lane that must be filled up to fold in the tree.
+const SHORT_FLOAT_LANE: usize = 48;
 
 /// A batch of short lanes stays in L1 or close to it, and pays for setting up its transposition.
 const BATCH_BYTES: usize = 32 << 10;
@@ -217,7 +220,12 @@ impl<'a> Plan<'a> {
     }
 
     fn lanes_are_pieces(&self) -> bool {
-        self.inner == 1 && self.len >= SHORT_LANE && self.len * self.sizes.item <= TILE_BYTES
+        let short = if self.op.is_order_free() {
+            (SHORT_LANE_BYTES / self.sizes.partial).max(TUPLES.end() + 1)
+        } else {
+            SHORT_FLOAT_LANE
+        };
+        self.inner == 1 && self.len >= short && self.len * self.sizes.item <= TILE_BYTES
     }
 
     fn folder(&self) -> Result<Folder<'a>> {
