@@ -20,8 +20,11 @@ const GATHER: &str = concat!(include_str!("indices.cl"), include_str!("gather.cl
 
 const GROUP_SIZE: usize = 256;
 
+/// A tile waits for its entries before it writes, so many small groups keep memory busiest.
+const TILE_GROUP_SIZE: usize = 128;
+
 /// Small enough that a GPU's local memory holds a tile for each group that it can run at once.
-const TILE_BYTES: usize = 16 << 10;
+const TILE_BYTES: usize = 8 << 10;
 
 /// The entries that a group accumulates, on average: a few for each work-item.
 const BAND_ENTRIES: usize = 1024;
@@ -41,7 +44,7 @@ pub(crate) fn densify(cl: &OpenCl, mut job: DensifyJob<'_>) -> Result<()> {
         .element("T", element.unsigned())
         .set("TILE_BYTES", TILE_BYTES);
     let negative_zero = u64::from(element.is_float()) << (8 * element.size() - 1);
-    cl.program(EXPAND, &defines, GROUP_SIZE)?.launch(
+    cl.program(EXPAND, &defines, TILE_GROUP_SIZE)?.launch(
         "expand",
         [(cells * element.size()).div_ceil(TILE_BYTES)],
         &[

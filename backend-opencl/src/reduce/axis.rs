@@ -18,7 +18,7 @@ const SHORT: usize = 4;
 const COALESCED: usize = 32;
 
 /// The work-items that keep a compute unit busy.
-const ITEMS_PER_UNIT: usize = 2048;
+const ITEMS_PER_UNIT: usize = 1024;
 
 pub(super) fn reduce_axis(cl: &OpenCl, mut job: AxisJob<'_>) -> Result<()> {
     let (input, [outer, mut len, inner]) = (job.input(), job.shape());
