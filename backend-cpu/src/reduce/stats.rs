@@ -28,7 +28,7 @@ pub(super) fn summarise<T: Measured>(
             && let Some(span) = try_all(block, valid)
         {
             leaders.note(range.start, span);
-            return T::moments(BLOCK as u64, block);
+            return T::moments(BLOCK as u64, block, span);
         }
         let flags = include.map_or(&[1; BLOCK][..], |mask| &mask[range.clone()]);
         let (count, span) = select(block, flags, valid, &mut kept.0);
@@ -36,7 +36,7 @@ pub(super) fn summarise<T: Measured>(
             leaders.note(range.start, span);
         }
         all_counted = usize::from(count) == BLOCK;
-        T::moments(count.into(), kept.filled_up(range.len(), T::BLANK))
+        T::moments(count.into(), kept.filled_up(range.len(), T::BLANK), span)
     });
     Summary {
         moments,
@@ -73,37 +73,76 @@ pub(super) trait Measured: Keyed {
     /// What stands for an element that does not count.
     const BLANK: Self;
 
-    fn moments(count: u64, block: &[Self]) -> Moments;
+    /// The moments of a block, in which `count` elements with some span are not blank.
+    fn moments(count: u64, block: &[Self], span: Span<Self>) -> Moments;
 }
 
 macro_rules! measured {
-    ($blank:expr, $variant:ident($moments:ident): $($type:ty)*) => {$(
+    ($blank:expr, |$count:ident, $block:ident, $span:pat_param| $moments:expr, $($type:ty)*) => {$(
         impl Measured for $type {
             const BLANK: Self = $blank;
 
-            fn moments(count: u64, block: &[Self]) -> Moments {
-                Moments::$variant($moments(count, block))
+            fn moments($count: u64, $block: &[Self], $span: Span<Self>) -> Moments {
+                $moments
             }
         }
     )*};
 }
 
-measured!(0, Integer(exact_moments): u8 i8 u16 i16 u32 i32 u64 i64);
-measured!(Self::NAN, F32(half_moments): f16);
-measured!(Self::NAN, F32(float_moments): f32);
-measured!(Self::NAN, F64(float_moments): f64);
+measured!(0, |count, block, span| Moments::Integer(integer_moments(count, block, span)), u8 i8 u16 i16 u32 i32 u64 i64);
+measured!(
+    Self::NAN,
+    |count, block, _| Moments::F32(float_moments(count, Block::new().widened(block))),
+    f16
+);
+measured!(
+    Self::NAN,
+    |count, block, _| Moments::F32(float_moments(count, block)),
+    f32
+);
+measured!(
+    Self::NAN,
+    |count, block, _| Moments::F64(float_moments(count, block)),
+    f64
+);
+
+/// Below this magnitude, the squares of a block add up in 32 bits. Most photon counts are.
+const SMALL: u128 = 1 << ((u32::BITS - BLOCK.ilog2()) / 2);
+
+fn integer_moments<T: Keyed + Into<i128>>(count: u64, block: &[T], span: Span<T>) -> ExactMoments {
+    let is_small = |end: T| Into::<i128>::into(end).unsigned_abs() < SMALL;
+    if size_of::<T>() == 1 || span.ends().into_iter().flatten().all(is_small) {
+        small_moments(count, block)
+    } else {
+        large_moments(count, block)
+    }
+}
+
+#[apply(multiversioned!)]
+fn small_moments<T: Copy + Into<i128>>(count: u64, block: &[T]) -> ExactMoments {
+    let (mut sum, mut squares) = (0i32, 0u32);
+    for &item in block {
+        let value = item.into() as i32;
+        sum = sum.wrapping_add(value);
+        squares = squares.wrapping_add(value.wrapping_mul(value) as u32);
+    }
+    ExactMoments {
+        count,
+        sum: sum.into(),
+        squares: [squares.into(), 0],
+    }
+}
 
 /// Squares in lanes that are no wider than they must be.
 #[apply(multiversioned!)]
-fn exact_moments<T: Item + Into<i128>>(count: u64, block: &[T]) -> ExactMoments {
-    let (mut of_bytes, mut of_halves, mut of_words) = (0u32, 0u64, CarrylessSum::default());
+fn large_moments<T: Item + Into<i128>>(count: u64, block: &[T]) -> ExactMoments {
+    let (mut of_halves, mut of_words) = (0u64, CarrylessSum::default());
     let mut squares = [0; 2];
     for &item in block {
         let value: i128 = item.into();
         let (narrow, wide) = (value as u32, value as u64);
         match size_of::<T>() {
-            1 => of_bytes = of_bytes.wrapping_add(narrow.wrapping_mul(narrow)),
-            2 => of_halves = of_halves.wrapping_add(narrow.wrapping_mul(narrow).into()),
+            ..=2 => of_halves = of_halves.wrapping_add(narrow.wrapping_mul(narrow).into()),
             4 => of_words.add(wide.wrapping_mul(wide).into()),
             _ => {
                 let square = value.wrapping_mul(value) as u128;
@@ -114,16 +153,12 @@ fn exact_moments<T: Item + Into<i128>>(count: u64, block: &[T]) -> ExactMoments 
             }
         }
     }
-    squares[0] += u128::from(of_bytes) + u128::from(of_halves) + of_words.total() as u128;
+    squares[0] += u128::from(of_halves) + of_words.total() as u128;
     ExactMoments {
         count,
         sum: exact_sum(block),
         squares,
     }
-}
-
-fn half_moments(count: u64, block: &[f16]) -> FloatMoments<f32> {
-    float_moments(count, Block::new().widened(block))
 }
 
 fn float_moments<F: Float>(count: u64, block: &[F]) -> FloatMoments<F> {

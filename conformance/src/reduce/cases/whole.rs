@@ -138,7 +138,15 @@ fn include_and_range<T: Numeric>(case: &Case) -> Verdict {
 fn large_mean<T: Numeric>(case: &Case) -> Verdict {
     let mean = if size_of::<T>() > 2 { 1e7 } else { 2e3 };
     let array = inputs::clustered::<T, _>(case.scale.medium_shape(), mean, case.seed);
-    case.agree(&format!("values near {mean}"), &|on| stats(on, &array))
+    case.agree(&format!("values near {mean}"), &|on| stats(on, &array))?;
+    // The squares of a block of these just fit 32 bits, or just do not.
+    [2047.0, -2047.0, 2048.0, -2048.0]
+        .into_iter()
+        .try_for_each(|value| {
+            let mut array = Array2::from_elem((1, BLOCK + 1), cast::<T>(value));
+            array[[0, BLOCK]] = T::default();
+            case.agree(&format!("a block of {value}"), &|on| stats(on, &array))
+        })
 }
 
 fn find<T: Numeric>(on: &Trial, shape: Shape, seed: u64) -> Result<()> {
