@@ -56,7 +56,7 @@ def program(problem: Problem) -> Ready | None:
             return writing("densify", path("in.npz"), "-o")
         case "Sparsify":
             run = command("sparsify", saved(array), "-o", path("out.npz")).run
-            return Ready(run, lambda _: sparse.load_npz(path("out.npz")).data)
+            return Ready(run, lambda _: np.load(path("out.npz"))["data"])
         case "Corners":
             words = ["corners", saved(array), "--max", call["limit"], "--block", call["block"]]
             words += ["--min-distance", call["distance"], *["--harris"] * call["harris"]]
