@@ -99,7 +99,7 @@ entry_points! {
     clEnqueueUnmapMemObject(a: Ptr, b: Ptr, c: Ptr, d: u32, e: Ptr, f: Ptr) -> i32 = unmap();
 
     clEnqueueWriteBuffer(a: Ptr, b: Ptr, blocking: u32, c: usize, bytes: usize, d: Ptr, e: u32, f: Ptr, g: Ptr) -> i32 = upload(blocking, bytes);
-    clEnqueueReadBuffer(a: Ptr, b: Ptr, blocking: u32, c: usize, bytes: usize, to: *mut u8, d: u32, e: Ptr, f: Ptr) -> i32 = download(blocking, bytes, to);
+    clEnqueueReadBuffer(queue: Ptr, b: Ptr, blocking: u32, c: usize, bytes: usize, to: *mut u8, d: u32, e: Ptr, f: Ptr) -> i32 = download(queue, blocking, bytes, to);
     clEnqueueFillBuffer(a: Ptr, b: Ptr, c: Ptr, d: usize, e: usize, f: usize, g: u32, h: Ptr, i: Ptr) -> i32 = command(0);
     clEnqueueNDRangeKernel(a: Ptr, b: Ptr, c: u32, d: Ptr, e: Ptr, f: Ptr, g: u32, h: Ptr, i: Ptr) -> i32 = launch();
     clFinish(a: Ptr) -> i32 = finish();
@@ -175,11 +175,17 @@ fn upload(blocking: u32, bytes: usize, real: impl FnOnce() -> i32) -> i32 {
     command(blocking, real)
 }
 
-fn download(blocking: u32, bytes: usize, to: *mut u8, real: impl FnOnce() -> i32) -> i32 {
+fn download(
+    queue: Ptr,
+    blocking: u32,
+    bytes: usize,
+    to: *mut u8,
+    real: impl FnOnce() -> i32,
+) -> i32 {
     let status = command(blocking, real);
     let mut state = state();
     state.downloaded += bytes;
-    if state.corrupts_downloads && !state.busy {
+    if state.corrupts_downloads && real!(clFinish(queue: Ptr) -> i32) == SUCCESS {
         // SAFETY: the transfer is over, and has written at least this byte.
         unsafe { *to ^= 1 };
     }
