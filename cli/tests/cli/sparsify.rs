@@ -76,6 +76,6 @@ fn an_array_that_is_not_a_matrix_is_refused() {
     folder.save("in.npy", &array![1, 2, 3]);
     folder.fails(
         &["sparsify", "in.npy", "-o", "m.npz"],
-        "2-D array, but this one has shape [3]",
+        "has shape [3], but must have 2 dimensions",
     );
 }
