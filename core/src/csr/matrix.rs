@@ -105,7 +105,7 @@ impl<'a, T: Element, I: Index> Csr<'a, T, I> {
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
-    /// let matrix = isokern_core::csr::Csr::new((1, 3), &[0, 2], &[0, 2], &[7, 2])?;
+    /// let matrix = isokern_core::csr::Csr::new((1, 3), &[0, 2], &[0, 2], &[7u8, 2])?;
     /// let (_, _, values) = matrix.into_buffers(&device)?;
     /// assert_eq!(device.sum(&values)?, 9);
     /// # Ok::<(), isokern_core::Error>(())
