@@ -44,17 +44,13 @@ mod manual {
 
 #[cfg(feature = "cbf")]
 pub use isokern_cbf as cbf;
-#[doc(hidden)]
-pub use isokern_core::multiversioned;
 pub use isokern_core::{
     AnyArray, AsInput, AsOutput, Backend, Buffer, Device, DeviceKind, Element, ElementType, Error,
     Info, Item, PinnedBytes, Result, Source, Target, Threads, byte_offset, corners, csr, dwt, f16,
-    ndarray, reduce, with_array, with_element, zeroed,
+    ndarray, reduce, valid, with_array, with_element, zeroed,
 };
 pub use isokern_cpu::Cpu;
-#[cfg(feature = "opencl")]
-pub use isokern_opencl::{Adapter, Adapters, OpenCl};
-pub use open::{Choice, Devices, auto, devices, open};
+pub use open::*;
 
 /// The CPU backend on rayon's pool. It cannot fail, and every call returns the same device.
 ///

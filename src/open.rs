@@ -1,5 +1,8 @@
 //! Lists the machine's devices and opens one by name.
 
+#[cfg(feature = "opencl")]
+pub use isokern_opencl::{Adapter, Adapters, OpenCl};
+
 use crate::{Device, Error, Info, Result, cpu};
 
 #[cfg(feature = "opencl")]

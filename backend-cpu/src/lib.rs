@@ -17,7 +17,8 @@ use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::dwt::DwtJob;
 use isokern_core::reduce::ReduceJob;
-use isokern_core::{Backend, DeviceKind, Error, Info, Pool, Result, Threads, stream};
+use isokern_core::{Backend, DeviceKind, Error, Feature, Info, Pool, Result, Threads};
+use isokern_host::simd::InstructionSet;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 /// The most scratch memory kept between calls: enough for the transform of a 100 Mpixel image.
@@ -72,7 +73,10 @@ impl Cpu {
     }
 
     fn on(threads: Threads, count: usize) -> Self {
-        let mut info = Info::new(format!("CPU ({})", instruction_set()), DeviceKind::Cpu);
+        let mut info = Info::new(
+            format!("CPU ({})", InstructionSet::current()),
+            DeviceKind::Cpu,
+        );
         info.driver = concat!("isokern-cpu ", env!("CARGO_PKG_VERSION")).into();
         info.compute_units = count;
         Self {
@@ -89,16 +93,6 @@ impl Default for Cpu {
     }
 }
 
-/// Names the version of the kernels that this processor runs.
-#[macro_rules_attribute::apply(isokern_core::multiversioned!)]
-fn instruction_set() -> &'static str {
-    multiversion::target::match_target! {
-        "x86_64+avx512f" => "AVX-512",
-        "x86_64+avx2" => "AVX2",
-        _ => std::env::consts::ARCH,
-    }
-}
-
 impl Backend for Cpu {
     fn info(&self) -> &Info {
         &self.info
@@ -106,6 +100,10 @@ impl Backend for Cpu {
 
     fn threads(&self) -> &Threads {
         &self.threads
+    }
+
+    fn supports(&self, _feature: Feature) -> bool {
+        true
     }
 
     fn release_scratch(&self) {

@@ -3,7 +3,8 @@
 use std::fmt::{Display, Write};
 use std::sync::{Arc, Mutex};
 
-use isokern_core::{ElementType, Error, Result, lock};
+use isokern_core::{ElementType, Error, Result};
+use isokern_host::lock;
 
 use crate::OpenCl;
 use crate::argument::Argument;

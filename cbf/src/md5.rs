@@ -8,8 +8,7 @@ use std::array::from_fn;
 use std::sync::LazyLock;
 
 use bytemuck::{cast, cast_mut, cast_ref};
-use isokern_core::multiversioned;
-use macro_rules_attribute::apply;
+use isokern_host::multiversioned;
 
 /// Messages hashed together: one AVX-512 vector, or two AVX2 vectors.
 pub(crate) const LANES: usize = 16;
@@ -106,7 +105,7 @@ fn compress_run(mut state: [u32; 4], run: &[Block], sines: &[u32; 64]) -> [u32; 
 }
 
 /// Mixes the first `count` blocks of each lane's run into the state.
-#[apply(multiversioned!)]
+#[multiversioned]
 fn compress_lanes(
     state: &mut [[u32; LANES]; 4],
     runs: [&[Block]; LANES],

@@ -8,7 +8,7 @@ use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::dwt::DwtJob;
 use isokern_core::reduce::ReduceJob;
-use isokern_core::{Backend, DeviceKind, Info, Result};
+use isokern_core::{Backend, DeviceKind, Feature, Info, Result};
 
 /// Every operation in plain scalar code, on one thread and in host memory.
 ///
@@ -60,6 +60,10 @@ macro_rules! forward {
 impl Backend for Reference {
     fn info(&self) -> &Info {
         &self.info
+    }
+
+    fn supports(&self, _feature: Feature) -> bool {
+        true
     }
 
     forward! {

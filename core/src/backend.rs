@@ -1,11 +1,13 @@
 //! The trait that a backend implements, and how it describes its device.
 
+use std::fmt;
+
 use crate::byte_offset::{DecodeJob, Decoded, EncodeJob};
 use crate::corners::{CornersJob, PeaksJob, ResponseJob};
 use crate::csr::{DensifyJob, SparsifyJob};
 use crate::dwt::DwtJob;
 use crate::reduce::ReduceJob;
-use crate::{Error, Memory, Result, Threads};
+use crate::{Error, Feature, Memory, Result, Threads};
 
 /// The kernels of one device.
 ///
@@ -58,6 +60,12 @@ pub trait Backend: Send + Sync + 'static {
     /// The host threads that `Device` may use for its own steps, such as packing a strided array.
     fn threads(&self) -> &Threads {
         Threads::CALLER
+    }
+
+    /// Whether jobs may carry `feature`. If not, `Device` builds the call from jobs without it
+    /// where it can, and otherwise returns [`Error::Unsupported`].
+    fn supports(&self, _feature: Feature) -> bool {
+        false
     }
 
     /// Frees whatever memory the backend keeps for later calls.
@@ -142,6 +150,13 @@ pub struct Info {
     /// Whether it rounds subnormal floats to zero. Such a device is excused the conformance cases
     /// that contain them.
     pub flushes_subnormals: bool,
+}
+
+/// The device's name.
+impl fmt::Display for Info {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.name)
+    }
 }
 
 impl Info {

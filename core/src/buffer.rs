@@ -3,12 +3,12 @@
 use std::fmt;
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use isokern_host::strided::copy;
+use isokern_host::zeroed_on;
 use ndarray::{Array, ArrayRef, ArrayView, ArrayViewMut, Dimension, IntoDimension};
 
 use crate::error::ensure;
-use crate::host::zeroed_on;
 use crate::stage::{check_shape, rows_and_columns};
-use crate::strided::copy;
 use crate::{Allocation, Device, Input, Item, Lease, Memory, Output, Result, zeroed};
 
 /// A row-major array that stays on its [`Device`] between calls.

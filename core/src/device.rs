@@ -3,11 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use isokern_host::zeroed_on;
 use ndarray::{Dimension, IntoDimension};
 
 use crate::buffer::Storage;
 use crate::error::ensure;
-use crate::host::zeroed_on;
 use crate::{
     AsInput, Backend, Buffer, Error, Info, Item, PinnedBytes, Pool, Result, Source, Threads, zeroed,
 };

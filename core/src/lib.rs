@@ -19,10 +19,7 @@ pub mod corners;
 pub mod csr;
 pub mod dwt;
 pub mod reduce;
-#[doc(hidden)]
-pub mod simd;
-#[doc(hidden)]
-pub mod stream;
+pub mod valid;
 
 mod any;
 mod array;
@@ -31,14 +28,11 @@ mod buffer;
 mod device;
 mod element;
 mod error;
-mod host;
+mod feature;
 mod mask;
 mod memory;
 mod operand;
-mod pool;
 mod stage;
-mod strided;
-mod threads;
 
 pub use any::AnyArray;
 pub use array::{AsInput, AsOutput, Source, Target};
@@ -46,13 +40,9 @@ pub use backend::{Backend, DeviceKind, Info};
 pub use buffer::Buffer;
 pub use device::Device;
 pub use element::{Element, ElementType, Item};
-pub use error::{Error, Result};
+pub use feature::Feature;
 pub use half::f16;
-pub use host::zeroed;
+pub use isokern_host::{Error, Lease, Pool, Result, Scratch, Threads, zeroed};
 pub use memory::{Allocation, Memory, PinnedBytes};
 pub use ndarray;
 pub use operand::{Input, Output, Rows, RowsMut};
-pub use pool::{Lease, Pool, Scratch};
-pub use threads::Threads;
-#[doc(hidden)]
-pub use threads::lock;

@@ -3,9 +3,9 @@
 //! Measuring keeps the first byte of each token, its head. A block of heads with no escape is its
 //! own encoding, so writing reads the pixels again only for the other blocks.
 
+use isokern_core::Element;
 use isokern_core::byte_offset::Dialect;
-use isokern_core::{Element, multiversioned};
-use macro_rules_attribute::apply;
+use isokern_host::multiversioned;
 
 use super::block::{BLOCK, has_escape};
 use super::token::{self, ESCAPE};
@@ -50,7 +50,7 @@ pub(super) struct Tokens<'a, T> {
 }
 
 /// Measures the tokens of all the pixels of `run` but the first, and fills their `heads`.
-#[apply(multiversioned!)]
+#[multiversioned]
 pub(super) fn measure<'a, T: Pixel>(
     run: &'a [T],
     dialect: Dialect,
@@ -95,7 +95,7 @@ fn fill_heads<T: Pixel>(run: &[T], heads: &mut [u8]) -> bool {
 }
 
 /// Writes tokens to exactly as many bytes as they measure.
-#[apply(multiversioned!)]
+#[multiversioned]
 pub(super) fn write<T: Pixel>(tokens: &Tokens<'_, T>, dialect: Dialect, mut bytes: &mut [u8]) {
     let mut run = tokens.run;
     for heads in tokens.heads.as_chunks().0 {

@@ -1,8 +1,8 @@
 //! Sums deltas into pixels.
 
+use isokern_core::Element;
 use isokern_core::byte_offset::Dialect;
-use isokern_core::{Element, multiversioned};
-use macro_rules_attribute::apply;
+use isokern_host::multiversioned;
 
 use super::block::BLOCK;
 use super::parse::{Deltas, LONGEST_RUN, Sink, parse};
@@ -84,7 +84,7 @@ pub(super) fn to_floats<T: Integer>(
     })
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn integrate<T: Integer>(bytes: &[u8], dialect: Dialect, from: Cursor, pixels: &mut [T]) -> Cursor {
     let mut sink = Integrator {
         pixels,

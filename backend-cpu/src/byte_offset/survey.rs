@@ -6,9 +6,9 @@
 
 use std::iter;
 
+use isokern_core::Threads;
 use isokern_core::byte_offset::{Dialect, LONGEST_TOKEN};
-use isokern_core::{Threads, multiversioned};
-use macro_rules_attribute::apply;
+use isokern_host::multiversioned;
 use wide::{i16x8, i32x4};
 
 use super::block::BLOCK;
@@ -71,7 +71,7 @@ fn possible_starts(bytes: &[u8], edge: usize, dialect: Dialect) -> impl Iterator
 }
 
 /// The end, the count and the sum of the tokens that start in `start..stop`.
-#[apply(multiversioned!)]
+#[multiversioned]
 fn tally(bytes: &[u8], start: usize, stop: usize, dialect: Dialect) -> Cursor {
     let mut tally = Cursor::default();
     tally.byte = parse(bytes, start, stop, dialect, &mut tally);

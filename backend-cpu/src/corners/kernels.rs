@@ -4,8 +4,7 @@
 use std::array::from_fn;
 
 use isokern_core::corners::Filter;
-use isokern_core::multiversioned;
-use macro_rules_attribute::apply;
+use isokern_host::multiversioned;
 
 use super::number::{Pixel, Sum};
 
@@ -29,7 +28,7 @@ macro_rules! with_taps {
 }
 
 /// Converts pixels to the type of the sums.
-#[apply(multiversioned!)]
+#[multiversioned]
 pub(super) fn widen<P: Pixel<S>, S: Sum>(pixels: &[P], scale: f32, to: &mut [S]) {
     for (to, pixel) in to.iter_mut().zip(pixels) {
         *to = pixel.widen(scale);
@@ -37,7 +36,7 @@ pub(super) fn widen<P: Pixel<S>, S: Sum>(pixels: &[P], scale: f32, to: &mut [S])
 }
 
 /// Smooths and derives down the columns of the rows that begin at `starts` in `ring`.
-#[apply(multiversioned!)]
+#[multiversioned]
 pub(super) fn filter_columns<S: Sum>(
     filter: &Filter,
     ring: &[S],
@@ -57,7 +56,7 @@ pub(super) fn filter_columns<S: Sum>(
 }
 
 /// Finishes the gradients along the rows that [`filter_columns`] made, and multiplies them.
-#[apply(multiversioned!)]
+#[multiversioned]
 pub(super) fn multiply_gradients<S: Sum>(
     filter: &Filter,
     smoothed: &[S],
@@ -83,7 +82,7 @@ pub(super) fn multiply_gradients<S: Sum>(
 /// adds along that row.
 ///
 /// A running sum would cost less for a large box, but its rounding would depend on where it began.
-#[apply(multiversioned!)]
+#[multiversioned]
 pub(super) fn add_rows<S: Sum>(from: &[S], starts: &[usize], to: &mut [S]) {
     // The terms of a pass stay in registers, so the more it has, the fewer stores.
     let (first, later) = starts.as_rchunks::<4>();
@@ -100,7 +99,7 @@ pub(super) fn add_rows<S: Sum>(from: &[S], starts: &[usize], to: &mut [S]) {
 
 /// Adds the first `N` shifts of each product's row, and turns those box sums into responses. The
 /// loads then overlap the slow square root.
-#[apply(multiversioned!)]
+#[multiversioned]
 pub(super) fn respond<S: Sum, const N: usize>(
     filter: &Filter,
     [a, b, c]: [&[S]; 3],

@@ -3,8 +3,8 @@
 use std::sync::{Mutex, PoisonError};
 
 use isokern_core::corners::{Candidate, Score};
-use isokern_core::{Pool, Result, Scratch, lock, multiversioned};
-use macro_rules_attribute::apply;
+use isokern_core::{Pool, Result, Scratch};
+use isokern_host::{lock, multiversioned};
 use wide::u8x16;
 
 use super::TILE_COLUMNS;
@@ -96,7 +96,7 @@ impl<'a> Finder<'a> {
     }
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn collect_peaks<T: Score>(line: &Line<'_, T>, threshold: T, to: &mut [Candidate]) -> usize {
     let Line {
         rows,
@@ -169,7 +169,7 @@ fn to_bits(flags: &[u8; WORD]) -> u64 {
 
 /// The bits of the largest response in the mask, or of 0 if none is positive. Positive floats order
 /// like their bits, and a maximum of `i32` vectorises where one of `f32` or `u32` does not.
-#[apply(multiversioned!)]
+#[multiversioned]
 pub(super) fn largest_bits(row: &[f32], mask: Option<&[u8]>) -> u32 {
     let bits = |value: f32, wanted: bool| {
         if wanted & (value > 0.0) {

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use bytemuck::{bytes_of, cast_slice};
 use isokern_core::corners::Filter;
-use isokern_core::stream::prefetch;
 use isokern_core::{ElementType, Input, Pool, Result, Rows, Scratch};
+use isokern_host::stream::prefetch;
 use ndarray::ArrayView2;
 
 use super::TILE_COLUMNS;

@@ -5,12 +5,12 @@
 
 use bytemuck::{bytes_of, fill_zeroes};
 use isokern_core::csr::{DensifyJob, Index};
-use isokern_core::{Element, Result, Rows, RowsMut, f16, multiversioned};
-use macro_rules_attribute::apply;
+use isokern_core::{Element, Result, Rows, RowsMut, f16};
+use isokern_host::{multiversioned, stream};
 use ndarray::Axis;
 
 use super::TASK_BYTES;
-use crate::{Cpu, stream};
+use crate::Cpu;
 
 /// Half of L1, which leaves room for the entries on their way through.
 const TILE_BYTES: usize = 16 << 10;
@@ -200,7 +200,7 @@ impl<T: Summand, I: Index> Matrix<'_, T, I> {
     }
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn fill<T: Copy>(tile: &mut [T], value: T) {
     tile.fill(value);
 }

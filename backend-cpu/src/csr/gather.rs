@@ -1,8 +1,8 @@
 //! The second pass of sparsify: each task copies its marked cells to its share of the entries.
 
 use isokern_core::csr::{Entries, Index};
-use isokern_core::{Element, Result, RowsMut, multiversioned};
-use macro_rules_attribute::apply;
+use isokern_core::{Element, Result, RowsMut};
+use isokern_host::multiversioned;
 use ndarray::ArrayView2;
 
 use super::grid::{Grid, WORD};
@@ -81,7 +81,7 @@ impl<T, I> Share<'_, T, I> {
 
 /// Lists a run's marked cells before it reads any. The reads then depend on no branch, so many of
 /// their cache misses overlap.
-#[apply(multiversioned!)]
+#[multiversioned]
 fn gather_task<T: Copy, I: Index>(
     grid: &Grid<'_, T>,
     task: usize,

@@ -1,7 +1,7 @@
 //! The first pass of sparsify: one bit for each cell, set if the cell is kept.
 
-use isokern_core::{Element, Result, Scratch, multiversioned};
-use macro_rules_attribute::apply;
+use isokern_core::{Element, Result, Scratch};
+use isokern_host::multiversioned;
 use ndarray::ArrayView2;
 use wide::i8x16;
 
@@ -55,7 +55,7 @@ fn mark_tasks(
     Ok(Marks { words, counts })
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn mark_run<T: Element>(cells: &[T], threshold: Option<T>, words: &mut [u64]) -> usize {
     match threshold {
         None => mark_where(cells, words, |cell| cell != T::default()),

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use isokern_core::dwt::Parity;
-use isokern_core::{Result, RowsMut, multiversioned, stream};
-use macro_rules_attribute::apply;
+use isokern_core::{Result, RowsMut};
+use isokern_host::{multiversioned, stream};
 use ndarray::{ArrayViewMut2, Axis};
 
 use super::image::Image;
@@ -47,7 +47,7 @@ pub(super) fn split<T: Sample>(
 }
 
 /// Transforms one tile of a block into that block's part of the bands.
-#[apply(multiversioned!)]
+#[multiversioned]
 fn split_tile<T: Sample>(
     tiling: &Tiling<'_, T>,
     block: &Area,

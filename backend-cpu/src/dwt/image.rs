@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use bytemuck::cast_slice;
-use isokern_core::stream::map;
 use isokern_core::{ElementType, Input, Result, Rows};
+use isokern_host::stream::map;
 use ndarray::ArrayView2;
 
 use super::sample::Sample;

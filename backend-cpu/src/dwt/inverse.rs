@@ -2,8 +2,8 @@
 
 use bytemuck::cast_slice;
 use isokern_core::dwt::Parity;
-use isokern_core::{Result, Rows, RowsMut, multiversioned, stream};
-use macro_rules_attribute::apply;
+use isokern_core::{Result, Rows, RowsMut};
+use isokern_host::{multiversioned, stream};
 use ndarray::{ArrayView2, ArrayViewMut2};
 
 use super::places::Bands;
@@ -31,7 +31,7 @@ pub(super) fn merge<T: Sample>(
 }
 
 /// Transforms one tile of a block into that block's part of the image.
-#[apply(multiversioned!)]
+#[multiversioned]
 fn merge_tile<T: Sample>(
     tiling: &Tiling<'_, T>,
     block: &Area,

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use isokern_core::dwt::{Extent, Step};
-use isokern_core::stream::LINE;
+use isokern_host::stream::LINE;
 use ndarray::{ArrayViewMut2, Axis};
 
 use super::columns::Ring;

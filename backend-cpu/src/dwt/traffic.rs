@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytemuck::bytes_of;
 use isokern_core::Element;
-use isokern_core::stream::{self, LINE, Stream, prefetch};
+use isokern_host::stream::{self, LINE, Stream, prefetch};
 
 /// Prefetches a coming row, a piece before each step. All at once, the prefetches would stall.
 #[derive(Default)]

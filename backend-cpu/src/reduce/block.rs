@@ -2,8 +2,8 @@
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use isokern_core::reduce::{BLOCK, Float, Numeric};
-use isokern_core::{ElementType, Item, f16, multiversioned, simd};
-use macro_rules_attribute::apply;
+use isokern_core::{ElementType, Item, f16};
+use isokern_host::{multiversioned, simd};
 
 /// The width of the rows that a block folds in: a few vectors, so that their additions overlap.
 const LANES: usize = 64;
@@ -37,7 +37,7 @@ impl<F: Float> Block<F> {
     }
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn widen<T: Real>(items: &[T], to: &mut [T::Wide]) {
     let done = match T::TYPE {
         ElementType::F16 => simd::widen_halves(cast_slice(items), cast_slice_mut(to)),
@@ -146,7 +146,7 @@ impl Real for f16 {
 
 /// Reads bytes into cache in order, ahead of work that would jump about in them. The processor
 /// prefetches only one stream of reads in each page.
-#[apply(multiversioned!)]
+#[multiversioned]
 pub(super) fn warm(bytes: &[u8]) {
     let mut all = 0;
     for byte in bytes {

@@ -3,10 +3,9 @@
 //! Carrying a position in every lane would halve the speed. So the pass finds only the values of
 //! each chunk, and then the two winning chunks are searched again while they are in cache.
 
-use isokern_core::multiversioned;
 use isokern_core::reduce::Extrema;
-use isokern_core::stream::LINE;
-use macro_rules_attribute::apply;
+use isokern_host::multiversioned;
+use isokern_host::stream::LINE;
 
 use super::find::position;
 use super::key::{Bounds, Keyed, Span};
@@ -29,7 +28,7 @@ pub(super) fn min_max<T: Keyed>(items: &[T]) -> Option<Extrema> {
 }
 
 /// Floats need keys only in a chunk that has a NaN, and go faster without.
-#[apply(multiversioned!)]
+#[multiversioned]
 fn span<T: Keyed>(chunk: &[T]) -> Span<T> {
     match span_if_all_within(chunk, Bounds::numbers()) {
         None if const { T::TYPE.is_float() } => Span::of(chunk, Bounds::numbers()),

@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bytemuck::{Pod, cast_slice, pod_read_unaligned};
 use isokern_core::reduce::{FindJob, Numeric};
-use isokern_core::{Result, multiversioned, with_element};
-use macro_rules_attribute::apply;
+use isokern_core::{Result, with_element};
+use isokern_host::multiversioned;
 
 use super::tiles::{Effort, Tiling};
 use crate::Cpu;
@@ -70,7 +70,7 @@ fn bits<T: Pod, B: Pod>(value: T) -> B {
 }
 
 /// Tests whole runs without a branch, first long ones and then short ones.
-#[apply(multiversioned!)]
+#[multiversioned]
 fn position_of_bits<B>(items: &[B], include: Option<&[u8]>, value: B, ignored: B) -> Option<usize>
 where
     B: Copy + Eq + BitAnd<Output = B> + Not<Output = B>,

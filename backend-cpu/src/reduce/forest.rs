@@ -6,7 +6,8 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use isokern_core::reduce::Merge;
-use isokern_core::{Result, Threads, lock};
+use isokern_core::{Result, Threads};
+use isokern_host::lock;
 
 /// The fewest runs that tasks are shared out in, for the threads to finish together.
 const LEAST_RUNS: usize = 16;

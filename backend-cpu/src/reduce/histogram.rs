@@ -8,7 +8,8 @@ use std::mem::take;
 use std::sync::Mutex;
 
 use isokern_core::reduce::{HistogramJob, Sequence};
-use isokern_core::{ElementType, Item, Result, lock, zeroed};
+use isokern_core::{ElementType, Item, Result, zeroed};
+use isokern_host::lock;
 
 use super::tiles::{Effort, Tiling};
 use crate::Cpu;

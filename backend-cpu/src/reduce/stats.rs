@@ -4,8 +4,8 @@
 //! then plain loops over the block or its copy, in L1.
 
 use isokern_core::reduce::{BLOCK, ExactMoments, Float, FloatMoments, Moments, Summary, pairwise};
-use isokern_core::{Item, f16, multiversioned};
-use macro_rules_attribute::apply;
+use isokern_core::{Item, f16};
+use isokern_host::multiversioned;
 
 use super::block::{Block, fold};
 use super::extrema::{Leaders, span_if_all_within};
@@ -44,14 +44,14 @@ pub(super) fn summarise<T: Measured>(
     }
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn try_all<T: Measured>(items: &[T], valid: Bounds<T>) -> Option<Span<T>> {
     // Knowing the length, the compiler would unroll the loop and run out of registers.
     span_if_all_within(std::hint::black_box(items), valid)
 }
 
 /// Copies the items that count and blanks the others. Returns how many count, and their span.
-#[apply(multiversioned!)]
+#[multiversioned]
 fn select<T: Measured>(
     items: &[T],
     flags: &[u8],
@@ -118,7 +118,7 @@ fn integer_moments<T: Keyed + Into<i128>>(count: u64, block: &[T], span: Span<T>
     }
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn small_moments<T: Copy + Into<i128>>(count: u64, block: &[T]) -> ExactMoments {
     let (mut sum, mut squares) = (0i32, 0u32);
     for &item in block {
@@ -134,7 +134,7 @@ fn small_moments<T: Copy + Into<i128>>(count: u64, block: &[T]) -> ExactMoments 
 }
 
 /// Squares in lanes that are no wider than they must be.
-#[apply(multiversioned!)]
+#[multiversioned]
 fn large_moments<T: Item + Into<i128>>(count: u64, block: &[T]) -> ExactMoments {
     let (mut of_halves, mut of_words) = (0u64, CarrylessSum::default());
     let mut squares = [0; 2];
@@ -169,7 +169,7 @@ fn float_moments<F: Float>(count: u64, block: &[F]) -> FloatMoments<F> {
     }
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn fold_moments<F: Float, const BLANKS: bool>(count: u64, block: &[F]) -> FloatMoments<F> {
     let sum = fold_counted::<F, BLANKS>(block, |value| value);
     let centre = FloatMoments::centre(count, sum);

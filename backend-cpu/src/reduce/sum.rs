@@ -2,9 +2,9 @@
 
 use bytemuck::cast_slice;
 use isokern_core::reduce::{BLOCK, Float, Number, pairwise};
-use isokern_core::stream::{LINE, PAGE, prefetch_after};
-use isokern_core::{Item, f16, multiversioned};
-use macro_rules_attribute::apply;
+use isokern_core::{Item, f16};
+use isokern_host::multiversioned;
+use isokern_host::stream::{LINE, PAGE, prefetch_after};
 
 use super::block::{Block, Real, fold};
 
@@ -39,7 +39,7 @@ fn integer_sum<T: Item + Into<i128>>(items: &[T]) -> i128 {
     sum_of_runs(head) + sum_of_runs(rest)
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn sum_of_runs<T: Item + Into<i128>>(items: &[T]) -> i128 {
     let mut sum = 0;
     for run in items.chunks(EXACT_RUN) {
@@ -128,7 +128,7 @@ pub(super) fn float_sum<T: Real>(items: &[T], cold: bool, block: &mut Block<T::W
     })
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn block_sum<F: Float>(terms: &[F]) -> F {
     fold(
         terms,

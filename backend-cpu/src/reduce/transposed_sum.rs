@@ -10,8 +10,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use isokern_core::reduce::{BLOCK, Float, Number, Sequence, Transposed};
-use isokern_core::{Result, Scratch, Threads, multiversioned, with_element};
-use macro_rules_attribute::apply;
+use isokern_core::{Result, Scratch, Threads, with_element};
+use isokern_host::multiversioned;
 
 use super::block::{Block, Real, fold_halves, warm};
 use super::forest::Forest;
@@ -215,7 +215,7 @@ impl<T: Real> Panel<'_, T> {
     }
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn fold_slots<T: Real>(
     mut own: [&[T]; FAN],
     mut next: [&[T]; FAN],
@@ -239,7 +239,7 @@ fn fold_slots<T: Real>(
     }
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn add<F: Float>(sums: &mut [F], later: &[F]) {
     for (sum, &later) in sums.iter_mut().zip(later) {
         *sum = *sum + later;

@@ -18,7 +18,8 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use bytemuck::Pod;
-use isokern_core::{Error, Result, lock};
+use isokern_core::{Error, Result};
+use isokern_host::lock;
 use num_traits::FromPrimitive;
 use ocl::core::Status;
 use ocl::ffi;

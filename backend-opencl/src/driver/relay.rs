@@ -5,7 +5,8 @@
 
 use std::sync::Arc;
 
-use isokern_core::{Result, Threads, stream};
+use isokern_core::{Result, Threads};
+use isokern_host::stream;
 use ocl::ffi;
 
 use super::{Mem, Pinned};

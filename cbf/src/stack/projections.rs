@@ -7,8 +7,8 @@ use std::ops::RangeInclusive;
 
 use bytemuck::cast_slice_mut;
 use isokern_core::reduce::{Number, Numeric, StatsOptions};
-use isokern_core::{AnyArray, Element, Error, Result, f16, multiversioned, with_array, zeroed};
-use macro_rules_attribute::apply;
+use isokern_core::{AnyArray, Element, Error, Result, f16, with_array, zeroed};
+use isokern_host::multiversioned;
 use ndarray::ArrayD;
 use rayon::prelude::*;
 
@@ -72,7 +72,7 @@ impl Projections {
 }
 
 /// Adds the frames' pixels from `start` on, and returns whether a sum overflowed.
-#[apply(multiversioned!)]
+#[multiversioned]
 #[expect(
     clippy::neg_cmp_op_on_partial_ord,
     reason = "any number replaces a NaN"

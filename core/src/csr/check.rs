@@ -2,11 +2,11 @@
 //!
 //! Vectorised passes only learn whether something is wrong. A plain search then finds where.
 
-use macro_rules_attribute::apply;
+use isokern_host::multiversioned;
 
 use super::Index;
 use crate::error::ensure;
-use crate::{Error, Result, multiversioned};
+use crate::{Error, Result};
 
 /// Neighbours compared at a time, so that a lane counts in 32 bits.
 const BLOCK: usize = 1 << 16;
@@ -62,7 +62,7 @@ fn check_pointers<I: Index>(rows: usize, pointers: &[I], entries: usize) -> Resu
     Ok(())
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn ever_falls<I: Index>(pointers: &[I]) -> bool {
     (pointers.iter().zip(&pointers[1..])).fold(false, |fell, (start, end)| fell | (start > end))
 }
@@ -75,7 +75,7 @@ struct Survey<I> {
     non_rises: usize,
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn survey<I: Index>(columns: &[I]) -> Option<Survey<I>> {
     let (&first, rest) = columns.split_first()?;
     let (mut lowest, mut highest, mut non_rises) = (first, first, 0);
@@ -96,7 +96,7 @@ fn survey<I: Index>(columns: &[I]) -> Option<Survey<I>> {
 }
 
 /// Counts the harmless non-rises: those at the first entry of a row.
-#[apply(multiversioned!)]
+#[multiversioned]
 fn non_rises_between_rows<I: Index>(pointers: &[I], columns: &[I]) -> usize {
     let Some(last) = columns.len().checked_sub(1) else {
         return 0;

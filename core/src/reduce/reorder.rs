@@ -6,11 +6,11 @@
 use std::ops::Range;
 
 use bytemuck::pod_read_unaligned;
+use isokern_host::strided::{memory_order, ordered_like, transposed_axis};
 use ndarray::{ArrayViewD, Dimension, Slice};
 
 use super::sequence::Erased;
 use super::{Extrema, Merge, Number, Sequence};
-use crate::strided::{memory_order, ordered_like, transposed_axis};
 use crate::{Device, ElementType, Result, with_element};
 
 /// A smaller array is transposed sooner than searched twice.

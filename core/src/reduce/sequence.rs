@@ -4,12 +4,12 @@ use std::fmt;
 use std::ops::{Deref, Range};
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use isokern_host::strided::{bytes, ordered_like, pack};
 use ndarray::{ArrayView, ArrayViewD, Dimension};
 
 use super::Transposed;
 use crate::error::ensure;
 use crate::operand::misplaced;
-use crate::strided::{bytes, ordered_like, pack};
 use crate::{
     Buffer, Device, ElementType, Error, Input, Item, Pool, Result, Scratch, Source, Threads,
 };

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, try_cast_slice};
+use isokern_host::strided::{PIECE_BYTES, pack_each, shortest_pack, transposed_axis};
 use ndarray::{ArrayViewD, Axis, Slice};
 
 use super::Tile;
-use crate::strided::{PIECE_BYTES, pack_each, shortest_pack, transposed_axis};
 use crate::{Pool, Result};
 
 /// A transposed [`Sequence`](super::Sequence), as matrices whose rows lie side by side in memory.

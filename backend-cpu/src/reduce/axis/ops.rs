@@ -5,9 +5,8 @@ use std::num::Wrapping;
 use std::ops::Add;
 
 use bytemuck::Pod;
-use isokern_core::multiversioned;
 use isokern_core::reduce::Numeric;
-use macro_rules_attribute::apply;
+use isokern_host::multiversioned;
 
 use crate::reduce::block::{Block, Real};
 use crate::reduce::key::{Keyed, all_bits_if};
@@ -35,7 +34,7 @@ pub(super) trait Op: Copy + Sync {
     }
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn fold_in_any_order<O: Op>(op: O, items: &[O::In], partials: &mut [O::Partial]) {
     let (lanes, neutral) = (
         items.chunks_exact(items.len() / partials.len()),

@@ -3,8 +3,7 @@
 use std::ops::RangeInclusive;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use isokern_core::multiversioned;
-use macro_rules_attribute::apply;
+use isokern_host::multiversioned;
 
 use super::ops::Op;
 use crate::reduce::block::fold_halves;
@@ -92,7 +91,7 @@ impl<O: Op> RowOp for O {
     }
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn fold<O: Op>(op: O, mut rows: [&[O::In]; FAN], partials: &mut [O::Partial]) {
     let width = partials.len();
     for row in &mut rows {
@@ -107,7 +106,7 @@ fn fold<O: Op>(op: O, mut rows: [&[O::In]; FAN], partials: &mut [O::Partial]) {
     }
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn reduce_tuples<O: Op, const LEN: usize>(op: O, items: &[O::In], results: &mut [O::Out]) -> bool {
     let (mut all_fit, neutral) = (true, op.lift(op.neutral()));
     for (result, &tuple) in results.iter_mut().zip(items.as_chunks::<LEN>().0) {
@@ -122,14 +121,14 @@ fn reduce_tuples<O: Op, const LEN: usize>(op: O, items: &[O::In], results: &mut 
     all_fit
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn merge<O: Op>(partials: &mut [O::Partial], later: &[O::Partial]) {
     for (partial, &later) in partials.iter_mut().zip(later) {
         *partial = O::combine(*partial, later);
     }
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn finish<O: Op>(op: O, partials: &[O::Partial], results: &mut [O::Out]) -> bool {
     let mut all_fit = true;
     for (result, &partial) in results.iter_mut().zip(partials) {

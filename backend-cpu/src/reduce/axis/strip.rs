@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use isokern_core::reduce::{BLOCK, Sequence, Tile};
-use isokern_core::stream::PAGE;
 use isokern_core::{Pool, Result, Scratch};
+use isokern_host::stream::PAGE;
 
 use super::rows::{FAN, RowOp, Sizes};
 use crate::reduce::block::warm;

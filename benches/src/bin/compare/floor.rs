@@ -3,9 +3,9 @@
 use std::hint::black_box;
 
 use anyhow::{Context, Result};
-use isokern::{Info, multiversioned, zeroed};
+use isokern::{Info, zeroed};
 use isokern_benches::Traffic;
-use macro_rules_attribute::apply;
+use isokern_host::multiversioned;
 use rayon::prelude::*;
 
 use crate::race::Contender;
@@ -53,7 +53,7 @@ pub fn host(traffic: Traffic) -> Result<Vec<Contender<'static>>> {
     Ok(contenders)
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn read(to: &mut [u64], from: &[u64]) {
     to[0] = from.iter().fold(0, |seen, word| seen | word);
 }

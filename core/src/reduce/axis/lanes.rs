@@ -1,12 +1,12 @@
 //! Turns a reduction of a host array along an axis into jobs, whatever the layouts.
 
 use bytemuck::cast_slice_mut;
+use isokern_host::strided::{copy_bytes, memory_order};
 use ndarray::{ArrayViewD, ArrayViewMutD, Axis, Dimension, Ix1};
 
 use super::{AxisJob, AxisOp};
 use crate::reduce::sequence::Erased;
 use crate::reduce::{ReduceJob, Sequence};
-use crate::strided::{copy_bytes, memory_order};
 use crate::{AsOutput, Device, ElementType, Output, Result, with_element};
 
 /// A reduction along an axis, with its types erased.

@@ -3,6 +3,7 @@
 mod job;
 mod lanes;
 
+use isokern_host::strided::{bytes, bytes_mut};
 use ndarray::{ArrayViewMut, Axis, Dimension, RemoveAxis};
 
 pub use job::{AxisJob, AxisOp};
@@ -10,7 +11,6 @@ pub use job::{AxisJob, AxisOp};
 use super::{Numeric, Sequence};
 use crate::error::ensure;
 use crate::stage::check_shape;
-use crate::strided::{bytes, bytes_mut};
 use crate::{AsInput, AsOutput, Buffer, Device, Element, Result, Source, Target};
 use lanes::Lanes;
 

@@ -5,11 +5,11 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use bytemuck::{bytes_of, pod_read_unaligned};
-use macro_rules_attribute::apply;
+use isokern_host::multiversioned;
 
 use super::{Inputs, OpenClForm, Position, Reduction};
 use crate::reduce::{BLOCK, Merge, Sequence, pairwise};
-use crate::{Result, Threads, multiversioned};
+use crate::{Result, Threads};
 
 /// What one accumulator takes in before it is combined: enough to hide the cost of a large one.
 const RUN_BYTES: usize = 64 << 10;
@@ -184,7 +184,7 @@ impl<R: Reduction + ?Sized, I: Inputs<Item = R::Item>> Form for Typed<'_, R, I> 
     }
 }
 
-#[apply(multiversioned!)]
+#[multiversioned]
 fn accumulate<R: Reduction + ?Sized, I: Inputs<Item = R::Item>>(
     reduction: &R,
     items: Items<'_>,

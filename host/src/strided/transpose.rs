@@ -5,7 +5,6 @@
 //! a power of two, and the other may be as short as the plane's.
 
 use bytemuck::{Pod, Zeroable, cast_slice, cast_slice_mut};
-use macro_rules_attribute::apply;
 
 use super::walk::{Cursor, Planes, Walk, starts};
 use crate::multiversioned;
@@ -21,6 +20,11 @@ const STRETCH_BYTES: usize = 1 << 10;
 type Buffer = [Line; 2 * TILE_LINES];
 
 /// Copies the planes if they are transpositions large enough for a tile, and tells whether they are.
+///
+/// # Safety
+///
+/// Every cell must be valid to read on one side and to write on the other, and the sides must not
+/// overlap.
 pub(super) unsafe fn try_transpose<C: Pod>(planes: Planes<'_>) -> bool {
     let Planes { row, column, .. } = planes;
     let (size, per_line) = (size_of::<C>(), LINE / size_of::<C>());
@@ -43,7 +47,11 @@ pub(super) unsafe fn try_transpose<C: Pod>(planes: Planes<'_>) -> bool {
 }
 
 /// Reads a line from each of [`TILE_LINES`] rows at a time.
-#[apply(multiversioned!)]
+///
+/// # Safety
+///
+/// As for [`try_transpose`], for one plane of the shape for which it chooses this function.
+#[multiversioned]
 unsafe fn transpose_large<C: Pod>(
     start: Cursor,
     row: Walk,
@@ -83,7 +91,11 @@ unsafe fn transpose_large<C: Pod>(
 }
 
 /// Reads two lines from every row at a time.
-#[apply(multiversioned!)]
+///
+/// # Safety
+///
+/// As for [`try_transpose`], for one plane of the shape for which it chooses this function.
+#[multiversioned]
 unsafe fn transpose_few_rows<C: Pod>(
     start: Cursor,
     row: Walk,
@@ -109,7 +121,11 @@ unsafe fn transpose_few_rows<C: Pod>(
 }
 
 /// Writes two lines of every row at a time, from short rows that touch.
-#[apply(multiversioned!)]
+///
+/// # Safety
+///
+/// As for [`try_transpose`], for one plane of the shape for which it chooses this function.
+#[multiversioned]
 unsafe fn transpose_few_columns<C: Pod>(
     start: Cursor,
     row: Walk,
@@ -132,7 +148,11 @@ unsafe fn transpose_few_columns<C: Pod>(
     }
 }
 
-/// Fills a tile with rows of `LINES` lines, which must be valid to read.
+/// Fills a tile with rows of `LINES` lines.
+///
+/// # Safety
+///
+/// As many rows as fill the tile, `pitch` bytes apart from `from` on, must be valid to read.
 #[inline(always)]
 unsafe fn gather<const LINES: usize>(from: *const u8, pitch: isize, tile: &mut [Line]) {
     for (step, lines) in (0..).zip(tile.as_chunks_mut::<LINES>().0) {
@@ -145,7 +165,11 @@ unsafe fn gather<const LINES: usize>(from: *const u8, pitch: isize, tile: &mut [
     }
 }
 
-/// Writes a tile as rows of `width` bytes, which must be valid to write.
+/// Writes a tile as rows of `width` bytes.
+///
+/// # Safety
+///
+/// As many rows as the tile holds, `pitch` bytes apart from `to` on, must be valid to write.
 #[inline(always)]
 unsafe fn scatter(tile: &[Line], width: usize, to: *mut u8, pitch: isize) {
     let bytes: &[u8] = cast_slice(tile);

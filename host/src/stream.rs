@@ -8,10 +8,8 @@
 use std::marker::PhantomData;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use macro_rules_attribute::apply;
-use multiversion::target::match_target;
 
-use crate::{Element, multiversioned};
+use crate::multiversioned;
 
 /// The size of a cache line in bytes.
 pub const LINE: usize = 64;
@@ -42,7 +40,7 @@ impl<'a> Stream<'a> {
 
     /// Like [`copy`](Self::copy), passing each number through `change` on the way.
     #[inline(always)]
-    pub fn map<T: Element>(&self, to: &'a mut [T], from: &[T], change: impl Fn(T) -> T + Copy) {
+    pub fn map<T: Pod>(&self, to: &'a mut [T], from: &[T], change: impl Fn(T) -> T + Copy) {
         assert_eq!(to.len(), from.len());
         let (head, lines, tail) = bytemuck::pod_align_to_mut::<T, Line>(to);
         let (first, rest) = from.split_at(head.len());
@@ -68,9 +66,16 @@ macro_rules! store {
     }};
 }
 
+#[cfg(not(target_arch = "x86_64"))]
+macro_rules! store {
+    ($instruction:ident, $vector:ident, $line:expr, $value:expr) => {
+        $line.clone_from($value)
+    };
+}
+
 /// Each version uses its widest store. An SSE store amid AVX code would stall some processors.
-#[apply(multiversioned!)]
-fn stream_lines<'a, T: Element, F: Fn(T) -> T + Copy>(
+#[multiversioned]
+fn stream_lines<'a, T: Pod, F: Fn(T) -> T + Copy>(
     _fence: &Stream<'a>,
     lines: &'a mut [Line],
     from: &[T],
@@ -84,11 +89,10 @@ fn stream_lines<'a, T: Element, F: Fn(T) -> T + Copy>(
             piece,
             change,
         );
-        match_target! {
-            "x86_64+avx512f" => store!(_mm512_stream_si512, __m512i, line, &changed),
-            "x86_64+avx2" => store!(_mm256_stream_si256, __m256i, line, &changed),
-            "x86_64+sse2" => store!(_mm_stream_si128, __m128i, line, &changed),
-            _ => line.clone_from(&changed),
+        per_instruction_set! {
+            avx512 => store!(_mm512_stream_si512, __m512i, line, &changed),
+            avx2 => store!(_mm256_stream_si256, __m256i, line, &changed),
+            baseline => store!(_mm_stream_si128, __m128i, line, &changed),
         };
     }
 }
@@ -129,7 +133,7 @@ pub fn prefetch_after(bytes: &[u8]) {
 
 /// Starts loading the cache line at an address, which may be any.
 #[inline(always)]
-pub(crate) fn prefetch_line(_address: *const u8) {
+pub fn prefetch_line(_address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing and cannot fault.
     unsafe {

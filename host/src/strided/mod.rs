@@ -18,17 +18,17 @@ use ndarray::{
 };
 
 use crate::Threads;
-pub(crate) use copy::copy_bytes;
-pub(crate) use order::{PIECE_BYTES, memory_order, ordered_like, shortest_pack, transposed_axis};
-pub(crate) use pack::{pack, pack_each};
+pub use copy::copy_bytes;
+pub use order::{PIECE_BYTES, memory_order, ordered_like, shortest_pack, transposed_axis};
+pub use pack::{pack, pack_each};
 
 /// Copies between arrays of one shape and any strides.
-pub(crate) fn copy<T: Pod>(threads: &Threads, to: ArrayViewMutD<'_, T>, from: ArrayViewD<'_, T>) {
+pub fn copy<T: Pod>(threads: &Threads, to: ArrayViewMutD<'_, T>, from: ArrayViewD<'_, T>) {
     copy_bytes(threads, bytes_mut(to), bytes(&from));
 }
 
 /// Erases the item type of a view.
-pub(crate) fn bytes<'a, T: Pod, D: Dimension>(view: &ArrayView<'a, T, D>) -> ArrayViewD<'a, u8> {
+pub fn bytes<'a, T: Pod, D: Dimension>(view: &ArrayView<'a, T, D>) -> ArrayViewD<'a, u8> {
     let (shape, lowest) = byte_layout(view.shape(), view.strides(), size_of::<T>());
     // SAFETY: these are the bytes of the items, which are borrowed for 'a and have no padding.
     let mut erased = unsafe {
@@ -39,7 +39,7 @@ pub(crate) fn bytes<'a, T: Pod, D: Dimension>(view: &ArrayView<'a, T, D>) -> Arr
 }
 
 /// Erases the item type of a mutable view.
-pub(crate) fn bytes_mut<'a, T: Pod, D: Dimension>(
+pub fn bytes_mut<'a, T: Pod, D: Dimension>(
     mut view: ArrayViewMut<'a, T, D>,
 ) -> ArrayViewMutD<'a, u8> {
     let (shape, lowest) = byte_layout(view.shape(), view.strides(), size_of::<T>());

@@ -35,9 +35,6 @@ impl Cursor {
 
 /// Planes of cells. A `row` is written closest together, and a `column` is read closest together,
 /// unless a row is.
-///
-/// The functions that copy planes are unsafe: every cell must be valid to write on one side and to
-/// read on the other, and the sides must not overlap.
 #[derive(Clone, Copy)]
 pub(super) struct Planes<'a> {
     pub(super) start: Cursor,

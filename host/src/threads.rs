@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use rayon::{Scope, ThreadPool};
 
-use crate::Result;
+use crate::{Result, in_standard_float_mode};
 
 /// How long a caller with nothing left to do polls before it sleeps: about the cost of waking it.
 const POLLING: Duration = Duration::from_micros(100);
@@ -18,10 +18,11 @@ const POLLING: Duration = Duration::from_micros(100);
 /// How many threads each one wakes.
 const FAN_OUT: usize = 2;
 
-/// The host threads that work on a call: the caller's, and some of a rayon pool's.
+/// The host threads that work on a call: the caller's, and some of a rayon pool's. The pool's
+/// compute in the standard float mode, whatever mode they were started with.
 ///
 /// ```
-/// let squares = isokern_core::Threads::CURRENT.map(0..4, |task| task * task);
+/// let squares = isokern_host::Threads::CURRENT.map(0..4, |task| task * task);
 /// assert_eq!(squares, [0, 1, 4, 9]);
 /// ```
 #[derive(Clone, Debug)]
@@ -130,23 +131,23 @@ impl Threads {
 
     /// Runs `worker` on the calling thread and on others, `most` threads in all at most.
     fn run(&self, most: usize, worker: &(dyn Fn() + Sync)) {
-        let crew = Crew {
+        let workers = Workers {
             worker,
             size: most.min(self.count()),
             busy: AtomicUsize::new(0),
             out_of_tasks: AtomicBool::new(false),
         };
         match &self.pool {
-            _ if crew.size == 1 => worker(),
-            Some(pool) => pool.in_place_scope(|scope| crew.lead(scope)),
-            None => rayon::in_place_scope(|scope| crew.lead(scope)),
+            _ if workers.size == 1 => worker(),
+            Some(pool) => pool.in_place_scope(|scope| workers.lead(scope)),
+            None => rayon::in_place_scope(|scope| workers.lead(scope)),
         }
     }
 }
 
 /// The threads of one call. They wake each other as a tree, since each wake-up takes a system call,
 /// and they stop doing so once the tasks have run out, since the caller waits for all that are woken.
-struct Crew<'w> {
+struct Workers<'w> {
     /// Returns when no task is left to start.
     worker: &'w (dyn Fn() + Sync),
     size: usize,
@@ -155,7 +156,7 @@ struct Crew<'w> {
     out_of_tasks: AtomicBool,
 }
 
-impl Crew<'_> {
+impl Workers<'_> {
     fn lead<'s>(&'s self, scope: &Scope<'s>) {
         self.work(scope, 0);
         // A pool's own thread needs no polling: it takes other work, perhaps these very spawns.
@@ -178,7 +179,7 @@ impl Crew<'_> {
                 self.busy.fetch_sub(1, Relaxed);
             });
         }
-        (self.worker)();
+        in_standard_float_mode(self.worker);
         self.out_of_tasks.store(true, Relaxed);
     }
 }

@@ -6,7 +6,7 @@ use super::copy_bytes;
 use crate::Threads;
 
 /// Fills `to` with the bytes of `view` from the position `start` on.
-pub(crate) fn pack(threads: &Threads, view: ArrayViewD<'_, u8>, start: usize, to: &mut [u8]) {
+pub fn pack(threads: &Threads, view: ArrayViewD<'_, u8>, start: usize, to: &mut [u8]) {
     let len = to.len();
     Packer {
         threads,
@@ -16,7 +16,7 @@ pub(crate) fn pack(threads: &Threads, view: ArrayViewD<'_, u8>, start: usize, to
 }
 
 /// Like [`pack`], for each subview along the first axis, into equal parts of `to`.
-pub(crate) fn pack_each(view: ArrayViewD<'_, u8>, start: usize, to: &mut [u8]) {
+pub fn pack_each(view: ArrayViewD<'_, u8>, start: usize, to: &mut [u8]) {
     let (threads, pitch) = (Threads::CALLER, to.len() / view.len_of(Axis(0)));
     Packer { threads, pitch }.pack(view, 1, start, pitch, to);
 }

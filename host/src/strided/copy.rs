@@ -4,7 +4,6 @@
 //! sides. The two axes along which cells are closest form a plane, and plain loops walk the rest.
 
 use bytemuck::Pod;
-use macro_rules_attribute::apply;
 use ndarray::{ArrayViewD, ArrayViewMutD, Axis};
 
 use super::transpose::try_transpose;
@@ -27,7 +26,7 @@ const SHUFFLED: isize = 4;
 type Task<'t, 'f> = (ArrayViewMutD<'t, u8>, ArrayViewD<'f, u8>);
 
 /// Copies between erased views of one shape.
-pub(crate) fn copy_bytes(threads: &Threads, to: ArrayViewMutD<'_, u8>, from: ArrayViewD<'_, u8>) {
+pub fn copy_bytes(threads: &Threads, to: ArrayViewMutD<'_, u8>, from: ArrayViewD<'_, u8>) {
     assert_eq!(to.shape(), from.shape());
     if to.len() <= TASK_BYTES || threads.count() == 1 {
         return copy_task((to, from));
@@ -154,6 +153,11 @@ fn for_each_run(planes: Planes<'_>, visit: &dyn Fn(Cursor, Walk)) {
 }
 
 /// Copies planes whose cells are of type `C`.
+///
+/// # Safety
+///
+/// Every cell must be valid to read on one side and to write on the other, and the sides must not
+/// overlap.
 unsafe fn copy_numbers<C: Pod>(planes: Planes<'_>) {
     let is_shuffled = (0..=SHUFFLED * size_of::<C>() as isize).contains(&planes.row.from);
     // SAFETY: the caller's planes, or the runs that make them up.
@@ -165,7 +169,11 @@ unsafe fn copy_numbers<C: Pod>(planes: Planes<'_>) {
 }
 
 /// Copies one run. The compiler turns the usual strides into shuffles, once they are constants.
-#[apply(multiversioned!)]
+///
+/// # Safety
+///
+/// As for [`copy_numbers`], for the cells of the run.
+#[multiversioned]
 unsafe fn copy_run<C: Copy>(start: Cursor, along: Walk) {
     let size = size_of::<C>() as isize;
     macro_rules! run {
@@ -188,7 +196,11 @@ unsafe fn copy_run<C: Copy>(start: Cursor, along: Walk) {
 }
 
 /// Copies a run of cells of any size in moves that overlap, which cost far less than calls.
-#[apply(multiversioned!)]
+///
+/// # Safety
+///
+/// As for [`copy_numbers`], for cells of `cell` bytes, which is at least 2.
+#[multiversioned]
 unsafe fn copy_cells(start: Cursor, along: Walk, cell: usize) {
     macro_rules! ends {
         ($size:literal) => {
@@ -225,7 +237,11 @@ unsafe fn copy_cells(start: Cursor, along: Walk, cell: usize) {
     }
 }
 
-/// Copies a `C`, which must be valid to read and to write but need not be aligned.
+/// Copies a `C`, which need not be aligned.
+///
+/// # Safety
+///
+/// `from` must be valid to read and `to` to write for the size of a `C`.
 #[inline(always)]
 unsafe fn copy_one<C: Copy>(to: *mut u8, from: *const u8) {
     // SAFETY: the caller's promise.

@@ -16,10 +16,10 @@ use crate::{Result, lock, zeroed};
 /// a block in or out, so a pool is safe to use from inside rayon. Clones share their blocks.
 ///
 /// ```
-/// let pool = isokern_core::Pool::new(1 << 20);
+/// let pool = isokern_host::Pool::new(1 << 20);
 /// let first = pool.scratch::<f32>(1000)?.as_ptr();
 /// assert_eq!(pool.scratch::<f32>(900)?.as_ptr(), first);
-/// # Ok::<(), isokern_core::Error>(())
+/// # Ok::<(), isokern_host::Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Pool(Arc<Mutex<Idle>>);
@@ -82,12 +82,12 @@ impl Pool {
     }
 
     /// Lends a vector of exactly `len` arbitrary values.
-    pub(crate) fn vec<T: Pod + Send + Sync>(&self, len: usize) -> Result<Lease<Vec<T>>> {
+    pub fn vec<T: Pod + Send + Sync>(&self, len: usize) -> Result<Lease<Vec<T>>> {
         self.vec_or(len, &mut zeroed)
     }
 
     /// Like [`vec`](Self::vec), with a way to make a new one of some length.
-    pub(crate) fn vec_or<T: Pod + Send + Sync>(
+    pub fn vec_or<T: Pod + Send + Sync>(
         &self,
         len: usize,
         make: &mut dyn FnMut(usize) -> Result<Vec<T>>,

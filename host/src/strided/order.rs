@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use ndarray::{ArrayViewD, Axis, Dimension, IxDyn};
 
 /// Memory delivers shorter pieces at a fraction of its speed.
-pub(crate) const PIECE_BYTES: usize = 512;
+pub const PIECE_BYTES: usize = 512;
 
 /// The axes that are stepped along.
 fn moving_axes(view: &ArrayViewD<'_, u8>) -> impl Iterator<Item = usize> {
@@ -18,13 +18,13 @@ fn fastest_axis(view: &ArrayViewD<'_, u8>) -> Option<usize> {
     moving_axes(view).min_by_key(|&axis| (view.strides()[axis].unsigned_abs(), Reverse(axis)))
 }
 
-/// The [`fastest_axis`], if it is not the last that is stepped along.
-pub(crate) fn transposed_axis(view: &ArrayViewD<'_, u8>) -> Option<usize> {
+/// The axis along which items are closest, if it is not the last that is stepped along.
+pub fn transposed_axis(view: &ArrayViewD<'_, u8>) -> Option<usize> {
     fastest_axis(view).filter(|&fastest| moving_axes(view).any(|axis| axis > fastest))
 }
 
 /// How many bytes to pack at a time, so that the view is read in long enough pieces.
-pub(crate) fn shortest_pack(view: &ArrayViewD<'_, u8>) -> usize {
+pub fn shortest_pack(view: &ArrayViewD<'_, u8>) -> usize {
     transposed_axis(view).map_or(1, |axis| {
         let steps = PIECE_BYTES.div_ceil(view.strides()[axis].unsigned_abs());
         steps.min(view.shape()[axis]) * view.shape()[axis + 1..].iter().product::<usize>()
@@ -32,7 +32,7 @@ pub(crate) fn shortest_pack(view: &ArrayViewD<'_, u8>) -> usize {
 }
 
 /// The axes from the slowest in memory to the fastest, and then the item's axis.
-pub(crate) fn memory_order(view: &ArrayViewD<'_, u8>) -> IxDyn {
+pub fn memory_order(view: &ArrayViewD<'_, u8>) -> IxDyn {
     let mut axes = view.raw_dim();
     for (axis, slot) in axes.slice_mut().iter_mut().enumerate() {
         *slot = axis;
@@ -43,8 +43,9 @@ pub(crate) fn memory_order(view: &ArrayViewD<'_, u8>) -> IxDyn {
     axes
 }
 
-/// Turns and permutes the axes of `view` as would put those of `guide` in memory's order.
-pub(crate) fn ordered_like<'a>(
+/// Finds the flips and the permutation that make `guide`'s strides positive and falling, and applies
+/// them to `view`.
+pub fn ordered_like<'a>(
     mut view: ArrayViewD<'a, u8>,
     guide: &ArrayViewD<'_, u8>,
 ) -> ArrayViewD<'a, u8> {

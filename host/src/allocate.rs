@@ -11,9 +11,9 @@ use crate::{Error, Result, Threads};
 /// Allocates `len` zeros, or returns [`Error::OutOfMemory`] where `vec!` would abort.
 ///
 /// ```
-/// assert_eq!(isokern_core::zeroed::<u16>(3)?, [0, 0, 0]);
-/// assert!(isokern_core::zeroed::<u16>(usize::MAX).is_err());
-/// # Ok::<(), isokern_core::Error>(())
+/// assert_eq!(isokern_host::zeroed::<u16>(3)?, [0, 0, 0]);
+/// assert!(isokern_host::zeroed::<u16>(usize::MAX).is_err());
+/// # Ok::<(), isokern_host::Error>(())
 /// ```
 pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
     let vec = bytemuck::allocation::try_zeroed_vec(len).map_err(|()| exhausted::<T>(len))?;
@@ -26,7 +26,7 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Result<Vec<T>> {
 ///
 /// An allocator maps new pages for a large block, which cost nothing yet. It takes a smaller one
 /// from its heap and clears it on one thread, which takes longer than many threads need to fill it.
-pub(crate) fn zeroed_on<T: Zeroable + Send>(threads: &Threads, len: usize) -> Result<Vec<T>> {
+pub fn zeroed_on<T: Zeroable + Send>(threads: &Threads, len: usize) -> Result<Vec<T>> {
     /// From where threads pay to where glibc stops using its heap.
     const SHARED_BYTES: Range<usize> = 2 << 20..32 << 20;
 

@@ -1,0 +1,31 @@
+//! What a job may carry only if its backend says so.
+
+/// Something that a job can ask for beyond the basic contract. See
+/// [`Backend::supports`](crate::Backend::supports).
+///
+/// A backend that does not know of a feature would ignore it and return a wrong value, so none
+/// arrives unasked. Match the ones that you implement, and answer `false` for the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Feature {
+    /// Several frames in one job, each below the one before. Without it `Device` loops over them.
+    Batches,
+    /// Reductions along axes with a mask, a valid range or moments.
+    AxisStats,
+    /// Float moments of elements that are first scaled by a power of two.
+    ScaledMoments,
+    /// Corners of a colour image.
+    Color,
+    /// Corners of a float image that is first scaled by a power of two.
+    ScaledImages,
+    /// Corners with a quota for each cell of a grid.
+    Cells,
+    /// Peaks and sparse matrices with a threshold or a fill for each pixel, or with a valid range.
+    PixelThresholds,
+    /// Wavelets whose steps reach further than a neighbour, or whose edges are periodic.
+    WaveletFamilies,
+    /// Wavelet transforms along other axes than the last two.
+    WaveletAxes,
+    /// An inverse wavelet transform that shrinks each band as it reads it.
+    Shrinking,
+}
