@@ -1,13 +1,18 @@
-//! A file's bytes on their way from and to the disk, through gzip or bzip2 where it has them.
+//! Whole files of any format, on their way from and to the disk, through gzip or bzip2.
+//!
+//! A read may wait for a slow disk or a pipe, so none runs on a rayon pool that the caller is not
+//! already part of.
 
 use std::borrow::{Borrow, Cow};
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bzip2::{bufread::MultiBzDecoder, write::BzEncoder};
 use flate2::{bufread::MultiGzDecoder, write::GzEncoder};
 use isokern_core::{Error, Result, zeroed};
+
+use tempfile::NamedTempFile;
 
 use crate::md5::Prefix;
 
@@ -89,7 +94,9 @@ pub(crate) fn load(path: &Path, hash: Option<Hash>) -> Result<(Vec<u8>, Option<P
     let failed = |cause| io_error(path, cause);
     let file = File::open(path).map_err(failed)?;
     let reader = Reader::of_file(&file, path).map_err(failed)?;
+    // A caller in a pool has chosen its threads itself.
     if reader.size >= 2 * PIECE_BYTES
+        && rayon::current_thread_index().is_none()
         && let Some(loaded) = load_in_pieces(&file, reader.size, hash)
     {
         return Ok(loaded);
@@ -104,26 +111,41 @@ fn load_in_pieces(
     size: usize,
     hash: Option<Hash>,
 ) -> Option<(Vec<u8>, Option<Prefix>)> {
-    use rayon::prelude::*;
     use std::os::unix::fs::FileExt;
+    use std::sync::{LazyLock, Mutex};
+    use std::thread;
+
+    use isokern_host::lock;
 
     /// Reading from the system's cache is at least this many times as fast as hashing.
     const READ_SPEED: usize = 6;
+    /// With more, starting a thread costs more than its share of a frame.
+    const MOST_READERS: usize = 6;
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
 
-    let mut start = zeroed(hash.map_or(0, |_| size / READ_SPEED)).ok()?;
-    file.read_exact_at(&mut start, 0).ok()?;
+    let mut bytes = zeroed(size).ok()?;
+    let (start, rest) = bytes.split_at_mut(hash.map_or(0, |_| size / READ_SPEED));
+    let offsets = (start.len() as u64..).step_by(PIECE_BYTES);
+    let pieces = Mutex::new(rest.chunks_mut(PIECE_BYTES).zip(offsets));
     let read_on = || {
-        let mut bytes = zeroed(size).ok()?;
-        let (known, rest) = bytes.split_at_mut(start.len());
-        known.copy_from_slice(&start);
-        (rest.par_chunks_mut(PIECE_BYTES).enumerate()).try_for_each(|(index, piece)| {
-            file.read_exact_at(piece, (start.len() + index * PIECE_BYTES) as u64)
-                .ok()
-        })?;
-        Some(bytes)
+        std::iter::from_fn(|| lock(&pieces).next())
+            .all(|(piece, offset)| file.read_exact_at(piece, offset).is_ok())
     };
-    let (hashed, bytes) = rayon::join(|| hash?(&start), read_on);
-    Some((bytes?, hashed))
+    let (hashed, whole) = thread::scope(|scope| {
+        // If the system refuses a thread, the others read its share.
+        let helpers: Vec<_> = (1..MOST_READERS.min(*CORES).min(size / PIECE_BYTES))
+            .map_while(|_| thread::Builder::new().spawn_scoped(scope, read_on).ok())
+            .collect();
+        let started = file.read_exact_at(start, 0).is_ok();
+        let hashed = hash.and_then(|hash| hash(start));
+        let joined = |helper: thread::ScopedJoinHandle<_>| helper.join().unwrap_or(false);
+        (
+            hashed,
+            started && read_on() && helpers.into_iter().all(joined),
+        )
+    });
+    whole.then_some((bytes, hashed))
 }
 
 /// Other systems cannot read at an offset without moving the file's position.
@@ -132,69 +154,148 @@ fn load_in_pieces(_: &File, _: usize, _: Option<Hash>) -> Option<(Vec<u8>, Optio
     None
 }
 
-/// The contents of a file that is already in memory.
-pub(crate) fn decompressed(file: &[u8]) -> Result<Cow<'_, [u8]>> {
-    if Packing::of(file).is_none() {
+/// The contents of a file that is in memory: its own bytes, unless they are gzip or bzip2.
+pub fn decompressed(file: &[u8]) -> Result<Cow<'_, [u8]>> {
+    if !is_packed(file) {
         return Ok(file.into());
     }
+    // Past the largest limit, `unpack` gives an error and not `None`.
+    Ok(unpack(file, usize::MAX)?.unwrap_or_default().into())
+}
+
+/// Whether a file that starts with these bytes is gzip or bzip2.
+pub fn is_packed(start: &[u8]) -> bool {
+    Packing::of(start).is_some()
+}
+
+/// Decompresses a file in memory, or gives `None` as soon as that passes `limit` bytes.
+pub fn unpack(file: &[u8], limit: usize) -> Result<Option<Vec<u8>>> {
     let unnamed = Path::new("");
-    let reader = Reader::new(file, unnamed, 0).map_err(|cause| io_error(unnamed, cause))?;
-    reader.read_all(Vec::new()).map(Cow::from)
+    let mut reader = Reader::new(file, unnamed, 0).map_err(|cause| io_error(unnamed, cause))?;
+    let mut contents = Vec::new();
+    reader.read_more(&mut contents, limit.saturating_add(1))?;
+    Ok((contents.len() <= limit).then_some(contents))
 }
 
-/// Replaces a file with some bytes, compressed if its extension asks for that.
-pub(crate) fn save(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace_file(path, |file| {
-        match Packing::for_name(path) {
-            Some(Packing::Gzip) => {
-                let mut encoder = GzEncoder::new(&*file, flate2::Compression::default());
-                encoder.write_all(bytes)?;
-                encoder.finish()?;
-            }
-            Some(Packing::Bzip2) => {
-                let mut encoder = BzEncoder::new(&*file, bzip2::Compression::default());
-                encoder.write_all(bytes)?;
-                encoder.finish()?;
-            }
-            None => file.write_all(bytes)?,
-        }
-        // The new file may replace the only copy of a frame, so it must outlive a power cut.
-        match file.metadata()?.is_file() {
-            true => file.sync_all(),
-            false => Ok(()),
-        }
-    })
-}
-
-/// Has `write` fill a new file, which takes the place of `path` only once it is whole.
+/// A file that takes the place of a path only once it is whole. Dropping it leaves no trace.
 ///
-/// A symbolic link is followed. A file that exists must be writable, and keeps its permissions. A
-/// device or a pipe cannot be replaced, so it is written to.
-pub fn replace_file(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-    let replace = || {
+/// A symbolic link is followed, whether or not its target exists. A file that exists must be
+/// writable, and keeps its permissions. A device or a pipe cannot be replaced, so it is written to.
+#[derive(Debug)]
+pub struct NewFile {
+    /// As the caller gave it.
+    path: PathBuf,
+    place: Place,
+}
+
+#[derive(Debug)]
+enum Place {
+    Direct(File),
+    Temporary {
+        file: NamedTempFile,
+        target: PathBuf,
+    },
+}
+
+impl NewFile {
+    /// Starts a file, empty and under a hidden name beside `path`.
+    pub fn create(path: &Path) -> Result<Self> {
+        let place = Place::open(path).map_err(|cause| io_error(path, cause))?;
+        let path = path.to_owned();
+        Ok(Self { path, place })
+    }
+
+    /// The file to write to.
+    pub fn file(&mut self) -> &mut File {
+        match &mut self.place {
+            Place::Direct(file) => file,
+            Place::Temporary { file, .. } => file.as_file_mut(),
+        }
+    }
+
+    /// The hidden name, which a program that handles signals should remove before it ends.
+    pub fn temporary_path(&self) -> Option<&Path> {
+        match &self.place {
+            Place::Direct(_) => None,
+            Place::Temporary { file, .. } => Some(file.path()),
+        }
+    }
+
+    /// Gives the file its name.
+    pub fn finish(self) -> Result<()> {
+        if let Place::Temporary { file, target } = self.place {
+            (file.persist(target)).map_err(|failure| io_error(&self.path, failure.error))?;
+        }
+        Ok(())
+    }
+
+    /// Writes all the contents, packed if the name ends in `.gz` or `.bz2`, and waits for the disk
+    /// before it [`finish`](Self::finish)es: the file may replace the only copy of a frame.
+    pub fn finish_with(mut self, contents: &[u8]) -> Result<()> {
+        let packing = Packing::for_name(&self.path);
+        write_durably(self.file(), packing, contents)
+            .map_err(|cause| io_error(&self.path, cause))?;
+        self.finish()
+    }
+}
+
+impl Place {
+    fn open(path: &Path) -> io::Result<Self> {
         let permissions = match File::options().write(true).open(path) {
-            Ok(mut old) => match old.metadata()? {
+            Ok(old) => match old.metadata()? {
                 metadata if metadata.is_file() => Some(metadata.permissions()),
-                _ => return write(&mut old),
+                _ => return Ok(Self::Direct(old)),
             },
             Err(cause) if cause.kind() == ErrorKind::NotFound => None,
             Err(cause) => return Err(cause),
         };
-        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let mut new = tempfile::Builder::new()
+        let target = destination(path)?;
+        let file = tempfile::Builder::new()
             .prefix(".isokern-")
             // Not the builder's own way to create it, which lets only the owner read.
             .make_in(target.parent().unwrap_or(&target), |path| {
                 File::create_new(path)
             })?;
         if let Some(permissions) = permissions {
-            new.as_file().set_permissions(permissions)?;
+            file.as_file().set_permissions(permissions)?;
         }
-        write(new.as_file_mut())?;
-        new.persist(&target)?;
-        Ok(())
-    };
-    replace().map_err(|cause| io_error(path, cause))
+        Ok(Self::Temporary { file, target })
+    }
+}
+
+/// The file that writing to `path` makes or replaces, past links and dots. Its folder must exist.
+pub fn destination(path: &Path) -> io::Result<PathBuf> {
+    match path.canonicalize() {
+        // A circle of links gives another error, so this ends.
+        Err(cause) if cause.kind() == ErrorKind::NotFound => {
+            let folder = path.with_file_name(".").canonicalize()?;
+            match fs::read_link(path) {
+                Ok(link) => destination(&folder.join(link)),
+                Err(_) => Ok(folder.join(path.file_name().ok_or(cause)?)),
+            }
+        }
+        outcome => outcome,
+    }
+}
+
+fn write_durably(mut file: &File, packing: Option<Packing>, bytes: &[u8]) -> io::Result<()> {
+    match packing {
+        Some(Packing::Gzip) => {
+            let mut encoder = GzEncoder::new(file, flate2::Compression::default());
+            encoder.write_all(bytes)?;
+            encoder.finish()?;
+        }
+        Some(Packing::Bzip2) => {
+            let mut encoder = BzEncoder::new(file, bzip2::Compression::default());
+            encoder.write_all(bytes)?;
+            encoder.finish()?;
+        }
+        None => file.write_all(bytes)?,
+    }
+    match file.metadata()?.is_file() {
+        true => file.sync_all(),
+        false => Ok(()),
+    }
 }
 
 enum Packing {

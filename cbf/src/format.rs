@@ -39,9 +39,6 @@ impl Format {
                 format!("X-Binary-Number-of-Elements is {stated}")
             }
             _ if pixels == 0 => "an image needs at least one".into(),
-            (Compression::ByteOffset, _) if element.is_float() => {
-                format!("byte offset cannot hold {element}")
-            }
             (Compression::ByteOffset, _) if pixels > bytes => {
                 format!("{bytes} compressed bytes cannot hold that many")
             }
@@ -76,7 +73,7 @@ fn compression(fields: &Fields, header: &Header) -> Result<Compression> {
     }
 }
 
-fn element(fields: &Fields, header: &Header) -> Result<ElementType> {
+pub(crate) fn element(fields: &Fields, header: &Header) -> Result<ElementType> {
     let name = fields.get("X-Binary-Element-Type").map(Cow::from);
     let Some(name) = name.or_else(|| header.get("_array_structure.encoding_type")) else {
         // The imgCIF dictionary's default.

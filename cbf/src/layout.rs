@@ -48,12 +48,11 @@ pub(crate) fn split(file: &[u8]) -> Result<(Header, Vec<Extent>)> {
     Ok((Header::from_bytes(text), sections))
 }
 
-/// The text before the first section, if the start of a file reaches that far.
-pub(crate) fn leading_text(start: &[u8]) -> Option<Header> {
-    let mut text = Vec::new();
-    Cursor::new(start)
-        .copy_text(&mut text)
-        .then(|| Header::from_bytes(text))
+/// The text before the first section, if the start of a file reaches that far, and the section's
+/// fields, if it has all of those too.
+pub(crate) fn leading_text(start: &[u8]) -> Option<(Header, Option<Fields>)> {
+    let (mut cursor, mut text) = (Cursor::new(start), Vec::new());
+    (cursor.copy_text(&mut text)).then(|| (Header::from_bytes(text), cursor.fields().ok()))
 }
 
 /// As much of the first section's data as the start of a file has, if that is binary and has an MD5.
@@ -202,6 +201,11 @@ fn ends_in_a_boundary(text: &[u8]) -> bool {
 
 /// Tells a header without an image from a cut file, and from a file of another kind.
 fn check_lone_header(text: &[u8]) -> Result<()> {
+    if text.starts_with(b"\x89HDF") {
+        return Err(Error::Corrupt(
+            "not a CBF file but HDF5, which isokern does not parse: read it with h5py".into(),
+        ));
+    }
     let start = text.trim_ascii_start();
     let openings = ["#", "_", "data_", "loop_"];
     if !start.is_empty() && !openings.iter().any(|word| starts_with(start, word)) {

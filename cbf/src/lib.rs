@@ -19,11 +19,12 @@
 //!
 //! A file is CIF text, its [`Header`], in which each array is a binary [`Section`]. [`read()`] gives
 //! the first array, [`read_header`] the text alone, and [`Cbf`] everything else. A [`Stack`] sums
-//! a series. Pixels are decoded and encoded on the device that is passed in. Large files, checksums
-//! and the frames of a series use the rayon pool that the call comes from.
+//! a series. Pixels are decoded and encoded on the device that is passed in. Checksums use the
+//! rayon pool that the call comes from.
+
+pub mod disk;
 
 mod cif;
-mod disk;
 mod format;
 mod header;
 mod layout;
@@ -36,11 +37,9 @@ mod stack;
 mod write;
 
 pub use disk::MAX_DECOMPRESSED_BYTES;
-#[doc(hidden)]
-pub use disk::replace_file;
 pub use header::Header;
 pub use pilatus::Pilatus;
 pub use read::{Cbf, Image, read, read_header};
-pub use section::Section;
+pub use section::{Section, check_md5s};
 pub use stack::{FrameStats, Stack, StackOptions};
 pub use write::{WriteOptions, to_bytes, write};

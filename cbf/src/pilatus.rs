@@ -1,7 +1,48 @@
 //! The `# Key value unit` lines that Pilatus and Eiger detectors write.
 
-/// The values of the Pilatus keys in a [`Header`](crate::Header). A key that is missing, or whose
-/// value is not a number, is `None`.
+use isokern_host::in_standard_float_mode;
+
+/// The spellings of a kind of unit. A value in one is `value * multiplier / divisor` in the field's
+/// own: dividing by a power of ten, unlike multiplying by its reciprocal, rounds once.
+type Units = &'static [(&'static [&'static str], f64, f64)];
+
+const SECONDS: Units = &[
+    (&["s", "sec", "secs", "second", "seconds"], 1.0, 1.0),
+    (&["ms", "msec"], 1.0, 1e3),
+    (&["us", "usec", "µs", "μs"], 1.0, 1e6),
+    (&["ns", "nsec"], 1.0, 1e9),
+    (&["min"], 60.0, 1.0),
+];
+const METRES: Units = &[
+    (&["m", "meter", "meters", "metre", "metres"], 1.0, 1.0),
+    (&["cm"], 1.0, 1e2),
+    (&["mm"], 1.0, 1e3),
+    (&["um", "µm", "μm", "micron", "microns"], 1.0, 1e6),
+    (&["nm"], 1.0, 1e9),
+];
+/// The last spelling of the first is a Latin-1 `Å`, read as UTF-8.
+const ANGSTROMS: Units = &[
+    (
+        &["a", "å", "ang", "angstrom", "angstroms", "\u{fffd}"],
+        1.0,
+        1.0,
+    ),
+    (&["pm"], 1.0, 1e2),
+    (&["nm"], 10.0, 1.0),
+    (&["m"], 1e10, 1.0),
+];
+const DEGREES: Units = &[
+    (&["deg", "degree", "degrees", "°", "\u{fffd}"], 1.0, 1.0),
+    (&["mdeg"], 1.0, 1e3),
+    (&["rad"], 180.0, std::f64::consts::PI),
+    (&["mrad"], 0.18, std::f64::consts::PI),
+];
+const PIXELS: Units = &[(&["pixel", "pixels", "pix", "px"], 1.0, 1.0)];
+/// For a value that is taken as it is, whatever follows it.
+const ANY: Units = &[];
+
+/// The values of the Pilatus keys in a [`Header`](crate::Header). Each is converted from the
+/// file's unit. A key that is missing, whose value is not a number or whose unit is unknown is `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
@@ -51,27 +92,31 @@ impl Pilatus {
                 .filter(|(key, _)| key.eq_ignore_ascii_case(wanted));
             lines.map(|&(_, value)| value)
         };
-        let one = |key| values(key).find_map(numbers).map(|[number]| number);
-        let two = |key| values(key).find_map(numbers);
-        Self {
+        let one = |key, units| Some(values(key).find_map(|text| numbers::<1>(text, units))?[0]);
+        let two = |key, units| values(key).find_map(|text| numbers::<2>(text, units));
+        let beam_in_metres = || {
+            let ([x, y], [width, height]) = (two("Beam_xy", METRES)?, two("Pixel_size", METRES)?);
+            Some([x / width, y / height])
+        };
+        in_standard_float_mode(|| Self {
             detector: values("Detector").next().map(str::to_owned),
-            pixel_size: two("Pixel_size"),
-            exposure_time: one("Exposure_time"),
-            exposure_period: one("Exposure_period"),
-            count_cutoff: one("Count_cutoff"),
-            wavelength: one("Wavelength"),
-            detector_distance: one("Detector_distance"),
-            beam_xy: two("Beam_xy"),
-            flux: one("Flux"),
-            start_angle: one("Start_angle"),
-            angle_increment: one("Angle_increment"),
-            detector_2theta: one("Detector_2theta"),
-            alpha: one("Alpha"),
-            kappa: one("Kappa"),
-            phi: one("Phi"),
-            chi: one("Chi"),
-            omega: one("Omega"),
-        }
+            pixel_size: two("Pixel_size", METRES),
+            exposure_time: one("Exposure_time", SECONDS),
+            exposure_period: one("Exposure_period", SECONDS),
+            count_cutoff: one("Count_cutoff", ANY),
+            wavelength: one("Wavelength", ANGSTROMS),
+            detector_distance: one("Detector_distance", METRES),
+            beam_xy: two("Beam_xy", PIXELS).or_else(beam_in_metres),
+            flux: one("Flux", ANY),
+            start_angle: one("Start_angle", DEGREES),
+            angle_increment: one("Angle_increment", DEGREES),
+            detector_2theta: one("Detector_2theta", DEGREES),
+            alpha: one("Alpha", DEGREES),
+            kappa: one("Kappa", DEGREES),
+            phi: one("Phi", DEGREES),
+            chi: one("Chi", DEGREES),
+            omega: one("Omega", DEGREES),
+        })
     }
 }
 
@@ -85,18 +130,32 @@ fn key_and_value(line: &str) -> Option<(&str, &str)> {
     Some((key, value.trim_start_matches(SEPARATORS)))
 }
 
-/// The numbers among a value's words, if there are exactly `N`. Millimetres become metres.
-fn numbers<const N: usize>(value: &str) -> Option<[f64; N]> {
-    let words = || value.split([' ', '\t', '(', ')', ',']);
-    let in_millimetres = words().any(|word| word == "mm");
-    let numbers: Vec<f64> = (words().filter_map(|word| word.parse().ok()))
-        .map(|number: f64| {
-            if in_millimetres {
-                number / 1000.0
-            } else {
-                number
-            }
-        })
-        .collect();
+/// The numbers of a value, if there are exactly `N`. A unit applies to those since the last unit,
+/// as in `75 x 75 um`, and what follows it is a remark.
+fn numbers<const N: usize>(value: &str, units: Units) -> Option<[f64; N]> {
+    let (mut numbers, mut converted) = (Vec::new(), 0);
+    for word in value.split([' ', '\t', '(', ')', '[', ']', ',']) {
+        let (number, unit) = split_number(word);
+        numbers.extend(number);
+        let unit = unit.trim_end_matches('.').to_lowercase();
+        if units.is_empty() || converted == numbers.len() || matches!(&*unit, "" | "x") {
+            continue;
+        }
+        let (_, multiplier, divisor) = units.iter().find(|each| each.0.contains(&&*unit))?;
+        for number in &mut numbers[converted..] {
+            *number = *number * multiplier / divisor;
+        }
+        converted = numbers.len();
+    }
     numbers.try_into().ok()
+}
+
+/// The number that starts a word such as `100ms`, and the rest.
+fn split_number(word: &str) -> (Option<f64>, &str) {
+    let digits = word.trim_end_matches(|char: char| !char.is_ascii_digit());
+    match (word.parse(), digits.parse()) {
+        (Ok(number), _) => (Some(number), ""),
+        (_, Ok(number)) => (Some(number), &word[digits.len()..]),
+        _ => (None, word),
+    }
 }

@@ -9,7 +9,8 @@ use isokern_core::{AnyArray, Device, Error, Result};
 use crate::disk::{self, Reader};
 use crate::layout::{self, Extent};
 use crate::md5::Prefix;
-use crate::{Header, Section};
+use crate::mime::Fields;
+use crate::{Header, Section, format};
 
 /// An array with the header of its file.
 #[derive(Clone, Debug, PartialEq)]
@@ -50,13 +51,20 @@ pub fn read_header(path: impl AsRef<Path>) -> Result<Header> {
     let mut start = Vec::new();
     loop {
         let count = start.len().max(FIRST_BYTES);
-        if reader.read_more(&mut start, count)? == 0 {
-            return Ok(layout::split(&start)?.0);
-        }
-        if let Some(header) = layout::leading_text(&start) {
-            return Ok(header);
+        let at_end = reader.read_more(&mut start, count)? == 0;
+        match layout::leading_text(&start) {
+            Some((header, Some(fields))) => return Ok(describing(header, &fields)),
+            Some((header, None)) if at_end => return Ok(header),
+            None if at_end => return Ok(layout::split(&start)?.0),
+            _ => {}
         }
     }
+}
+
+/// The header with the type of a section's pixels, unless that is one that cannot be read.
+fn describing(header: Header, fields: &Fields) -> Header {
+    let element = format::element(fields, &header).ok();
+    header.with_element(element)
 }
 
 /// A CBF file in memory, with its arrays located but not decoded.
@@ -95,7 +103,10 @@ impl<'a> Cbf<'a> {
     }
 
     fn parse(bytes: Cow<'a, [u8]>) -> Result<Self> {
-        let (header, sections) = layout::split(&bytes)?;
+        let (mut header, sections) = layout::split(&bytes)?;
+        if let Some(first) = sections.first() {
+            header = describing(header, &first.fields);
+        }
         Ok(Self {
             bytes,
             header,

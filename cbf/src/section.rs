@@ -16,7 +16,7 @@ use ndarray::{Array, Dimension, IxDyn};
 use crate::Cbf;
 use crate::format::{Compression, Format};
 use crate::layout::check_data_size;
-use crate::md5::{Digest, Prefix};
+use crate::md5::{self, Digest, Prefix};
 use crate::mime::Fields;
 
 /// From this size up, hashing takes long enough to pay for waking a thread to decode meanwhile.
@@ -61,6 +61,16 @@ impl<'a> Section<'a> {
         &self.format.shape
     }
 
+    /// The compressed bytes, if the array is of integers in byte-offset compression.
+    pub fn byte_offset_stream(&self) -> Option<&[u8]> {
+        let Format {
+            compression,
+            element,
+            ..
+        } = self.format;
+        (compression == Compression::ByteOffset && !element.is_float()).then_some(&self.data)
+    }
+
     /// Decodes the pixels to a host array of their own type.
     pub fn read(&self, device: &Device) -> Result<AnyArray> {
         with_element!(self.format.element, T => Ok(self.decode::<T>(device)?.into_array()?.into()))
@@ -70,11 +80,11 @@ impl<'a> Section<'a> {
     pub fn decode<T: Element>(&self, device: &Device) -> Result<Buffer<T, IxDyn>> {
         self.check_type(T::TYPE)?;
         let shape = IxDyn(&self.format.shape);
-        self.verified(|| match self.format.compression {
-            Compression::ByteOffset => in_either_dialect(|options| {
-                device.decode_byte_offset_with(&*self.data, shape.clone(), options)
+        self.verified(|| match self.byte_offset_stream() {
+            Some(stream) => in_either_dialect(|options| {
+                device.decode_byte_offset_with(stream, shape.clone(), options)
             }),
-            Compression::None { big_endian } => device.upload(&self.unpack(shape, big_endian)?),
+            None => device.upload(&self.unpack(device, shape)?),
         })
     }
 
@@ -93,12 +103,12 @@ impl<'a> Section<'a> {
             )));
         }
         let mut target = output.target();
-        self.verified(|| match self.format.compression {
-            Compression::ByteOffset => in_either_dialect(|options| {
-                device.decode_byte_offset_into(&*self.data, options, &mut target)
+        self.verified(|| match self.byte_offset_stream() {
+            Some(stream) => in_either_dialect(|options| {
+                device.decode_byte_offset_into(stream, options, &mut target)
             }),
-            Compression::None { big_endian } => {
-                let pixels = self.unpack(dim, big_endian)?;
+            None => {
+                let pixels = self.unpack(device, dim)?;
                 match &mut target {
                     Target::Host(view) => view.assign(&pixels),
                     Target::Resident(buffer) => buffer.write(&pixels)?,
@@ -131,14 +141,38 @@ impl<'a> Section<'a> {
         }
     }
 
-    fn unpack<T: Element, D: Dimension>(&self, dim: D, big_endian: bool) -> Result<Array<T, D>> {
+    /// The pixels of an array that is uncompressed, or of floats.
+    fn unpack<T: Element, D: Dimension>(&self, device: &Device, dim: D) -> Result<Array<T, D>> {
         let mut pixels = zeroed::<T>(dim.size())?;
         let bytes: &mut [u8] = cast_slice_mut(&mut pixels);
-        bytes.copy_from_slice(&self.data);
-        if big_endian != cfg!(target_endian = "big") {
-            bytes
-                .chunks_exact_mut(size_of::<T>())
-                .for_each(<[u8]>::reverse);
+        match self.format.compression {
+            Compression::None { big_endian } => {
+                bytes.copy_from_slice(&self.data);
+                if big_endian != cfg!(target_endian = "big") {
+                    (bytes.chunks_exact_mut(size_of::<T>())).for_each(<[u8]>::reverse);
+                }
+            }
+            // CBFlib compresses the bits of floats as integers of the same size.
+            Compression::ByteOffset => in_either_dialect(|options| {
+                let data = &*self.data;
+                match size_of::<T>() {
+                    2 => device.decode_byte_offset_into(
+                        data,
+                        options,
+                        cast_slice_mut::<_, i16>(bytes),
+                    ),
+                    4 => device.decode_byte_offset_into(
+                        data,
+                        options,
+                        cast_slice_mut::<_, i32>(bytes),
+                    ),
+                    _ => device.decode_byte_offset_into(
+                        data,
+                        options,
+                        cast_slice_mut::<_, i64>(bytes),
+                    ),
+                }
+            })?,
         }
         Ok(Array::from_shape_vec(dim, pixels).expect("there is a pixel for each index"))
     }
@@ -151,6 +185,22 @@ impl<'a> Section<'a> {
             ))),
         }
     }
+}
+
+/// Checks the MD5s of many arrays at once on this thread, which is several times faster than one
+/// by one. An array that has none, or whose file was told not to check it, passes.
+pub fn check_md5s(arrays: &[&Section<'_>]) -> Vec<Result<()>> {
+    let hashed = arrays.iter().filter(|array| array.md5.is_some());
+    let messages: Vec<_> = hashed.map(|array| &*array.data).collect();
+    let mut digests = messages.chunks(md5::LANES).flat_map(|batch| match batch {
+        [lone] => vec![md5::digest(lone)],
+        _ => md5::digests(batch),
+    });
+    let mut check = |array: &Section<'_>| match array.md5.and_then(|_| digests.next()) {
+        Some(digest) => array.check_digest(digest),
+        None => Ok(()),
+    };
+    arrays.iter().map(|array| check(array)).collect()
 }
 
 impl fmt::Debug for Section<'_> {

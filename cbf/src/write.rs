@@ -8,11 +8,15 @@ use isokern_core::{AsInput, Device, Element, ElementType, Error, Item as _, Resu
 use ndarray::Dimension;
 
 use crate::cif::{self, Item, is_line_end, starts_with};
+use crate::disk::NewFile;
 use crate::layout::{BOUNDARY, CLOSING_BOUNDARY, MARKER};
 use crate::mime::{DIMENSIONS, element_name};
-use crate::{Header, disk, md5};
+use crate::{Header, md5};
 
 const DATA: &str = "_array_data.data";
+
+/// The zeros after the data, as CBFlib recommends: XDS reads whole blocks of 4096 bytes.
+const PADDING: [u8; 4095] = [0; 4095];
 
 /// The options of [`write()`] and [`to_bytes`].
 #[derive(Clone, Debug, Default)]
@@ -49,7 +53,8 @@ pub fn write<A: AsInput<Item: Element> + ?Sized>(
     pixels: &A,
     options: &WriteOptions,
 ) -> Result<()> {
-    disk::save(path.as_ref(), &to_bytes(device, pixels, options)?)
+    let contents = to_bytes(device, pixels, options)?;
+    NewFile::create(path.as_ref())?.finish_with(&contents)
 }
 
 /// The bytes of the file that [`write()`] makes.
@@ -66,7 +71,7 @@ pub fn to_bytes<A: AsInput<Item: Element> + ?Sized>(
         .encode_byte_offset_with(pixels, &encoding)?
         .to_vec()?;
     let mut file = text(&options.header, A::Item::TYPE)?;
-    append_section(&mut file, A::Item::TYPE, &shape, &data);
+    append_section(&mut file, A::Item::TYPE, &shape, &data)?;
     Ok(file)
 }
 
@@ -160,7 +165,12 @@ fn restated(item: &Item<'_>, element: ElementType) -> Option<String> {
     (old.trim_start_matches("cbf_") != new).then(|| format!("'{new}'"))
 }
 
-fn append_section(file: &mut Vec<u8>, element: ElementType, shape: &[usize], data: &[u8]) {
+fn append_section(
+    file: &mut Vec<u8>,
+    element: ElementType,
+    shape: &[usize],
+    data: &[u8],
+) -> Result<()> {
     let mut lines = vec![
         DATA.into(),
         ";".into(),
@@ -178,11 +188,22 @@ fn append_section(file: &mut Vec<u8>, element: ElementType, shape: &[usize], dat
             shape.iter().product::<usize>()
         ),
     ];
-    let dimensions = DIMENSIONS.iter().zip(shape.iter().rev());
+    // dxtbx insists on a third dimension.
+    let dimensions = DIMENSIONS.iter().zip(shape.iter().rev().chain(&[1]));
     lines.extend(dimensions.map(|(name, len)| format!("{name}: {len}")));
+    lines.push(format!("X-Binary-Size-Padding: {}", PADDING.len()));
     let fields = lines.join("\r\n") + "\r\n\r\n";
     let trailer = format!("\r\n{CLOSING_BOUNDARY}\r\n;\r\n");
-    for part in [fields.as_bytes(), MARKER, data, trailer.as_bytes()] {
-        file.extend(part);
-    }
+    let parts = [
+        fields.as_bytes(),
+        MARKER,
+        data,
+        &PADDING,
+        trailer.as_bytes(),
+    ];
+    let size: usize = parts.iter().map(|part| part.len()).sum();
+    file.try_reserve_exact(size)
+        .map_err(|_| Error::OutOfMemory(format!("cannot allocate {size} bytes of host memory")))?;
+    parts.into_iter().for_each(|part| file.extend(part));
+    Ok(())
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::PathBuf;
 
 use isokern::cbf::{self, Cbf, WriteOptions};
-use isokern::with_element;
+use isokern::{ElementType, with_element};
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyType};
@@ -12,7 +12,7 @@ use pyo3::types::{PyBytes, PyType};
 use crate::Device;
 use crate::array::Array;
 use crate::byte_offset::dialect_named;
-use crate::convert::{Count, detached, exception, plain, record};
+use crate::convert::{Count, Scalar, detached, exception, plain, record};
 use crate::fork::Host;
 use crate::output::Destination;
 
@@ -23,8 +23,11 @@ pub struct Header(cbf::Header);
 #[pymethods]
 impl Header {
     #[new]
-    fn new(text: &[u8]) -> Self {
-        Self(cbf::Header::from_bytes(text))
+    #[pyo3(signature = (text, element = None))]
+    fn new(text: &[u8], element: Option<&str>) -> Self {
+        let named = |each: &ElementType| Some(each.name()) == element;
+        let element = ElementType::ALL.into_iter().find(named);
+        Self(cbf::Header::from_bytes(text).with_element(element))
     }
 
     /// The whole text.
@@ -51,6 +54,18 @@ impl Header {
         self.0.min_valid()
     }
 
+    /// One less than the type's largest value on an unsigned Eiger, which marks gaps with that.
+    #[getter]
+    fn max_valid(&self) -> Option<u64> {
+        self.0.max_valid()
+    }
+
+    /// A value that the file declares as undefined, unless the valid range already leaves it out.
+    #[getter]
+    fn no_data(&self) -> Option<Scalar> {
+        self.0.no_data().map(Scalar)
+    }
+
     /// Every tag and value, in the file's order. A loop repeats its tags for each row.
     fn items(&self) -> Vec<(Cow<'_, str>, Cow<'_, str>)> {
         self.0.items().collect()
@@ -74,11 +89,16 @@ impl Header {
         self.text()
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (Bound<'py, PyBytes>,)) {
-        (
-            py.get_type::<Self>(),
-            (PyBytes::new(py, self.0.as_bytes()),),
-        )
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> (
+        Bound<'py, PyType>,
+        (Bound<'py, PyBytes>, Option<&'static str>),
+    ) {
+        let text = PyBytes::new(py, self.0.as_bytes());
+        let element = self.0.element().map(ElementType::name);
+        (py.get_type::<Self>(), (text, element))
     }
 }
 
@@ -110,13 +130,14 @@ impl Device {
             Host::get(py)?.pool,
             Destination::new(py, out, &[])?,
         );
-        let file = detached(py, || pool.install(|| Cbf::open(path)))?.check_md5(check_md5);
+        let file = detached(py, || Cbf::open(path))?.check_md5(check_md5);
         let section = file.array(array.0).map_err(exception)?;
         let data = with_element!(out.element().unwrap_or(section.element()), T => out.produce(
             || pool.install(|| section.decode::<T>(&device)),
             |out| pool.install(|| section.decode_into(&device, out)),
         ))?;
-        record!(py, "Image", (data, Header(file.header().clone())))
+        let header = file.header().clone().with_element(section.element());
+        record!(py, "Image", (data, Header(header)))
     }
 
     /// Reads only the header of a CBF file.
@@ -137,7 +158,7 @@ impl Device {
         header: Option<HeaderOrContents>,
         dialect: Option<&str>,
     ) -> PyResult<()> {
-        let (device, pool) = (self.get(py)?, Host::get(py)?.pool);
+        let device = self.get(py)?;
         let header = match header {
             Some(HeaderOrContents::Header(header)) => header.get().0.clone(),
             Some(HeaderOrContents::Contents(text)) => {
@@ -150,7 +171,7 @@ impl Device {
             .dialect(dialect.map(dialect_named).transpose()?);
         with_element!(a.element(), T => {
             let a = a.source::<T>()?;
-            detached(py, || pool.install(|| cbf::write(&device, path, &a, &options)))
+            detached(py, || cbf::write(&device, path, &a, &options))
         })
     }
 }

@@ -1,10 +1,12 @@
 //! The conformance report.
 
-use isokern_conformance::{Options, Scale, run};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+use isokern_conformance::{Options, Scale, run_with_progress};
 use pyo3::prelude::*;
 
 use crate::Device;
-use crate::convert::{Count, detached, plain};
+use crate::convert::{Count, exception, plain};
 
 #[pymethods]
 impl Device {
@@ -24,6 +26,19 @@ impl Device {
         options.filters.extend(op);
         options.seed = seed.map_or(options.seed, |seed| seed.0 as u64);
         options.scale = if full { Scale::Full } else { Scale::Quick };
-        plain(py, &detached(py, || run(&device, &options))?)
+        // The suite cannot be told to stop, so Ctrl-C unwinds out of it between two cases.
+        let run = || {
+            run_with_progress(&device, &options, &mut |_| {
+                if let Err(interrupt) = Python::attach(|py| py.check_signals()) {
+                    resume_unwind(Box::new(interrupt));
+                }
+            })
+        };
+        match py.detach(|| catch_unwind(AssertUnwindSafe(run))) {
+            Ok(report) => plain(py, &report.map_err(exception)?),
+            Err(payload) => Err(*payload
+                .downcast()
+                .unwrap_or_else(|panic| resume_unwind(panic))),
+        }
     }
 }

@@ -82,3 +82,44 @@ fn the_header_alone_is_read_at_any_length_without_the_data() {
         );
     }
 }
+
+#[test]
+fn values_are_converted_from_the_units_of_the_file() {
+    let pilatus = |text| Header::from_contents(text).unwrap().pilatus();
+    for (text, seconds) in [
+        ("# Exposure_time 100 ms", Some(0.1)),
+        ("# Exposure_time 250us", Some(0.00025)),
+        ("# Exposure_time 2 s (nominal)", Some(2.0)),
+        ("# Exposure_time 2", Some(2.0)),
+        ("# Exposure_time 2 frames", None),
+    ] {
+        assert_eq!(pilatus(text).exposure_time, seconds, "{text}");
+    }
+    for text in ["# Pixel_size 75 um x 0.075 mm", "# Pixel_size 75 x 75 µm"] {
+        assert_eq!(pilatus(text).pixel_size, Some([75e-6; 2]), "{text}");
+    }
+    assert_eq!(pilatus("# Wavelength 0.125 nm").wavelength, Some(1.25));
+    assert_eq!(pilatus("# Wavelength 12.4 keV").wavelength, None);
+    assert_eq!(pilatus("# Phi 3.141592653589793 rad").phi, Some(180.0));
+    let beam = pilatus("# Pixel_size 0.5 m x 0.25 m\n# Beam_xy (1000, 1000) mm").beam_xy;
+    assert_eq!(beam, Some([2.0, 4.0]));
+}
+
+#[test]
+fn the_valid_range_follows_the_type_of_the_array() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("frame.cbf");
+    let eiger = Header::from_contents("# Detector: Dectris EIGER2 Si 1M").unwrap();
+    let options = cbf::WriteOptions::default().header(eiger.with_undefined_value(7.into()));
+    let valid = |header: Header| (header.min_valid(), header.max_valid(), header.no_data());
+    cbf::write(&crate::cpu(), &path, &[3u16, 65535], &options).unwrap();
+    let unsigned = (Some(0), Some(65534), Some(7.into()));
+    assert_eq!(valid(cbf::read_header(&path).unwrap()), unsigned);
+    assert_eq!(
+        valid(cbf::read(&crate::cpu(), &path).unwrap().header),
+        unsigned
+    );
+    cbf::write(&crate::cpu(), &path, &[3i16, -1], &options).unwrap();
+    let signed = (Some(0), None, Some(7.into()));
+    assert_eq!(valid(cbf::read_header(&path).unwrap()), signed);
+}

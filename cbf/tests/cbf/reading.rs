@@ -57,7 +57,7 @@ fn the_spelling_of_a_header_never_blocks_the_pixels() {
         ("Size: ", "Size: 000"),
         (";\r\n     conv", "; conv"),
         (";\r\n     conv", ";\r\nconv"),
-        ("Dimension: 6\r\n\r\n", "Dimension: 6\r\n"),
+        ("Padding: 4095\r\n\r\n", "Padding: 4095\r\n"),
         ("###CBF", "\u{ef}\u{bb}\u{bf}###CBF"),
         ("###CBF: VERSION 1.5, isokern\r\n", ""),
         ("Content-MD5", "X-Other"),
@@ -258,11 +258,6 @@ fn each_kind_of_unreadable_file_has_its_own_error() {
         "complex"
     );
     assert_error!(
-        with("32-bit integer", "32-bit real IEEE"),
-        Corrupt,
-        "cannot hold f32"
-    );
-    assert_error!(
         with("X-Binary-Size:", "X-Other:"),
         Corrupt,
         "no X-Binary-Size"
@@ -348,4 +343,21 @@ fn damaged_gzip_is_cut_or_corrupt() {
 fn decompression_stops_at_its_limit() {
     let bomb = gzip(&vec![0; 1 << 20]).repeat((MAX_DECOMPRESSED_BYTES >> 20) + 1);
     assert_error!(decode(&bomb), Invalid, "limit of 536870912 bytes");
+}
+
+/// The streams are those that CBFlib 0.9.6 writes for these values.
+#[test]
+fn floats_are_compressed_as_their_bits() {
+    let read = |bits: u32, data: &[u8]| {
+        let fields = format!(
+            "conversions=x-CBF_BYTE_OFFSET\nX-Binary-Element-Type: signed {bits}-bit real IEEE\n\
+             X-Binary-Number-of-Elements: 3"
+        );
+        decode(&plain_file("", &fields, data)).unwrap()
+    };
+    let narrow = b"\0\x80\0\x80\0\0\xc0\x3f\x80\0\x80\0\0\x50\x80";
+    assert_eq!(read(32, narrow), ndarray::array![0f32, 1.5, -2.25].into());
+    let wide =
+        b"\0\x80\0\x80\0\0\0\x80\0\0\0\0\0\0\xf8\x3f\x80\0\x80\0\0\0\x80\0\0\0\0\0\0\x0a\x80";
+    assert_eq!(read(64, wide), ndarray::array![0f64, 1.5, -2.25].into());
 }

@@ -4,7 +4,7 @@ use std::fs;
 
 use isokern_cbf::{self as cbf, Cbf, Header, WriteOptions, to_bytes};
 use isokern_core::byte_offset::Dialect;
-use isokern_core::{ElementType, Error, with_element};
+use isokern_core::{ElementType, with_element};
 use ndarray::{ArrayD, array};
 
 use crate::{CONTENTS, assert_error, cpu, decode, edited, frame, pilatus_file, plain_file};
@@ -156,7 +156,11 @@ fn the_extension_chooses_the_packing() {
             cbf::read_header(&path).unwrap().contents().unwrap(),
             CONTENTS
         );
-        assert_error!(decode(&file[..file.len() / 2]), Truncated, "cut short");
+        assert_error!(
+            decode(&file[..file.len().min(1200) / 2]),
+            Truncated,
+            "cut short"
+        );
     }
 }
 
@@ -165,11 +169,9 @@ fn a_failed_write_leaves_the_old_file_and_nothing_else() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("frame.cbf");
     fs::write(&path, "old").unwrap();
-    let failed = cbf::replace_file(&path, |file| {
-        std::io::Write::write_all(file, b"half")?;
-        Err(std::io::ErrorKind::StorageFull.into())
-    });
-    assert!(matches!(failed, Err(Error::Io { .. })));
+    let mut unfinished = cbf::disk::NewFile::create(&path).unwrap();
+    std::io::Write::write_all(unfinished.file(), b"half").unwrap();
+    drop(unfinished);
     assert_eq!(fs::read(&path).unwrap(), b"old");
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 }
@@ -193,4 +195,25 @@ fn replacing_follows_a_link_and_keeps_the_permissions() {
         fs::metadata(&target).unwrap().permissions().mode() & 0o777,
         0o640
     );
+}
+
+#[test]
+fn a_file_has_the_third_dimension_and_the_padding_that_dxtbx_and_xds_expect() {
+    let file = crate::pilatus_file(&frame((6, 7), 0));
+    let data = crate::data_range(&file);
+    let fields = String::from_utf8_lossy(&file[..data.start]);
+    assert!(fields.contains("X-Binary-Size-Third-Dimension: 1\r\nX-Binary-Size-Padding: 4095\r\n"));
+    assert_eq!(file[data.end..][..4096], [&[0; 4095][..], b"\r"].concat());
+}
+
+#[test]
+#[cfg(unix)]
+fn a_link_to_a_new_file_is_followed() {
+    let folder = tempfile::tempdir().unwrap();
+    let [link, circle] = ["link.cbf", "circle.cbf"].map(|name| folder.path().join(name));
+    std::os::unix::fs::symlink("new.cbf", &link).unwrap();
+    cbf::write(&cpu(), &link, &[1], &WriteOptions::default()).unwrap();
+    assert!(link.is_symlink() && folder.path().join("new.cbf").is_file());
+    std::os::unix::fs::symlink("circle.cbf", &circle).unwrap();
+    assert!(cbf::write(&cpu(), &circle, &[1], &WriteOptions::default()).is_err());
 }
