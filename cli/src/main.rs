@@ -10,6 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser};
+use rayon::ThreadPoolBuilder;
 
 use commands::Command;
 use context::Context;
@@ -39,5 +40,16 @@ fn run() -> Result<()> {
         files::check_outputs(arguments)?;
     }
     let Cli { command, context } = Cli::from_arg_matches(&matches)?;
+    start_threads()?;
     command.run(&context)
+}
+
+/// Starts rayon's pool, which would panic later if the system refused it. This thread then does all
+/// the work.
+fn start_threads() -> Result<()> {
+    if ThreadPoolBuilder::new().build_global().is_err() {
+        let alone = ThreadPoolBuilder::new().num_threads(1).use_current_thread();
+        std::mem::forget(alone.build()?);
+    }
+    Ok(())
 }

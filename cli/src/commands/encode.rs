@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use isokern::byte_offset::Dialect;
 use isokern::cbf::{self, Cbf, WriteOptions};
 use isokern::with_element;
@@ -29,27 +29,20 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
-    let open = |path: &PathBuf| Cbf::open(path).map_err(|error| files::in_file(path, error));
-    if files::is_cbf(&args.input) {
-        let count = open(&args.input)?.array_count();
-        ensure!(
-            count <= 1,
-            "{} has {count} arrays, and one is written: extract it with `isokern decode --array N`",
-            files::name(&args.input)
-        );
-    }
     let Loaded {
         array: pixels,
         mut header,
-    } = files::read(&device, &args.input)?;
+    } = files::read_whole(&device, &args.input)?;
     if let Some(path) = &args.header {
-        header = open(path)?.header().clone();
+        let file = Cbf::open(path).map_err(|error| files::in_file(path, error))?;
+        header = file.header().clone();
     }
     let options = WriteOptions::default().header(header).dialect(args.dialect);
-    with_element!(pixels.element(), T => {
-        cbf::write(&device, &*args.output, &pixels.view::<T>(), &options)
+    let contents = with_element!(pixels.element(), T => {
+        cbf::to_bytes(&device, &pixels.view::<T>(), &options)
     })
     .map_err(|error| files::in_file(&args.input, error))?;
+    args.output.create()?.finish_with(&contents)?;
     context.print(&Written::new(
         &args.output,
         pixels.shape(),

@@ -1,25 +1,23 @@
 //! An array that came from a file.
-#![allow(unsafe_code)]
 
 use std::any::Any;
-use std::fs::File;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use bytemuck::cast_slice_mut;
 use isokern::ndarray::{ArrayD, ArrayViewD, IxDyn, ShapeBuilder};
 use isokern::{AnyArray, Element, ElementType, with_array, with_element};
-use memmap2::{Mmap, MmapOptions};
 
+use super::bytes::Bytes;
 use crate::convert;
 
 /// Elements of any type and strides.
 pub enum Array {
     Owned(AnyArray),
-    /// Still in the file. Copying them into new memory would take longer than most operations do.
-    Mapped(Mmap, Layout),
+    /// Still among the bytes of their file, from an offset on.
+    InFile(Bytes, usize, Layout),
 }
 
 /// How elements lie one after another.
-#[derive(Clone)]
 pub struct Layout {
     pub element: ElementType,
     pub shape: Vec<usize>,
@@ -27,36 +25,47 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// The size of all the elements, unless it overflows.
-    pub fn bytes(&self) -> Option<usize> {
-        (self.shape.iter()).try_fold(self.element.size(), |bytes, &len| bytes.checked_mul(len))
+    pub fn row_major(element: ElementType, shape: &[usize]) -> Self {
+        Self {
+            element,
+            shape: shape.to_vec(),
+            column_major: false,
+        }
+    }
+
+    /// The size of all the elements.
+    pub fn bytes(&self) -> Result<usize> {
+        (self.shape.iter())
+            .try_fold(self.element.size(), |bytes, &len| bytes.checked_mul(len))
+            .with_context(|| format!("the shape {:?} overflows the address space", self.shape))
+    }
+
+    /// Has `fill` write the bytes of a new array.
+    pub fn filled(&self, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<AnyArray> {
+        let (len, shape) = (self.bytes()? / self.element.size(), IxDyn(&self.shape));
+        let shape = shape.set_f(self.column_major);
+        let mut array: AnyArray = with_element!(self.element, T => {
+            ArrayD::from_shape_vec(shape, isokern::zeroed::<T>(len)?)?.into()
+        });
+        fill(with_array!(&mut array, array => {
+            cast_slice_mut(array.as_slice_memory_order_mut().unwrap_or_default())
+        }))?;
+        Ok(array)
     }
 }
 
 impl Array {
-    /// Maps the elements that start at `offset`, if there are any, aligned and all in the file.
-    pub fn map(file: &File, offset: u64, layout: &Layout) -> Option<Self> {
-        let bytes = layout.bytes().filter(|&bytes| bytes > 0)?;
-        let whole = offset.checked_add(bytes as u64)? <= file.metadata().ok()?.len();
-        if !whole || !offset.is_multiple_of(layout.element.size() as u64) {
-            return None;
-        }
-        // SAFETY: this program never writes to an input, and the manual asks the same of others.
-        let map = unsafe { MmapOptions::new().offset(offset).len(bytes).map(file) };
-        Some(Self::Mapped(map.ok()?, layout.clone()))
-    }
-
     pub fn element(&self) -> ElementType {
         match self {
             Self::Owned(array) => array.element(),
-            Self::Mapped(_, layout) => layout.element,
+            Self::InFile(.., layout) => layout.element,
         }
     }
 
     pub fn shape(&self) -> &[usize] {
         match self {
             Self::Owned(array) => array.shape(),
-            Self::Mapped(_, layout) => &layout.shape,
+            Self::InFile(.., layout) => &layout.shape,
         }
     }
 
@@ -68,9 +77,10 @@ impl Array {
                 .downcast_ref::<ArrayD<T>>()
                 .expect("the types are equal")
                 .view(),
-            Self::Mapped(map, layout) => {
+            Self::InFile(bytes, offset, layout) => {
                 let shape = IxDyn(&layout.shape).set_f(layout.column_major);
-                ArrayViewD::from_shape(shape, bytemuck::cast_slice(map)).expect("the map is whole")
+                let (_, elements, _) = bytemuck::pod_align_to(&bytes[*offset..]);
+                ArrayViewD::from_shape(shape, elements).expect("the file is whole")
             }
         }
     }

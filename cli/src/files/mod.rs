@@ -1,69 +1,176 @@
-//! Arrays in files. The extension, in any letter case, decides the format.
+//! Arrays in files. A file's first bytes decide how it is read, and its name how it is written.
 
 pub mod npz;
 pub mod picture;
 
 mod array;
+mod bytes;
+mod interrupt;
 mod npy;
 mod output;
 mod pixels;
 mod tiff;
 
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind};
+use std::io::Read;
 use std::path::Path;
 
-use ::tiff::TiffError;
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use image::ImageError;
-use isokern::cbf::{self, Header};
+use anyhow::{Context, Result, bail, ensure};
+use isokern::cbf::{self, Cbf, Header};
 use isokern::ndarray::ArrayD;
+use isokern::valid::Valid;
 use isokern::{Device, with_element};
 
 pub use array::Array;
 pub use output::{ARRAY, Output, Written, check_outputs};
 
 use crate::convert;
+use bytes::Bytes;
+use pixels::Colour;
 
 /// What a file holds.
 pub struct Loaded {
     /// The first array, in the file's own element type. Colour has become grey.
     pub array: Array,
-    /// What a detector wrote, if anything.
+    /// What a detector wrote, if anything. It gives the valid pixels.
     pub header: Header,
 }
 
-impl From<Array> for Loaded {
-    fn from(array: Array) -> Self {
+/// What a file holds, with its colour.
+pub struct Picture {
+    pub array: Array,
+    pub header: Header,
+    /// Whether the last axis is RGB or RGBA.
+    pub colour: bool,
+}
+
+impl Picture {
+    fn grey(array: Array, header: Header) -> Self {
         Self {
             array,
-            header: Header::default(),
+            header,
+            colour: false,
         }
     }
 }
 
 /// Reads an array. The device decodes CBF files.
 pub fn read(device: &Device, path: &Path) -> Result<Loaded> {
-    let read: fn(BufReader<File>) -> Result<Loaded> = match extension(path).as_str() {
-        _ if is_cbf(path) => return read_cbf(device, path).map_err(|error| in_file(path, error)),
-        "npy" => |file| Ok(npy::open(file)?.into()),
-        "png" | "jpg" | "jpeg" => |file| Ok(Array::Owned(picture::read(file)?).into()),
-        "tif" | "tiff" => tiff::read,
-        "npz" => |_| bail!("only `isokern densify` reads .npz; save a dense array with numpy.save"),
-        _ => |_| bail!("unknown format; the extensions read are .npy, .cbf, .png, .tif and .jpg"),
-    };
-    open(path)
-        .and_then(read)
-        .map_err(explain)
+    let Picture { array, header, .. } = read_as(device, path, Colour::ToGrey)?;
+    Ok(Loaded { array, header })
+}
+
+/// Like [`read`], but a colour picture keeps its channels.
+pub fn read_colour(device: &Device, path: &Path) -> Result<Picture> {
+    read_as(device, path, Colour::Keep)
+}
+
+/// Like [`read`], and refuses a CBF file that has more arrays.
+pub fn read_whole(device: &Device, path: &Path) -> Result<Loaded> {
+    let (format, bytes) = load(path).with_context(|| name(path))?;
+    if format == Format::Cbf {
+        let count = Cbf::from_bytes(&bytes).map_or(0, |file| file.array_count());
+        ensure!(
+            count <= 1,
+            "{} has {count} arrays, and one is written: extract it with `isokern decode --array N`",
+            name(path)
+        );
+    }
+    let Picture { array, header, .. } =
+        decode(device, format, bytes, Colour::ToGrey).with_context(|| name(path))?;
+    Ok(Loaded { array, header })
+}
+
+fn read_as(device: &Device, path: &Path, colour: Colour) -> Result<Picture> {
+    if is_cbf(path) {
+        // This call hashes the file while it reads it.
+        let image = cbf::read(device, path).map_err(|error| in_file(path, error))?;
+        return Ok(Picture::grey(Array::Owned(image.data), image.header));
+    }
+    load(path)
+        .and_then(|(format, bytes)| decode(device, format, bytes, colour))
         .with_context(|| name(path))
+}
+
+fn decode(device: &Device, format: Format, bytes: Bytes, colour: Colour) -> Result<Picture> {
+    let mut picture = match format {
+        Format::Cbf => {
+            let file = Cbf::from_bytes(&bytes)?;
+            let array = Array::Owned(file.array(0)?.read(device)?);
+            Picture::grey(array, file.header().clone())
+        }
+        Format::Npy => Picture::grey(npy::open(bytes)?, Header::default()),
+        Format::Png => picture::read_png(&bytes, colour)?,
+        Format::Jpeg => picture::read_jpeg(&bytes, colour)?,
+        Format::Tiff => tiff::read(bytes, colour)?,
+        Format::Zip => {
+            bail!("only `isokern densify` reads .npz; save a dense array with numpy.save")
+        }
+        Format::Packed => bail!("the file is packed twice: unpack it first"),
+    };
+    picture.header = picture.header.with_element(picture.array.element());
+    Ok(picture)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Cbf,
+    Npy,
+    Png,
+    Jpeg,
+    Tiff,
+    Zip,
+    /// gzip or bzip2.
+    Packed,
+}
+
+const HDF5: &str = "isokern does not parse HDF5: in Python, where h5py does that, use \
+    `isokern.stack(path)` or `isokern.read_frames(path)`";
+
+impl Format {
+    /// Enough bytes to tell the formats apart.
+    const SIGNATURE_BYTES: u64 = 8;
+
+    /// The format of a file that starts with these bytes.
+    fn of(start: &[u8], path: &Path) -> Result<Self> {
+        Ok(match (start, inner_extension(path).as_str()) {
+            ([], _) => bail!("the file is empty"),
+            ([0x93, b'N', b'U', b'M', ..], _) => Self::Npy,
+            ([0x89, b'P', b'N', b'G', ..], _) => Self::Png,
+            ([0xff, 0xd8, ..], _) => Self::Jpeg,
+            ([b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..], _) => Self::Tiff,
+            ([b'P', b'K', ..], _) => Self::Zip,
+            _ if cbf::disk::is_packed(start) => Self::Packed,
+            ([0x89, b'H', b'D', b'F', ..], _) | (_, "h5" | "hdf5" | "nxs") => bail!("{HDF5}"),
+            ([b'#', b'#', b'#', ..], _) | (_, "cbf" | "cif" | "img") => Self::Cbf,
+            (_, known @ ("npy" | "npz" | "png" | "jpg" | "jpeg" | "tif" | "tiff")) => {
+                bail!("not a valid .{known} file")
+            }
+            // The first line of a CBF file is optional.
+            _ if is_packed(path) => Self::Cbf,
+            _ => bail!("unknown format; those read are .npy, CBF, PNG, TIFF and JPEG"),
+        })
+    }
+}
+
+/// A file's format and its contents, unpacked. It is opened once, so it may be a pipe.
+fn load(path: &Path) -> Result<(Format, Bytes)> {
+    let file = File::open(path)?;
+    ensure!(!file.metadata()?.is_dir(), "this is a folder, not a file");
+    let mut start = Vec::new();
+    ((&file).take(Format::SIGNATURE_BYTES)).read_to_end(&mut start)?;
+    let format = Format::of(&start, path)?;
+    let bytes = Bytes::of(file, start)?;
+    if format != Format::Packed {
+        return Ok((format, bytes));
+    }
+    let contents = cbf::disk::decompressed(&bytes)?.into_owned();
+    Ok((Format::of(&contents, path)?, Bytes::Read(contents)))
 }
 
 /// Whether a name is that of a CBF file, packed or not.
 pub fn is_cbf(path: &Path) -> bool {
-    matches!(
-        extension(path).as_str(),
-        "cbf" | "cif" | "img" | "gz" | "bz2"
-    )
+    matches!(inner_extension(path).as_str(), "cbf" | "cif" | "img")
 }
 
 /// Reads an array of any type, if there is a path, as a mask that is non-zero where the array is.
@@ -77,17 +184,34 @@ pub fn read_mask(device: &Device, path: Option<&Path>) -> Result<Option<ArrayD<u
     path.map(read).transpose()
 }
 
+/// Narrows the mask of the elements that count to those that are not the no-data value.
+pub fn without_no_data(
+    array: &Array,
+    valid: &Valid,
+    include: Option<ArrayD<u8>>,
+) -> Result<Option<ArrayD<u8>>> {
+    let Some(no_data) = valid.no_data else {
+        return Ok(include);
+    };
+    let mut mask = with_element!(array.element(), T => {
+        let no_data = no_data.to_element::<T>()?;
+        convert::map(&array.view::<T>(), |value| u8::from(value != no_data))?
+    });
+    if let Some(include) = include {
+        ensure!(
+            include.shape() == mask.shape(),
+            "the mask has shape {:?}, but the array has shape {:?}",
+            include.shape(),
+            mask.shape()
+        );
+        mask.zip_mut_with(&include, |flag, &included| *flag &= u8::from(included != 0));
+    }
+    Ok(Some(mask))
+}
+
 /// A path as the context of an error.
 pub fn name(path: &Path) -> String {
     path.display().to_string()
-}
-
-fn read_cbf(device: &Device, path: &Path) -> isokern::Result<Loaded> {
-    let image = cbf::read(device, path)?;
-    Ok(Loaded {
-        array: Array::Owned(image.data),
-        header: image.header,
-    })
 }
 
 /// Names the file in one of the library's errors, unless that does so itself.
@@ -98,37 +222,22 @@ pub fn in_file(path: &Path, error: isokern::Error) -> anyhow::Error {
     }
 }
 
-/// Rewords what the decoders put obscurely, or twice.
-fn explain(error: anyhow::Error) -> anyhow::Error {
-    let io: Option<&io::Error> = error.downcast_ref();
-    match (io, error.downcast_ref(), error.downcast_ref()) {
-        (Some(io), ..)
-        | (_, Some(ImageError::IoError(io)), _)
-        | (.., Some(TiffError::IoError(io)))
-            if io.kind() == ErrorKind::UnexpectedEof =>
-        {
-            anyhow!("the file is cut short")
-        }
-        (.., Some(TiffError::UnsupportedError(what))) => anyhow!("{what}"),
-        (.., Some(error)) => anyhow!("{error}"),
-        _ => error,
-    }
-}
-
-fn open(path: &Path) -> Result<BufReader<File>> {
-    let file = File::open(path)?;
-    let metadata = file.metadata()?;
-    ensure!(!metadata.is_dir(), "this is a folder, not a file");
-    ensure!(
-        !metadata.is_file() || metadata.len() > 0,
-        "the file is empty"
-    );
-    Ok(BufReader::new(file))
-}
-
+/// The extension, in lower case.
 fn extension(path: &Path) -> String {
     path.extension()
         .unwrap_or_default()
         .to_string_lossy()
         .to_lowercase()
+}
+
+fn is_packed(path: &Path) -> bool {
+    matches!(extension(path).as_str(), "gz" | "bz2")
+}
+
+/// The extension before any `.gz` or `.bz2`.
+fn inner_extension(path: &Path) -> String {
+    match is_packed(path) {
+        true => extension(&path.with_extension("")),
+        false => extension(path),
+    }
 }

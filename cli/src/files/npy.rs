@@ -1,39 +1,74 @@
 //! NumPy's `.npy`. `npyz` handles the header, and the data moves as one block.
 
-use std::fs::File;
-use std::io::{BufReader, ErrorKind, Read, Seek, Write};
+use std::io::{ErrorKind, Read, Write};
 
-use anyhow::{Context, Result, bail};
-use bytemuck::{cast_slice, cast_slice_mut};
-use isokern::ndarray::{ArrayD, IxDyn, ShapeBuilder};
-use isokern::{AnyArray, Element, ElementType, with_array, with_element};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use bytemuck::cast_slice;
+use isokern::{AnyArray, ElementType, with_array};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 
 use super::array::{Array, Layout};
+use super::bytes::Bytes;
 use crate::convert::row_major;
 
+/// As in NumPy, which refuses a longer header as unsafe to parse.
+const MOST_HEADER_BYTES: u32 = 10_000;
+
 /// Like [`read`], but leaves the elements in the file if they can be used as they are.
-pub fn open(mut file: BufReader<File>) -> Result<Array> {
-    let (layout, swapped) = read_header(&mut file)?;
-    if !swapped
-        && let Ok(offset) = file.stream_position()
-        && let Some(array) = Array::map(file.get_ref(), offset, &layout)
-    {
-        return Ok(array);
+pub fn open(file: Bytes) -> Result<Array> {
+    let mut data = &file[..];
+    let (layout, swapped) = read_layout(&mut data)?;
+    if data.len() < layout.bytes()? {
+        return Err(cut_short(&layout));
     }
-    with_element!(layout.element, T => read_data::<T>(&mut file, &layout, swapped))
-        .map(Array::Owned)
+    let aligned = data.as_ptr().addr().is_multiple_of(layout.element.size());
+    if swapped || !aligned || layout.shape.contains(&0) {
+        return read_data(&mut data, &layout, swapped).map(Array::Owned);
+    }
+    let offset = file.len() - data.len();
+    Ok(Array::InFile(file, offset, layout))
 }
 
 /// Reads an array of either order and either endianness. Booleans become `u8`.
 pub fn read(file: &mut dyn Read) -> Result<AnyArray> {
-    let (layout, swapped) = read_header(file)?;
-    with_element!(layout.element, T => read_data::<T>(file, &layout, swapped))
+    let (layout, swapped) = read_layout(file)?;
+    read_data(file, &layout, swapped)
+}
+
+/// Reads a header. `npyz` takes exponential time over nested brackets and allocates whatever length
+/// a file claims, so it is given only short, flat ones.
+pub fn read_header(file: &mut dyn Read) -> Result<NpyHeader> {
+    let mut take = |len: usize| {
+        let mut bytes = Vec::new();
+        (&mut *file).take(len as u64).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() == len, "the file is cut short");
+        Ok(bytes)
+    };
+    let start = take(8)?;
+    ensure!(start.starts_with(b"\x93NUMPY"), "not a valid .npy file");
+    let length = take(if start[6] == 1 { 2 } else { 4 })?;
+    let len = (length.iter().rev()).fold(0, |len, &byte| len << 8 | u32::from(byte));
+    ensure!(
+        len <= MOST_HEADER_BYTES,
+        "the header has {len} bytes, and the limit is {MOST_HEADER_BYTES}"
+    );
+    let mut text = take(len as usize)?;
+    ensure!(
+        text.iter().filter(|byte| b"{([".contains(byte)).count() <= 3,
+        "records and nested shapes are not supported: only booleans, integers and real floats are"
+    );
+    // Python 2 wrote lengths such as `3L`.
+    for index in 1..text.len() {
+        if text[index] == b'L' && text[index - 1].is_ascii_digit() {
+            text[index] = b' ';
+        }
+    }
+    NpyHeader::from_reader(&[start, length, text].concat()[..]).context("not a valid .npy file")
 }
 
 /// Returns the layout of the data, and whether its byte order is the opposite of this machine's.
-fn read_header(file: &mut dyn Read) -> Result<(Layout, bool)> {
-    let header = NpyHeader::from_reader(file).context("not a valid .npy file")?;
+fn read_layout(file: &mut dyn Read) -> Result<(Layout, bool)> {
+    let header = read_header(file)?;
     let Some((element, endianness)) = element_type(&header.dtype()) else {
         let dtype = header.dtype().descr();
         bail!("the dtype {dtype} is not supported: only booleans, integers and real floats are");
@@ -48,25 +83,25 @@ fn read_header(file: &mut dyn Read) -> Result<(Layout, bool)> {
     Ok((layout, swapped))
 }
 
-fn read_data<T: Element>(file: &mut dyn Read, layout: &Layout, swapped: bool) -> Result<AnyArray> {
-    let shape = &layout.shape;
-    let size = (layout.bytes())
-        .with_context(|| format!("the shape {shape:?} overflows the address space"))?;
-    let mut data = isokern::zeroed::<T>(size / size_of::<T>())?;
-    let bytes = cast_slice_mut(&mut data);
-    match file.read_exact(bytes) {
-        Err(error) if error.kind() == ErrorKind::UnexpectedEof => bail!(
-            "the file is cut short: {} of shape {shape:?} needs {size} bytes of data",
-            T::TYPE
-        ),
-        outcome => outcome?,
-    }
-    if swapped {
-        bytes
-            .chunks_exact_mut(size_of::<T>())
-            .for_each(<[u8]>::reverse);
-    }
-    Ok(ArrayD::from_shape_vec(IxDyn(shape).set_f(layout.column_major), data)?.into())
+fn read_data(file: &mut dyn Read, layout: &Layout, swapped: bool) -> Result<AnyArray> {
+    layout.filled(|bytes| {
+        match file.read_exact(bytes) {
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                return Err(cut_short(layout));
+            }
+            outcome => outcome?,
+        }
+        if swapped {
+            (bytes.chunks_exact_mut(layout.element.size())).for_each(<[u8]>::reverse);
+        }
+        Ok(())
+    })
+}
+
+fn cut_short(layout: &Layout) -> anyhow::Error {
+    let Layout { element, shape, .. } = layout;
+    let size = layout.bytes().unwrap_or(usize::MAX);
+    anyhow!("the file is cut short: {element} of shape {shape:?} needs {size} bytes of data")
 }
 
 fn element_type(dtype: &DType) -> Option<(ElementType, Endianness)> {

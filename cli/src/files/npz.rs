@@ -1,17 +1,16 @@
 //! The CSR files of `scipy.sparse.save_npz`: a zip archive of `.npy` files.
 
-use std::fs::File;
-use std::io::{self, BufReader, Cursor, Read, Write};
+use std::io::{self, Cursor, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use isokern::ndarray::{Array1, ArrayD};
 use isokern::{AnyArray, ElementType};
-use npyz::NpyFile;
+use npyz::{DType, TypeChar};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
-use super::{Output, name, npy, open};
+use super::{Output, load, name, npy};
 
 /// Deflate's fastest level that still builds its own codes, which sparse data needs.
 const COMPRESSION_LEVEL: i64 = 2;
@@ -29,16 +28,16 @@ pub enum Indices {
     Wide(Vec<i64>, Vec<i64>),
 }
 
-type Archive = ZipArchive<BufReader<File>>;
+type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
 
 pub fn read(path: &Path) -> Result<Matrix> {
-    open(path)
-        .and_then(read_archive)
+    load(path)
+        .and_then(|(_, file)| read_archive(&file))
         .with_context(|| name(path))
 }
 
-fn read_archive(file: BufReader<File>) -> Result<Matrix> {
-    let archive = &mut ZipArchive::new(file).context("not a complete .npz file")?;
+fn read_archive(file: &[u8]) -> Result<Matrix> {
+    let archive = &mut ZipArchive::new(Cursor::new(file)).context("not a complete .npz file")?;
     let format = member(archive, "format", read_text)?;
     ensure!(
         format == "csr",
@@ -81,7 +80,21 @@ fn member<T>(archive: &mut Archive, key: &str, read: fn(&mut dyn Read) -> Result
 
 /// Reads a string of bytes, as SciPy writes it, or of characters, as `numpy.savez` does.
 fn read_text(file: &mut dyn Read) -> Result<String> {
-    Ok(NpyFile::new(file)?.into_vec::<String>()?.concat())
+    /// Enough for a name of four bytes a character.
+    const MOST_BYTES: usize = 64;
+
+    let dtype = npy::read_header(file)?.dtype();
+    let is_text = matches!(&dtype, DType::Plain(plain) if matches!(plain.type_char(), TypeChar::ByteStr | TypeChar::UnicodeStr));
+    let Some(len) = dtype
+        .num_bytes()
+        .filter(|&len| is_text && len <= MOST_BYTES)
+    else {
+        bail!("the dtype {} is not that of a short name", dtype.descr());
+    };
+    let mut bytes = vec![0; len];
+    file.read_exact(&mut bytes)?;
+    bytes.retain(|&byte| byte != 0);
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 fn read_vector(file: &mut dyn Read) -> Result<AnyArray> {

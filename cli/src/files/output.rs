@@ -2,17 +2,19 @@
 
 use std::fmt::{self, Display};
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Cursor, Seek, Write};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::ArgMatches;
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use isokern::{AnyArray, ElementType, cbf};
+use isokern::cbf::Header;
+use isokern::cbf::disk::{NewFile, destination};
+use isokern::{AnyArray, ElementType};
 use serde::Serialize;
 
-use super::{extension, name, npy, picture, tiff};
+use super::{extension, interrupt, name, npy, picture, tiff};
 
 /// The extensions that [`Output::write_array`] knows.
 pub const ARRAY: &[&str] = &["npy", "tif", "tiff", "png"];
@@ -33,13 +35,35 @@ impl Output {
 
     /// Writes an array in the format of the extension, if that can hold every value exactly.
     pub fn write_array(&self, array: &AnyArray) -> Result<Written> {
+        self.write(array, false, &Header::default())
+    }
+
+    /// Like [`write_array`](Self::write_array), with as much of a header as the format can hold.
+    pub fn write_frame(&self, array: &AnyArray, header: &Header) -> Result<Written> {
+        self.write(array, false, header)
+    }
+
+    /// Like [`write_array`](Self::write_array), for an array whose last axis is RGB or RGBA.
+    pub fn write_colour(&self, array: &AnyArray) -> Result<Written> {
+        self.write(array, true, &Header::default())
+    }
+
+    fn write(&self, array: &AnyArray, colour: bool, header: &Header) -> Result<Written> {
         let mut element = array.element();
         self.write_with(&mut |file| {
-            element = match extension(self).as_str() {
-                "png" => picture::write(file, array)?,
-                "tif" | "tiff" => tiff::write(file, array)?,
-                _ => npy::write(file, array).map(|()| element)?,
-            };
+            match extension(self).as_str() {
+                "png" => element = picture::write(file, array, colour)?,
+                "tif" | "tiff" if file.stream_position().is_ok() => {
+                    element = tiff::write(file, array, colour, header)?;
+                }
+                // A pipe cannot go back to link the pages.
+                "tif" | "tiff" => {
+                    let mut whole = Cursor::new(Vec::new());
+                    element = tiff::write(&mut whole, array, colour, header)?;
+                    file.write_all(whole.get_ref())?;
+                }
+                _ => npy::write(file, array)?,
+            }
             Ok(())
         })?;
         Ok(Written::new(self, array.shape(), element))
@@ -50,23 +74,28 @@ impl Output {
         &self,
         write: &mut dyn FnMut(&mut BufWriter<&mut File>) -> Result<()>,
     ) -> Result<()> {
-        Ok(cbf::replace_file(&self.0, |file| {
-            let mut file = BufWriter::new(file);
-            write(&mut file).map_err(|error| io::Error::other(error.to_string()))?;
-            file.flush()
-        })?)
+        let mut new = self.create()?;
+        let mut file = BufWriter::new(new.file());
+        // The encoders' errors repeat their causes.
+        (write(&mut file).and_then(|()| Ok(file.flush()?)))
+            .map_err(|error| anyhow!("{}: {error}", name(self)))?;
+        drop(file);
+        Ok(new.finish()?)
     }
 
-    /// The file that will be written, past links and dots. Its folder must exist.
+    /// Starts the temporary file, which a signal will remove.
+    pub fn create(&self) -> Result<NewFile> {
+        let new = NewFile::create(self)?;
+        if let Some(path) = new.temporary_path() {
+            interrupt::remove_on_signal(path);
+        }
+        Ok(new)
+    }
+
+    /// The file that will be written, past links and dots.
     fn resolve(&self) -> Result<PathBuf> {
         ensure!(!self.is_dir(), "this is a folder, not a file");
-        self.canonicalize().or_else(|_| {
-            let folder = self
-                .with_file_name(".")
-                .canonicalize()
-                .context("cannot use its folder")?;
-            Ok(folder.join(self.file_name().unwrap_or_default()))
-        })
+        destination(self).context("cannot use its folder")
     }
 }
 
@@ -78,7 +107,7 @@ impl Deref for Output {
     }
 }
 
-/// Refuses, before any work, an output that has no folder or is another of the command's files.
+/// Refuses, before any work, an output that cannot be written or is another of the command's files.
 pub fn check_outputs(arguments: &ArgMatches) -> Result<()> {
     let mut outputs = Vec::new();
     for output in values::<Output>(arguments) {
@@ -98,6 +127,12 @@ pub fn check_outputs(arguments: &ArgMatches) -> Result<()> {
             "{} is both an input and an output; give the output another name",
             name(input)
         );
+    }
+    for output in values::<Output>(arguments) {
+        // The reader of a pipe would take a trial for the whole file.
+        if output.is_file() || !output.exists() {
+            output.create()?;
+        }
     }
     Ok(())
 }

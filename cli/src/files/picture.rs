@@ -1,52 +1,48 @@
 //! PNG and JPEG.
 
-use std::fs::File;
-use std::io::{BufReader, Write};
+use std::io::{Cursor, ErrorKind, Write};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice;
 use image::codecs::png::{PngDecoder, PngEncoder};
 use image::metadata::Orientation;
-use image::{ExtendedColorType, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
-use isokern::ndarray::Array3;
-use isokern::{AnyArray, Element, ElementType, with_array};
-use zune_jpeg::JpegDecoder;
+use image::{ExtendedColorType, ImageDecoder, ImageEncoder, ImageError};
+use isokern::{AnyArray, ElementType, with_array};
 use zune_jpeg::errors::DecodeErrors;
-use zune_jpeg::zune_core::{colorspace::ColorSpace, options::DecoderOptions};
+use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
+use zune_jpeg::{JpegDecoder, SampleRatios};
 
-use super::pixels::{to_grey, turn};
+use super::Picture;
+use super::array::Layout;
+use super::pixels::{Colour, keep_channels, shown};
 use crate::convert;
 
 /// The decoders abort if they cannot allocate, so a header that asks for more than this is refused.
 const MOST_BYTES: u128 = 4 << 30;
 
-/// Reads an image as grey `u8` or `u16`, turned as its Exif orientation says.
-pub fn read(file: BufReader<File>) -> Result<AnyArray> {
-    let reader = ImageReader::new(file).with_guessed_format()?;
-    let (samples, orientation) = match reader.format() {
-        Some(ImageFormat::Png) => decode_png(reader.into_inner())?,
-        Some(ImageFormat::Jpeg) => decode_jpeg(reader.into_inner())?,
-        _ => bail!("not a PNG or JPEG file"),
+/// Reads `u8` or `u16`, turned as the Exif orientation says.
+pub fn read_png(file: &[u8], colour: Colour) -> Result<Picture> {
+    let explain = |error: ImageError| match error {
+        ImageError::IoError(io) if io.kind() == ErrorKind::UnexpectedEof => {
+            anyhow!("the file is cut short")
+        }
+        other => other.into(),
     };
-    Ok(turn(to_grey(samples)?, orientation))
-}
-
-fn decode_png(file: BufReader<File>) -> Result<(AnyArray, Orientation)> {
-    let mut decoder = PngDecoder::new(file)?;
-    let (orientation, colour) = (decoder.orientation()?, decoder.color_type());
+    let mut decoder = PngDecoder::new(Cursor::new(file)).map_err(explain)?;
+    let (orientation, kind) = (decoder.orientation()?, decoder.color_type());
     let (width, height) = decoder.dimensions();
-    let shape = [height, width, colour.channel_count().into()].map(|len| len as usize);
-    let decode = |bytes: &mut [u8]| Ok(decoder.read_image(bytes)?);
-    let samples = match colour.bytes_per_pixel() / colour.channel_count() {
-        1 => samples::<u8>(shape, decode),
-        _ => samples::<u16>(shape, decode),
+    let shape = [height, width, kind.channel_count().into()].map(|len| len as usize);
+    let element = match kind.bytes_per_pixel() / kind.channel_count() {
+        1 => ElementType::U8,
+        _ => ElementType::U16,
     };
-    Ok((samples?, orientation))
+    let decode = |bytes: &mut [u8]| decoder.read_image(bytes).map_err(explain);
+    shown(layout(element, shape)?.filled(decode)?, orientation, colour)
 }
 
 /// Calls the decoder behind `image` directly, because `image` has it make up the pixels of a
 /// damaged file. Only the headers are read leniently: cameras bend their rules.
-fn decode_jpeg(file: BufReader<File>) -> Result<(AnyArray, Orientation)> {
+pub fn read_jpeg(file: &[u8], colour: Colour) -> Result<Picture> {
     let explain = |error: DecodeErrors| {
         if error.is_recoverable_eof() {
             anyhow!("the file is cut short")
@@ -57,16 +53,23 @@ fn decode_jpeg(file: BufReader<File>) -> Result<(AnyArray, Orientation)> {
     let options = DecoderOptions::default()
         .set_max_width(usize::MAX)
         .set_max_height(usize::MAX);
-    let mut decoder = JpegDecoder::new_with_options(file, options.set_strict_mode(false));
+    let mut decoder =
+        JpegDecoder::new_with_options(ZCursor::new(file), options.set_strict_mode(false));
     decoder.decode_headers().map_err(explain)?;
     let (width, height) = decoder.dimensions().context("the JPEG has no size")?;
-    let orientation = decoder
-        .exif()
-        .and_then(|exif| Orientation::from_exif_chunk(exif));
+    let orientation = (decoder.exif())
+        .and_then(|exif| Orientation::from_exif_chunk(exif))
+        .unwrap_or(Orientation::NoTransforms);
 
-    // The Y of YCbCr is already the grey.
-    let colours = match decoder.input_colorspace() {
-        Some(ColorSpace::Luma | ColorSpace::YCbCr) => ColorSpace::Luma,
+    // The Y of YCbCr is already the grey. The decoder cannot give it alone if a block is taller
+    // than it is wide, as with 4:4:0 sampling.
+    let tall = decoder.info().is_some_and(|info| match info.sample_ratio {
+        SampleRatios::Generic(across, down) => across < down,
+        ratio => ratio == SampleRatios::V,
+    });
+    let colours = match (decoder.input_colorspace(), colour) {
+        (Some(ColorSpace::YCbCr), Colour::ToGrey) if tall => ColorSpace::YCbCr,
+        (Some(ColorSpace::Luma), _) | (Some(ColorSpace::YCbCr), Colour::ToGrey) => ColorSpace::Luma,
         _ => ColorSpace::RGB,
     };
     decoder.set_options(
@@ -74,51 +77,44 @@ fn decode_jpeg(file: BufReader<File>) -> Result<(AnyArray, Orientation)> {
             .set_strict_mode(true)
             .jpeg_set_out_colorspace(colours),
     );
-    let shape = [height, width, colours.num_components()];
-    let samples = samples::<u8>(shape, |bytes| decoder.decode_into(bytes).map_err(explain))?;
-    Ok((samples, orientation.unwrap_or(Orientation::NoTransforms)))
+    let layout = layout(ElementType::U8, [height, width, colours.num_components()])?;
+    let mut samples = layout.filled(|bytes| decoder.decode_into(bytes).map_err(explain))?;
+    if colours == ColorSpace::YCbCr {
+        keep_channels(&mut samples, 1);
+    }
+    shown(samples, orientation, colour)
 }
 
-/// Has `decode` fill the bytes of a new array of rows, columns and channels.
-fn samples<T: Element>(
-    shape: [usize; 3],
-    decode: impl FnOnce(&mut [u8]) -> Result<()>,
-) -> Result<AnyArray> {
-    let bytes = (shape.iter()).fold(size_of::<T>() as u128, |bytes, &len| bytes * len as u128);
+/// The layout of rows, columns and channels, if they are few enough.
+fn layout(element: ElementType, shape: [usize; 3]) -> Result<Layout> {
+    let bytes = (shape.iter()).fold(element.size() as u128, |bytes, &len| bytes * len as u128);
     ensure!(
         bytes <= MOST_BYTES,
         "the image has {bytes} bytes of pixels, and the limit is {MOST_BYTES}"
     );
-    let mut samples = isokern::zeroed::<T>(usize::try_from(bytes)? / size_of::<T>())?;
-    decode(cast_slice_mut(&mut samples))?;
-    Ok(Array3::from_shape_vec(shape, samples)?.into())
+    Ok(Layout::row_major(element, &shape))
 }
 
-/// Writes a grey PNG, and returns its type. Other types than `u8` and `u16` get the narrower of
-/// the two that holds their values.
-pub fn write(file: &mut dyn Write, array: &AnyArray) -> Result<ElementType> {
+/// Writes a PNG, and returns its type. Other types than `u8` and `u16` get the narrower of the two
+/// that holds their values. With `colour`, the last axis is RGB or RGBA.
+pub fn write(file: &mut dyn Write, array: &AnyArray, colour: bool) -> Result<ElementType> {
+    use ExtendedColorType::{L8, L16, Rgb8, Rgb16, Rgba8, Rgba16};
     const RULE: &str = "PNG holds whole numbers from 0 to 65535 (.npy and .tif hold any)";
 
+    let (shape, [narrow, wide]) = match array.shape() {
+        [shape @ .., 3] if colour => (shape, [Rgb8, Rgb16]),
+        [shape @ .., 4] if colour => (shape, [Rgba8, Rgba16]),
+        shape => (shape, [L8, L16]),
+    };
     match array {
-        AnyArray::U8(bytes) => {
-            let pixels = convert::row_major(bytes)?;
-            encode(file, array.shape(), &pixels, ExtendedColorType::L8)?;
-        }
-        AnyArray::U16(words) => {
-            let pixels = convert::row_major(words)?;
-            encode(
-                file,
-                array.shape(),
-                cast_slice(&pixels),
-                ExtendedColorType::L16,
-            )?;
-        }
+        AnyArray::U8(bytes) => encode(file, shape, &convert::row_major(bytes)?, narrow)?,
+        AnyArray::U16(words) => encode(file, shape, cast_slice(&convert::row_major(words)?), wide)?,
         _ => {
             let narrow = with_array!(array, array => match convert::exactly::<_, u8>(array, RULE) {
                 Ok(bytes) => bytes.into(),
                 Err(_) => convert::exactly::<_, u16>(array, RULE)?.into(),
             });
-            return write(file, &narrow);
+            return write(file, &narrow, colour);
         }
     }
     Ok(array.element())

@@ -1,10 +1,12 @@
-//! From an image's samples to the array that it shows: grey, and the right way up.
+//! From an image's samples to the array that it shows: grey or colour, and the right way up.
 
 use anyhow::{Result, bail};
 use image::metadata::Orientation;
+use isokern::cbf::Header;
 use isokern::ndarray::{ArrayD, Axis};
 use isokern::{AnyArray, Element, with_array};
 
+use super::{Array, Picture};
 use crate::convert;
 
 /// The weights of red, green and blue in ITU-R BT.601, which add up to `1 << SHIFT`. They give the
@@ -12,8 +14,33 @@ use crate::convert;
 const WEIGHTS: [u32; 3] = [9798, 19235, 3735];
 const SHIFT: u32 = 15;
 
+/// What becomes of a picture's colour.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Colour {
+    Keep,
+    ToGrey,
+}
+
+/// The picture of samples whose last axis is grey or RGB, and then perhaps alpha.
+pub fn shown(samples: AnyArray, orientation: Orientation, colour: Colour) -> Result<Picture> {
+    let rows = samples.shape().len() - 3;
+    let colour = colour == Colour::Keep && samples.shape()[rows + 2] > 2;
+    let pixels = if colour { samples } else { to_grey(samples)? };
+    Ok(Picture {
+        array: Array::Owned(turn(pixels, rows, orientation)),
+        header: Header::default(),
+        colour,
+    })
+}
+
+/// Leaves out all but the first samples along the last axis.
+pub fn keep_channels(samples: &mut AnyArray, count: usize) {
+    let channel = Axis(samples.shape().len() - 1);
+    with_array!(samples, samples => samples.slice_axis_inplace(channel, (..count).into()));
+}
+
 /// Reduces the last axis, which is grey or RGB and then perhaps alpha, to grey. Alpha is ignored.
-pub fn to_grey(samples: AnyArray) -> Result<AnyArray> {
+fn to_grey(samples: AnyArray) -> Result<AnyArray> {
     match (samples.shape().last().copied(), samples) {
         (Some(1 | 2), samples) => first_channel(samples),
         (Some(3), AnyArray::U8(samples)) => weigh::<_, 3>(&samples, |grey| grey as u8),
@@ -28,10 +55,10 @@ pub fn to_grey(samples: AnyArray) -> Result<AnyArray> {
 }
 
 /// Keeps the first sample along the last axis.
-pub fn first_channel(samples: AnyArray) -> Result<AnyArray> {
+fn first_channel(samples: AnyArray) -> Result<AnyArray> {
     let channel = Axis(samples.shape().len() - 1);
     with_array!(samples, samples => Ok(match samples.len_of(channel) {
-        1 => samples.remove_axis(channel).into(),
+        1 if samples.is_standard_layout() => samples.remove_axis(channel).into(),
         _ => convert::copy(&samples.index_axis(channel, 0))?.into(),
     }))
 }
@@ -52,9 +79,9 @@ fn weigh<T: Element + Into<u32>, const CHANNELS: usize>(
     Ok(ArrayD::from_shape_vec(&samples.shape()[..samples.ndim() - 1], greys)?.into())
 }
 
-/// Turns and mirrors the last two axes as Exif's orientation says. Only the strides change.
-pub fn turn(mut image: AnyArray, orientation: Orientation) -> AnyArray {
-    let (y, x) = (image.shape().len() - 2, image.shape().len() - 1);
+/// Turns and mirrors the axis `y` and the next as Exif's orientation says. Only the strides change.
+fn turn(mut image: AnyArray, y: usize, orientation: Orientation) -> AnyArray {
+    let x = y + 1;
     let (transposed, reversed): (_, &[usize]) = match orientation {
         Orientation::NoTransforms => (false, &[]),
         Orientation::FlipHorizontal => (false, &[x]),

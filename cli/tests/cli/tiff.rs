@@ -11,7 +11,6 @@ use crate::Folder;
 
 const BLACK_IS_ZERO: u16 = 1;
 const WHITE_IS_ZERO: u16 = 0;
-const RGB: u16 = 2;
 
 impl Folder {
     /// Writes `a.tif`, whose one page of 2 rows and 3 columns is 8-bit grey unless `tags` differ.
@@ -137,33 +136,48 @@ fn what_the_decoder_cannot_read_is_refused_by_name() {
         folder.page(&[0; 256], tags, "");
         folder.cannot_read("a.tif", cause);
     };
-    let meaning = Tag::PhotometricInterpretation;
-    refused(&[(meaning, &[3])], "with a palette");
     refused(&[(Tag::SamplesPerPixel, &[3])], "3 bands a pixel");
-    let float = [(Tag::BitsPerSample, &[32][..]), (Tag::SampleFormat, &[3])];
-    refused(
-        &[float[0], float[1], (meaning, &[WHITE_IS_ZERO])],
-        "f32 samples with white as zero",
-    );
-    refused(
-        &[
-            (meaning, &[RGB]),
-            (Tag::SamplesPerPixel, &[4]),
-            (Tag::ExtraSamples, &[0]),
-            (Tag::Predictor, &[2]),
-        ],
-        "extra channels",
-    );
-    refused(
-        &[
-            (meaning, &[RGB]),
-            (Tag::SamplesPerPixel, &[3]),
-            (Tag::PlanarConfiguration, &[2]),
-            (Tag::TileWidth, &[16]),
-            (Tag::TileLength, &[16]),
-            (Tag::TileOffsets, &[8; 3]),
-            (Tag::TileByteCounts, &[256; 3]),
-        ],
-        "tiles of separate colour planes",
-    );
+    refused(&[(Tag::Compression, &[34925])], "unsupported compression");
+    refused(&[(Tag::BitsPerSample, &[24])], "bits per sample: 24");
+}
+
+#[test]
+fn a_palette_gives_its_colours_unless_imagej_only_shows_them() {
+    let (folder, indices) = (Folder::new(), array![[0u8, 1, 2], [3, 4, 255]]);
+    let falling = Vec::from_iter((0..768).map(|index| (255 - index % 256) * 257));
+    let tags = [
+        (Tag::PhotometricInterpretation, &[3][..]),
+        (Tag::ColorMap, &falling),
+    ];
+    folder.page(indices.as_slice().unwrap(), &tags, "");
+    folder.reads_as("a.tif", &(255 - &indices));
+    folder.page(indices.as_slice().unwrap(), &tags, "ImageJ=1.54f\n");
+    folder.reads_as("a.tif", &indices);
+}
+
+#[test]
+fn an_absent_tile_has_no_data() {
+    let folder = Folder::new();
+    let mut file = folder.tiff("a.tif");
+    let mut page = file.image_directory().unwrap();
+    let offset = page.write_data(&[1u8; 256][..]).unwrap() as u16;
+    for (tag, values) in [
+        (Tag::ImageLength, &[20][..]),
+        (Tag::ImageWidth, &[20]),
+        (Tag::BitsPerSample, &[8]),
+        (Tag::PhotometricInterpretation, &[BLACK_IS_ZERO]),
+        (Tag::TileWidth, &[16]),
+        (Tag::TileLength, &[16]),
+        (Tag::TileOffsets, &[0, offset, 0, 0]),
+        (Tag::TileByteCounts, &[0, 256, 0, 0]),
+    ] {
+        page.write_tag(tag, values).unwrap();
+    }
+    page.write_tag(Tag::GdalNodata, "9").unwrap();
+    page.finish().unwrap();
+    folder.ok(&["encode", "a.tif", "-o", "a.cbf"]);
+    let image = isokern::cbf::read(&isokern::cpu(), folder.path("a.cbf")).unwrap();
+    let pixel = |(y, x)| if y < 16 && x >= 16 { 1u8 } else { 9 };
+    assert_eq!(image.data, Array2::from_shape_fn((20, 20), pixel).into());
+    assert_eq!(image.header.no_data(), Some(9.into()));
 }

@@ -1,72 +1,88 @@
 //! Reads all the pages of a file into one array.
 
-use std::fs::File;
-use std::io::BufReader;
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
-use bytemuck::cast_slice_mut;
+use anyhow::{Result, anyhow, ensure};
 use image::metadata::Orientation;
-use isokern::cbf::Header;
-use isokern::ndarray::{Array4, Axis};
-use isokern::{AnyArray, Element, with_element};
-use tiff::ColorType;
-use tiff::decoder::Limits;
 use tiff::tags::Tag;
+use tiff_reader::source::TiffSource;
+use tiff_reader::{Ifd, OpenOptions, TiffError, TiffFile};
 
-use super::Decoder;
-use super::page::Page;
-use crate::files::pixels::{first_channel, to_grey, turn};
-use crate::files::{Array, Loaded};
+use super::header;
+use super::page::{Page, Samples};
+use crate::files::Picture;
+use crate::files::array::Layout;
+use crate::files::bytes::Bytes;
+use crate::files::pixels::{Colour, keep_channels, shown};
 
-/// The bit of `NewSubfileType` that marks a thumbnail.
-const REDUCED: u32 = 1;
+/// The bits of `NewSubfileType` that mark a thumbnail and a transparency mask.
+const NOT_A_PAGE: u32 = 1 | 4;
 
-pub fn read(file: BufReader<File>) -> Result<Loaded> {
-    let mut limits = Limits::default();
-    // One strip may hold a whole image, which is read into memory that `read_pages` has reserved.
-    limits.intermediate_buffer_size = usize::MAX;
-    let mut decoder = Decoder::new(file)?.with_limits(limits);
-    // Odd metadata does not block the pixels.
-    let description = (decoder.get_tag_ascii_string(Tag::ImageDescription)).unwrap_or_default();
-    let orientation = (decoder.get_tag_unsigned(Tag::Orientation).ok())
-        .and_then(Orientation::from_exif)
-        .unwrap_or(Orientation::NoTransforms);
-
-    let page = Page::current(&mut decoder)?;
-    let indices = list_pages(&mut decoder, &page)?;
-    ensure!(
-        indices.len() > 1 || !describes_a_stack(&description),
-        "the file holds a stack, but lists only its first page: save it as a BigTIFF, or as .npy"
-    );
-    let samples = with_element!(page.element, T => read_pages::<T>(&mut decoder, &page, &indices))?;
-    let grey = match page.colour {
-        ColorType::YCbCr(_) => first_channel(samples),
-        _ => to_grey(samples),
-    };
-    // A Pilatus describes a TIFF in the same words as a CBF file.
-    let header = Header::from_contents(&description).ok();
-    Ok(Loaded {
-        header: (header.filter(|header| header.detector().is_some())).unwrap_or_default(),
-        ..Array::Owned(turn(grey?, orientation)).into()
+pub fn read(bytes: Bytes, colour: Colour) -> Result<Picture> {
+    read_pages(bytes, colour).map_err(|error| match error.downcast_ref() {
+        Some(TiffError::Truncated { .. } | TiffError::OffsetOutOfBounds { .. }) => {
+            anyhow!("the file is cut short")
+        }
+        _ => error,
     })
 }
 
-/// The indices of the pages that are not thumbnails, which must all be like the first.
-fn list_pages(decoder: &mut Decoder, first: &Page) -> Result<Vec<usize>> {
-    let (mut indices, mut index) = (vec![0], 0);
-    while decoder.more_images() {
-        decoder.next_image()?;
-        index += 1;
-        if decoder.find_tag_unsigned(Tag::NewSubfileType)?.unwrap_or(0) & REDUCED == 0 {
-            let page = Page::current(decoder)?;
+fn read_pages(bytes: Bytes, colour: Colour) -> Result<Picture> {
+    // Each block is read once, and an allocation that fails is an error.
+    let mut options = OpenOptions {
+        block_cache_bytes: 0,
+        decode_output_bytes: usize::MAX,
+        ..OpenOptions::default()
+    };
+    options.parse_budgets.max_ifds = usize::MAX;
+    let file = TiffFile::from_source_with_options(Arc::new(bytes), options)?;
+    let first = file.ifd(0)?;
+    let description = header::text(first, Tag::ImageDescription);
+    let form = |page| Page::of(page, description.starts_with("ImageJ="), colour);
+
+    let (page, mut indices) = (form(first)?, vec![0]);
+    ensure!(page.height > 0 && page.width > 0, "the first page is empty");
+    for (index, other) in file.ifds().iter().enumerate().skip(1) {
+        if number(other, Tag::NewSubfileType) & NOT_A_PAGE == 0 {
+            let other = form(other)?;
             ensure!(
-                page == *first,
-                "page {index} is {page}, but page 0 is {first}"
+                other == page,
+                "page {index} is {other}, but page 0 is {page}"
             );
             indices.push(index);
         }
     }
-    Ok(indices)
+    ensure!(
+        indices.len() > 1 || !describes_a_stack(description),
+        "the file holds a stack, but lists only its first page: save it as a BigTIFF, or as .npy"
+    );
+
+    let shape = [indices.len(), page.height, page.width, page.channels];
+    let layout = Layout::row_major(page.element, &shape[usize::from(indices.len() == 1)..]);
+    let mut samples = layout.filled(|bytes| {
+        let pages = bytes.chunks_mut(bytes.len() / indices.len());
+        (indices.iter().zip(pages)).try_for_each(|(&index, bytes)| page.read(&file, index, bytes))
+    })?;
+    let shown_channels = match (page.samples, first.extra_samples()?.first()) {
+        (Samples::Luma, _) => 1,
+        (_, Some(tiff_reader::ExtraSample::Unspecified)) => page.channels.min(3),
+        _ => page.channels.min(4),
+    };
+    keep_channels(&mut samples, shown_channels);
+
+    let orientation = (number(first, Tag::Orientation).try_into().ok())
+        .and_then(Orientation::from_exif)
+        .unwrap_or(Orientation::NoTransforms);
+    Ok(Picture {
+        header: header::from_tags(first),
+        ..shown(samples, orientation, colour)?
+    })
+}
+
+/// A tag's number, or 0.
+fn number(page: &Ifd, tag: Tag) -> u32 {
+    let value = page.tag(tag.to_u16()).and_then(|tag| tag.value.as_u32());
+    value.unwrap_or(0)
 }
 
 /// Whether ImageJ or tifffile says that there are several images. Beyond 4 GiB, they list one page.
@@ -76,29 +92,23 @@ fn describes_a_stack(description: &str) -> bool {
         || description.contains(r#""truncated": true"#)
 }
 
-/// The samples, by page if there are several, and then by row, column and channel.
-fn read_pages<T: Element>(
-    decoder: &mut Decoder,
-    page: &Page,
-    indices: &[usize],
-) -> Result<AnyArray> {
-    let (count, height, width, channels) = (indices.len(), page.height, page.width, page.channels);
-    let len = ([height, width, channels].into_iter())
-        .try_fold(count, usize::checked_mul)
-        .context("the pages overflow the address space")?;
-    let mut samples = isokern::zeroed::<T>(len)?;
-    for (&index, samples) in indices.iter().zip(samples.chunks_mut(len / count)) {
-        decoder.seek_to_image(index)?;
-        page.read(decoder, cast_slice_mut(samples))?;
+impl TiffSource for Bytes {
+    fn len(&self) -> u64 {
+        self[..].len() as u64
     }
-    let pages = if page.planar {
-        let planes = Array4::from_shape_vec((count, channels, height, width), samples)?;
-        planes.permuted_axes([0, 2, 3, 1])
-    } else {
-        Array4::from_shape_vec((count, height, width, channels), samples)?
-    };
-    Ok(match count {
-        1 => pages.remove_axis(Axis(0)).into(),
-        _ => pages.into(),
-    })
+
+    fn read_exact_at(&self, offset: u64, len: usize) -> Result<Vec<u8>, TiffError> {
+        let rest = usize::try_from(offset).ok().and_then(|at| self.get(at..));
+        let part = rest.and_then(|rest| rest.get(..len));
+        part.map(<[u8]>::to_vec)
+            .ok_or(TiffError::OffsetOutOfBounds {
+                offset,
+                length: len as u64,
+                data_len: TiffSource::len(self),
+            })
+    }
+
+    fn as_slice(&self) -> Option<&[u8]> {
+        Some(self)
+    }
 }

@@ -1,55 +1,114 @@
-//! Writes uncompressed grey pages.
+//! Writes uncompressed pages, each as one strip.
 
-use std::fs::File;
-use std::io::BufWriter;
+use std::io::{Seek, Write};
 
-use anyhow::{Result, ensure};
-use isokern::ndarray::{ArrayD, Axis};
-use isokern::{AnyArray, Element, ElementType};
-use tiff::encoder::{TiffEncoder, TiffValue, colortype};
+use anyhow::{Result, bail, ensure};
+use bytemuck::cast_slice;
+use isokern::cbf::Header;
+use isokern::{AnyArray, ElementType, with_array};
+use tiff::encoder::{Rational, TiffEncoder, TiffKind};
+use tiff::tags::Tag;
 
+use super::header::to_tags;
 use crate::convert;
 
-/// Returns the type of the pages: the encoder has no `f16`, so that widens.
-pub fn write(file: &mut BufWriter<&mut File>, array: &AnyArray) -> Result<ElementType> {
+/// Leaves room for the tags below the 4 GiB that an offset of the classic format reaches.
+const MOST_CLASSIC_BYTES: usize = 3 << 30;
+
+/// Returns the type of the pages: few programs read `f16`, so that widens. With `colour`, the last
+/// axis is RGB or RGBA.
+pub fn write(
+    file: impl Write + Seek,
+    array: &AnyArray,
+    colour: bool,
+    header: &Header,
+) -> Result<ElementType> {
+    if let AnyArray::F16(array) = array {
+        return write(
+            file,
+            &convert::map(array, f32::from)?.into(),
+            colour,
+            header,
+        );
+    }
     let shape = array.shape();
-    let fits = matches!(shape.len(), 2 | 3) && !shape.contains(&0);
+    let (height, width, channels) = match (shape, colour) {
+        (&[height, width] | &[_, height, width], false) => (height, width, 1),
+        (&[height, width, channels @ (3 | 4)] | &[_, height, width, channels @ (3 | 4)], true) => {
+            (height, width, channels)
+        }
+        _ => bail!("TIFF cannot hold an array of shape {shape:?}: write .npy"),
+    };
     ensure!(
-        fits,
+        !shape.contains(&0),
         "TIFF cannot hold an array of shape {shape:?}: write .npy"
     );
-    let bytes = shape.iter().product::<usize>() * array.element().size();
-    ensure!(
-        u32::try_from(bytes).is_ok(),
-        "TIFF holds 4 GiB, but the array has {bytes} bytes: write .npy"
-    );
-    match array {
-        AnyArray::U8(array) => write_pages::<colortype::Gray8>(file, array),
-        AnyArray::I8(array) => write_pages::<colortype::GrayI8>(file, array),
-        AnyArray::U16(array) => write_pages::<colortype::Gray16>(file, array),
-        AnyArray::I16(array) => write_pages::<colortype::GrayI16>(file, array),
-        AnyArray::U32(array) => write_pages::<colortype::Gray32>(file, array),
-        AnyArray::I32(array) => write_pages::<colortype::GrayI32>(file, array),
-        AnyArray::U64(array) => write_pages::<colortype::Gray64>(file, array),
-        AnyArray::I64(array) => write_pages::<colortype::GrayI64>(file, array),
-        AnyArray::F16(array) => return write(file, &array.mapv(f32::from).into()),
-        AnyArray::F32(array) => write_pages::<colortype::Gray32Float>(file, array),
-        AnyArray::F64(array) => write_pages::<colortype::Gray64Float>(file, array),
-    }?;
+    let page = Page {
+        element: array.element(),
+        height: height.try_into()?,
+        width: width.try_into()?,
+        channels,
+        tags: to_tags(header),
+    };
+    let write_bytes = |bytes: &[u8]| match bytes.len() <= MOST_CLASSIC_BYTES {
+        true => page.write_all(TiffEncoder::new(file)?, bytes),
+        false => page.write_all(TiffEncoder::new_big(file)?, bytes),
+    };
+    with_array!(array, array => write_bytes(cast_slice(&convert::row_major(array)?)))?;
     Ok(array.element())
 }
 
-fn write_pages<C: colortype::ColorType<Inner: Element>>(
-    file: &mut BufWriter<&mut File>,
-    array: &ArrayD<C::Inner>,
-) -> Result<()>
-where
-    [C::Inner]: TiffValue,
-{
-    let [height, width] = [2, 1].map(|back| array.len_of(Axis(array.ndim() - back)));
-    let mut encoder = TiffEncoder::new(file)?;
-    for page in convert::row_major(array)?.chunks(height * width) {
-        encoder.write_image::<C>(width.try_into()?, height.try_into()?, page)?;
+struct Page {
+    element: ElementType,
+    height: u32,
+    width: u32,
+    channels: usize,
+    /// The header, which the first page has.
+    tags: Vec<(Tag, String)>,
+}
+
+impl Page {
+    fn write_all<K: TiffKind>(
+        &self,
+        mut encoder: TiffEncoder<impl Write + Seek, K>,
+        samples: &[u8],
+    ) -> Result<()> {
+        let Self {
+            element, channels, ..
+        } = *self;
+        let size = self.height as usize * self.width as usize * channels * element.size();
+        // TIFF numbers the formats: unsigned, signed, float.
+        let format = 1 + element.is_signed() as u16 + element.is_float() as u16;
+        let (black_is_zero, rgb, unassociated_alpha) = (1u16, 2u16, 2u16);
+        for (index, strip) in samples.chunks(size).enumerate() {
+            let mut page = encoder.image_directory()?;
+            let offset = page.write_data(strip)?;
+            page.write_tag(Tag::StripOffsets, K::convert_offset(offset)?)?;
+            page.write_tag(Tag::StripByteCounts, K::convert_offset(size as u64)?)?;
+            page.write_tag(Tag::RowsPerStrip, self.height)?;
+            page.write_tag(Tag::ImageLength, self.height)?;
+            page.write_tag(Tag::ImageWidth, self.width)?;
+            page.write_tag(Tag::SamplesPerPixel, channels as u16)?;
+            page.write_tag(
+                Tag::BitsPerSample,
+                &[8 * element.size() as u16; 4][..channels],
+            )?;
+            page.write_tag(Tag::SampleFormat, &[format; 4][..channels])?;
+            let meaning = if channels == 1 { black_is_zero } else { rgb };
+            page.write_tag(Tag::PhotometricInterpretation, meaning)?;
+            if channels == 4 {
+                page.write_tag(Tag::ExtraSamples, unassociated_alpha)?;
+            }
+            // Baseline readers need these: no compression, and a resolution without a unit.
+            page.write_tag(Tag::Compression, 1u16)?;
+            page.write_tag(Tag::ResolutionUnit, 1u16)?;
+            page.write_tag(Tag::XResolution, Rational { n: 1, d: 1 })?;
+            page.write_tag(Tag::YResolution, Rational { n: 1, d: 1 })?;
+            for (tag, text) in self.tags.iter().filter(|_| index == 0) {
+                page.write_tag(*tag, text.as_str())?;
+            }
+            page.finish()?;
+        }
+        Ok(())
     }
-    Ok(())
 }
