@@ -8,6 +8,7 @@ use isokern_opencl::OpenCl;
 mod device;
 
 /// One device for every test, so that each program is compiled once.
-static DEVICE: LazyLock<Option<Device>> = LazyLock::new(|| device::open().map(Device::new));
+static DEVICE: LazyLock<Option<Device>> =
+    LazyLock::new(|| device::adapter().map(|adapter| Device::new(OpenCl::new(&adapter).unwrap())));
 
 isokern_conformance::suite!(DEVICE.clone());

@@ -67,6 +67,29 @@ fn any_failure_in_any_operation_is_survived() {
 }
 
 #[test]
+fn an_aborted_kernel_is_an_error_although_the_wait_succeeds() {
+    with_driver(|| {
+        let (device, inputs) = (isokern::open("opencl")?, Inputs::new((40, 70))?);
+        let expected = answers(&device, &inputs)?;
+        for ((_, call), &(name, expected)) in CALLS.iter().zip(&expected) {
+            for nth in 1.. {
+                (state().launches, state().aborted_launch) = (0, Some(nth));
+                let result = call(&device, &inputs);
+                if state().launches < nth {
+                    assert!(result? == expected && nth > 1, "{name}");
+                    break;
+                }
+                assert!(
+                    matches!(&result, Err(Error::Driver(why)) if why.contains("run a kernel")),
+                    "{name} with launch {nth} aborted gave {result:?}"
+                );
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn any_failure_from_opening_to_closing_is_survived() {
     with_driver(|| {
         // Keeps the real driver from starting afresh for each attempt.

@@ -1,10 +1,12 @@
 //! A device's memory, its transfers, and its use from many threads.
 
+use isokern::Device;
 use isokern::dwt::{DwtOptions, Wavelet};
 use isokern::ndarray::Array2;
 use isokern_conformance::generate;
 
 use super::driver::{self, state, with_driver};
+use crate::calls::{Inputs, answers};
 use crate::limits::{
     assert_later_frames_reuse_memory, assert_memory_stays_flat, assert_out_of_memory,
 };
@@ -54,6 +56,49 @@ fn buffers_outlive_the_last_handle_on_their_device() {
         pinned.fill(1);
         drop(pinned);
         assert_eq!(state().objects, 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn work_groups_are_sized_for_a_compiler_that_refuses_over_32_kib() {
+    with_driver(|| {
+        driver::disguise(driver::LOCAL_MEM_SIZE, 32 << 10);
+        state().most_local_memory = Some(32 << 10);
+        let (cpu, device) = (isokern::cpu(), isokern::open("opencl")?);
+        let inputs = Inputs::new((40, 70))?;
+        assert_eq!(answers(&device, &inputs)?, answers(&cpu, &inputs)?);
+
+        // These ask for 49,344 and 37,888 bytes where there is room.
+        let bands = generate::random::<i16, _>((40, 300), 1).mapv(f64::from);
+        let options = DwtOptions::default().levels(1);
+        let inverse = |on: &Device| on.idwt(&bands, &Wavelet::CDF97, &options)?.to_vec();
+        assert_eq!(inverse(&device)?, inverse(&cpu)?);
+        let decoded = device.decode_byte_offset::<i64, _>(&[1, 1, 1], 3)?;
+        assert_eq!(decoded.to_vec()?, [1, 2, 3]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_program_is_built_once_for_each_element_type() {
+    with_driver(|| {
+        let device = isokern::open("opencl")?;
+        for len in [1, 100] {
+            assert_eq!(device.sum(&vec![1u8; len])?, len as u64);
+            assert_eq!(device.sum(&vec![-1i8; len])?, -(len as i64));
+            assert_eq!(state().builds, 2);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_staged_transfer_may_be_larger_than_its_staging() {
+    with_driver(|| {
+        driver::pose_as_gpu();
+        let sent: Vec<u32> = (0..9_000_001).collect();
+        assert!(isokern::open("opencl")?.upload(&sent)?.to_vec()? == sent);
         Ok(())
     });
 }

@@ -17,6 +17,9 @@ type Ptr = *mut c_void;
 
 const SUCCESS: i32 = 0;
 const DEVICE_NOT_FOUND: i32 = -1;
+const OUT_OF_RESOURCES: i32 = -5;
+const INVALID_BINARY: i32 = -42;
+const KERNEL_LOCAL_MEM_SIZE: u32 = 0x11B2;
 
 static STATE: LazyLock<Mutex<State>> = LazyLock::new(Mutex::default);
 
@@ -80,8 +83,9 @@ entry_points! {
     clGetKernelInfo(a: Ptr, b: u32, c: usize, d: Ptr, e: Ptr) -> i32 = plain();
     clGetKernelWorkGroupInfo(a: Ptr, b: Ptr, c: u32, d: usize, e: Ptr, f: Ptr) -> i32 = plain();
     clGetProgramBuildInfo(a: Ptr, b: Ptr, c: u32, d: usize, e: Ptr, f: Ptr) -> i32 = plain();
-    clBuildProgram(a: Ptr, b: u32, c: Ptr, d: Ptr, e: Ptr, f: Ptr) -> i32 = plain();
+    clBuildProgram(program: Ptr, b: u32, c: Ptr, d: Ptr, e: Ptr, f: Ptr) -> i32 = build(program);
     clSetKernelArg(a: Ptr, b: u32, c: usize, d: Ptr) -> i32 = plain();
+    clGetEventInfo(event: Ptr, b: u32, c: usize, to: *mut i32, d: Ptr) -> i32 = event_status(event, to);
     clFlush(a: Ptr) -> i32 = plain();
 
     clCreateContext(a: Ptr, b: u32, c: Ptr, d: Ptr, e: Ptr, status: *mut i32) -> Ptr = create(status);
@@ -95,13 +99,14 @@ entry_points! {
     clReleaseCommandQueue(a: Ptr) -> i32 = release();
     clReleaseMemObject(a: Ptr) -> i32 = release();
     clReleaseProgram(a: Ptr) -> i32 = release();
+    clReleaseEvent(a: Ptr) -> i32 = release();
     clReleaseKernel(a: Ptr) -> i32 = release();
     clEnqueueUnmapMemObject(a: Ptr, b: Ptr, c: Ptr, d: u32, e: Ptr, f: Ptr) -> i32 = unmap();
 
     clEnqueueWriteBuffer(a: Ptr, b: Ptr, blocking: u32, c: usize, bytes: usize, d: Ptr, e: u32, f: Ptr, g: Ptr) -> i32 = upload(blocking, bytes);
     clEnqueueReadBuffer(queue: Ptr, b: Ptr, blocking: u32, c: usize, bytes: usize, to: *mut u8, d: u32, e: Ptr, f: Ptr) -> i32 = download(queue, blocking, bytes, to);
     clEnqueueFillBuffer(a: Ptr, b: Ptr, c: Ptr, d: usize, e: usize, f: usize, g: u32, h: Ptr, i: Ptr) -> i32 = command(0);
-    clEnqueueNDRangeKernel(a: Ptr, b: Ptr, c: u32, d: Ptr, e: Ptr, f: Ptr, g: u32, h: Ptr, i: Ptr) -> i32 = launch();
+    clEnqueueNDRangeKernel(queue: Ptr, b: Ptr, c: u32, d: Ptr, e: Ptr, f: Ptr, g: u32, h: Ptr, event: *mut Ptr) -> i32 = launch(queue, event);
     clFinish(a: Ptr) -> i32 = finish();
 }
 
@@ -192,9 +197,69 @@ fn download(
     status
 }
 
-fn launch(real: impl FnOnce() -> i32) -> i32 {
-    let skipped = state().skips_kernels;
-    command(0, || if skipped { SUCCESS } else { real() })
+/// A kernel that is skipped or aborted becomes a marker, so that it has a real event.
+fn launch(queue: Ptr, event: *mut Ptr, real: impl FnOnce() -> i32) -> i32 {
+    let (skipped, aborted) = {
+        let mut state = state();
+        state.launches += 1;
+        (state.skips_kernels, state.aborted_launch == Some(state.launches))
+    };
+    let status = command(0, || match skipped || aborted {
+        true => real!(clEnqueueMarker(queue: Ptr, event: *mut Ptr) -> i32),
+        false => real(),
+    });
+    if status == SUCCESS {
+        let mut state = state();
+        state.objects += 1;
+        if aborted {
+            // SAFETY: isokern always asks for the event, which has just been written.
+            state.aborted_event = unsafe { *event }.addr();
+        }
+    }
+    status
+}
+
+/// Only the event of an aborted kernel tells of it, and only once it has ended.
+fn event_status(event: Ptr, to: *mut i32, real: impl FnOnce() -> i32) -> i32 {
+    let status = plain(real);
+    let mut state = state();
+    // SAFETY: the one property that isokern asks for is the status, which has just been written.
+    if status == SUCCESS && state.aborted_event == event.addr() && unsafe { *to } == SUCCESS {
+        state.aborted_event = 0;
+        // SAFETY: as above.
+        unsafe { *to = OUT_OF_RESOURCES };
+    }
+    status
+}
+
+/// Like the compilers of AMD and NVIDIA, this refuses a kernel with too much local memory.
+fn build(program: Ptr, real: impl FnOnce() -> i32) -> i32 {
+    let status = plain(real);
+    let limit = {
+        let mut state = state();
+        state.builds += 1;
+        state.most_local_memory
+    };
+    match limit {
+        Some(limit) if status == SUCCESS && local_memory(program) > limit => INVALID_BINARY,
+        _ => status,
+    }
+}
+
+/// The most local memory that any kernel of a built program declares.
+fn local_memory(program: Ptr) -> u64 {
+    let (mut kernels, mut found) = ([null_mut(); 64], 0);
+    let (room, list, count) = (kernels.len() as u32, kernels.as_mut_ptr(), &raw mut found);
+    real!(clCreateKernelsInProgram(program: Ptr, room: u32, list: *mut Ptr, count: *mut u32) -> i32);
+    let declared = |&kernel: &Ptr| {
+        let mut bytes = 0;
+        let (none, key, size, to) = (null_mut(), KERNEL_LOCAL_MEM_SIZE, 8, &raw mut bytes);
+        let device = none;
+        real!(clGetKernelWorkGroupInfo(kernel: Ptr, device: Ptr, key: u32, size: usize, to: *mut u64, none: Ptr) -> i32);
+        real!(clReleaseKernel(kernel: Ptr) -> i32);
+        bytes
+    };
+    kernels[..found as usize].iter().map(declared).max().unwrap_or(0)
 }
 
 /// A wait that fails still happens, but does not count as one.

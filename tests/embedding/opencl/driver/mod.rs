@@ -23,6 +23,7 @@ const HOST_UNIFIED_MEMORY: u32 = 0x1035;
 pub const MAX_MEM_ALLOC_SIZE: u32 = 0x1010;
 pub const SINGLE_FP_CONFIG: u32 = 0x101B;
 pub const GLOBAL_MEM_SIZE: u32 = 0x101F;
+pub const LOCAL_MEM_SIZE: u32 = 0x1023;
 pub const COMPILER_AVAILABLE: u32 = 0x1028;
 
 static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {

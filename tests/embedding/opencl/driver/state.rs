@@ -23,8 +23,18 @@ pub struct State {
     pub skips_kernels: bool,
     /// Whether to flip the first bit of every download.
     pub corrupts_downloads: bool,
+    /// The local memory above which the compiler refuses a kernel.
+    pub most_local_memory: Option<u64>,
+    /// The launch that is aborted, counted from 1.
+    pub aborted_launch: Option<usize>,
+    /// The address of its event.
+    pub aborted_event: usize,
 
-    /// The contexts, queues, buffers, mappings, programs and kernels that have not been released.
+    /// The programs compiled so far.
+    pub builds: usize,
+    /// The kernels launched so far.
+    pub launches: usize,
+    /// The contexts, queues, buffers, mappings, programs, kernels and events that have not been released.
     pub objects: usize,
     /// Whether a command has been enqueued since the last wait that succeeded.
     pub busy: bool,

@@ -1,0 +1,115 @@
+//! An OpenCL device as the [`Driver`] that the GPU kernels run on.
+
+use std::ptr::{null, null_mut, with_exposed_provenance_mut as buffer};
+use std::sync::Arc;
+
+use isokern_core::{Error, Info, PinnedBytes, Result};
+use isokern_gpu::{Block, Driver, Kernels, Limits, Open};
+use ocl::ffi;
+
+use crate::call::check;
+use crate::kernel::Program;
+use crate::pinned::Pinned;
+use crate::platform::{Adapter, Adapters};
+use crate::queue::Queue;
+
+impl Open for Adapter {
+    fn best() -> Result<Self> {
+        let adapters = Adapters::list();
+        let best = adapters.ranked().first().copied().cloned();
+        best.ok_or_else(|| Error::NoDevice(adapters.problems.join("; ")))
+    }
+
+    fn open(&self) -> Result<Box<dyn Driver>> {
+        Ok(Box::new(OpenClDriver {
+            adapter: self.clone(),
+            queue: Arc::new(Queue::new(self.platform, self.id)?),
+        }))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct OpenClDriver {
+    adapter: Adapter,
+    pub(crate) queue: Arc<Queue>,
+}
+
+impl OpenClDriver {
+    /// The result of a transfer, which has waited if `wait`.
+    fn transferred(&self, result: Result<()>, wait: bool) -> Result<()> {
+        if wait {
+            return self.queue.after_wait(result);
+        }
+        result
+    }
+}
+
+// SAFETY: OpenCL gives a buffer its size and the alignment of its widest type, and checks ranges.
+unsafe impl Driver for OpenClDriver {
+    fn info(&self) -> &Info {
+        self.adapter.info()
+    }
+
+    fn limits(&self) -> Limits {
+        self.adapter.limits
+    }
+
+    fn compile(&self, source: &str, group_size: usize) -> Result<Option<Box<dyn Kernels>>> {
+        let program = Program::new(&self.queue, source, group_size, self.adapter.has_exact_sqrt)?;
+        let fits = program.fits(self.adapter.limits.local_memory);
+        Ok(fits.then(|| Box::new(program) as _))
+    }
+
+    fn allocate(&self, bytes: usize) -> Result<Block> {
+        let buffer = self.queue.allocate(ffi::CL_MEM_READ_WRITE, bytes)?;
+        Ok(Block::new(buffer.raw.expose_provenance(), buffer))
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<PinnedBytes> {
+        Pinned::new(&self.queue, bytes).map(PinnedBytes::new)
+    }
+
+    unsafe fn clear(&self, to: usize, words: usize) -> Result<()> {
+        let (queue, to, zero, bytes) = (self.queue.commands.raw, buffer(to), 0u32, 4 * words);
+        let pattern = (&raw const zero).cast();
+        // SAFETY: the buffer is live. The driver copies the pattern at once.
+        let status = unsafe {
+            ffi::clEnqueueFillBuffer(queue, to, pattern, 4, 0, bytes, 0, null(), null_mut())
+        };
+        check(status, format_args!("clear {bytes} bytes"))
+    }
+
+    unsafe fn write(&self, to: usize, at: usize, from: &[u8], wait: bool) -> Result<()> {
+        let (queue, to, blocks) = (self.queue.commands.raw, buffer(to), wait.into());
+        let (bytes, from) = (from.len(), from.as_ptr().cast());
+        // SAFETY: the buffer is live, and the caller keeps the `bytes` bytes of `from`.
+        let status = unsafe {
+            ffi::clEnqueueWriteBuffer(queue, to, blocks, at, bytes, from, 0, null(), null_mut())
+        };
+        self.transferred(check(status, format_args!("upload {bytes} bytes")), wait)
+    }
+
+    unsafe fn read(&self, from: usize, at: usize, to: &mut [u8], wait: bool) -> Result<()> {
+        let (queue, from, blocks) = (self.queue.commands.raw, buffer(from), wait.into());
+        let (bytes, to) = (to.len(), to.as_mut_ptr().cast());
+        // SAFETY: the buffer is live, and the caller keeps the `bytes` bytes of `to`.
+        let status = unsafe {
+            ffi::clEnqueueReadBuffer(queue, from, blocks, at, bytes, to, 0, null(), null_mut())
+        };
+        self.transferred(check(status, format_args!("download {bytes} bytes")), wait)
+    }
+
+    fn flush(&self) -> Result<()> {
+        // SAFETY: the queue is live.
+        let status = unsafe { ffi::clFlush(self.queue.commands.raw) };
+        check(status, "submit its commands")
+    }
+
+    fn finish(&self) -> Result<()> {
+        self.queue.finish()
+    }
+
+    fn aborts(&self) -> u64 {
+        self.queue.aborts()
+    }
+}

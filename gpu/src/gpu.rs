@@ -1,0 +1,221 @@
+//! An open device as launchers see it: its limits, pooled memory, transfers and waits.
+#![allow(unsafe_code)]
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use isokern_core::{Allocation, Error, Info, Memory, PinnedBytes, Result};
+use isokern_host::Pool;
+
+use crate::argument::{Resident, Scratch};
+use crate::defines::Defines;
+use crate::driver::{Block, Driver};
+use crate::pending::Pending;
+use crate::program::{Group, Program, Programs};
+use crate::staging::Staging;
+
+/// The most device memory kept between calls, unless an eighth of the device's is less.
+const IDLE_BUFFER_BYTES: u64 = 2 << 30;
+
+#[derive(Debug)]
+pub(crate) struct Gpu {
+    programs: Programs,
+    pending: Arc<Pending>,
+    buffers: Pool,
+    staging: Staging,
+    driver: Box<dyn Driver>,
+}
+
+impl Gpu {
+    pub(crate) fn new(driver: Box<dyn Driver>) -> Self {
+        let idle_bytes = IDLE_BUFFER_BYTES.min(driver.info().memory.unwrap_or(0) / 8);
+        let pending = Arc::default();
+        Self {
+            programs: Programs::new(Arc::clone(&pending)),
+            pending,
+            buffers: Pool::new(idle_bytes as usize),
+            staging: Staging::new(),
+            driver,
+        }
+    }
+
+    pub(crate) fn driver(&self) -> &dyn Driver {
+        &*self.driver
+    }
+
+    pub(crate) fn info(&self) -> &Info {
+        self.driver.info()
+    }
+
+    /// How many work-groups can run at once, at least.
+    pub(crate) fn compute_units(&self) -> usize {
+        self.info().compute_units
+    }
+
+    /// The bytes of local memory that a work-group may use.
+    pub(crate) fn local_memory(&self) -> usize {
+        self.driver.limits().local_memory
+    }
+
+    pub(crate) fn release_scratch(&self) {
+        self.buffers.release();
+        self.staging.release();
+    }
+
+    /// Runs a launcher, and waits for whatever it enqueued, also if it failed.
+    pub(crate) fn run<J, R>(&self, launcher: fn(&Self, J) -> Result<R>, job: J) -> Result<R> {
+        let aborts_before = self.driver.aborts();
+        let result = launcher(self, job);
+        let finished = self.finish(aborts_before, result.as_ref().err());
+        result.and_then(|value| finished.map(|()| value))
+    }
+
+    fn finish(&self, aborts_before: u64, failure: Option<&Error>) -> Result<()> {
+        // Many launchers end by reading their answer, and a needless wait would add a tenth.
+        let finished = if failure.is_some() || self.pending.any() {
+            self.wait(|driver| driver.finish())
+        } else {
+            Ok(())
+        };
+        // Drivers may back a buffer only when it is first used, too late for the pool to make room.
+        if let Some(Error::OutOfMemory(_)) = failure.or(finished.as_ref().err()) {
+            self.release_scratch();
+        }
+        finished?;
+        if self.driver.aborts() != aborts_before {
+            let name = &self.info().name;
+            return Err(Error::Driver(format!("{name} aborted a kernel")));
+        }
+        Ok(())
+    }
+
+    /// Makes a call that ends by waiting for every command before it.
+    fn wait(&self, call: impl FnOnce(&dyn Driver) -> Result<()>) -> Result<()> {
+        let enqueued = self.pending.enqueued();
+        // The failure may have been the wait's alone, with commands still running.
+        call(self.driver()).inspect_err(|_| _ = self.driver.finish())?;
+        self.pending.finished(enqueued);
+        Ok(())
+    }
+
+    /// The program made of `defines` and `source`, which is compiled on first use.
+    ///
+    /// Its groups have the largest power of two of work-items, up to the wanted size, with which all
+    /// its kernels can run.
+    pub(crate) fn program(
+        &self,
+        source: &'static str,
+        defines: &Defines,
+        group: impl Into<Group>,
+    ) -> Result<Arc<Program>> {
+        self.programs
+            .get(self.driver(), source, defines, group.into())
+    }
+
+    /// Lends room for `len` values, with arbitrary contents.
+    pub(crate) fn scratch<T>(&self, len: usize) -> Result<Scratch> {
+        self.lend(len as u128 * size_of::<T>() as u128)
+    }
+
+    fn lend(&self, bytes: u128) -> Result<Scratch> {
+        let bytes = self.checked_size(bytes)?;
+        let lease = self.buffers.take(bytes, || self.driver.allocate(bytes))?;
+        Ok(Block::new(lease.handle(), lease))
+    }
+
+    /// Lends `len` zeros.
+    pub(crate) fn zeroed<T>(&self, len: usize) -> Result<Scratch> {
+        let words = len.saturating_mul(size_of::<T>()).div_ceil(4).max(1);
+        let scratch = self.scratch::<u32>(words)?;
+        // SAFETY: the buffer has just been made with these words.
+        let cleared = unsafe { self.driver.clear(scratch.handle(), words) };
+        self.pending.add();
+        cleared.map(|()| scratch)
+    }
+
+    /// Lends a copy of `values`.
+    pub(crate) fn upload<T: Pod>(&self, values: &[T]) -> Result<Scratch> {
+        let scratch = self.scratch::<T>(values.len())?;
+        self.write_bytes(scratch.handle(), 0, cast_slice(values))?;
+        Ok(scratch)
+    }
+
+    /// Fills `to` with the values at index `first` and after, once earlier launches have run.
+    pub(crate) fn read<T: Pod>(
+        &self,
+        from: &impl Resident,
+        first: usize,
+        to: &mut [T],
+    ) -> Result<()> {
+        match from.block()? {
+            Some(from) => {
+                self.read_bytes(from.handle(), first * size_of::<T>(), cast_slice_mut(to))
+            }
+            None if to.is_empty() => Ok(()),
+            None => Err(Error::Invalid(format!(
+                "cannot read {} values of an empty array",
+                to.len()
+            ))),
+        }
+    }
+
+    /// Like [`read`](Self::read), for a few values.
+    pub(crate) fn read_array<T: Pod, const N: usize>(
+        &self,
+        from: &impl Resident,
+        first: usize,
+    ) -> Result<[T; N]> {
+        let mut values = [T::zeroed(); N];
+        self.read(from, first, &mut values)?;
+        Ok(values)
+    }
+
+    /// The size of a buffer for `bytes` bytes, if the device allows one. None is empty.
+    fn checked_size(&self, bytes: u128) -> Result<usize> {
+        let info = self.info();
+        let limit = (info.max_allocation.unwrap_or(u64::MAX)).min(isize::MAX as u64);
+        if bytes > u128::from(limit) {
+            return Err(Error::OutOfMemory(format!(
+                "{bytes} bytes are needed in one piece, but the largest allocation on {} is {limit} bytes",
+                info.name
+            )));
+        }
+        Ok(bytes.max(1) as usize)
+    }
+
+    fn write_bytes(&self, to: usize, offset: usize, from: &[u8]) -> Result<()> {
+        if from.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: `Device` and the launchers keep to their buffers, and `wait` outlasts a failure.
+        self.wait(|driver| unsafe { self.staging.write(driver, to, offset, from) })
+    }
+
+    fn read_bytes(&self, from: usize, offset: usize, to: &mut [u8]) -> Result<()> {
+        if to.is_empty() {
+            return Ok(());
+        }
+        // SAFETY: as in `write_bytes`.
+        self.wait(|driver| unsafe { self.staging.read(driver, from, offset, to) })
+    }
+}
+
+// A pool lends a block of at least the size asked for, which is the driver's promise too.
+impl Memory for Gpu {
+    fn allocate(&self, bytes: usize) -> Result<Allocation> {
+        self.scratch::<u8>(bytes).map(Allocation::new)
+    }
+
+    fn write(&self, to: &mut Allocation, offset: usize, from: &[u8]) -> Result<()> {
+        self.write_bytes(to.get::<Block>()?.handle(), offset, from)
+    }
+
+    fn read(&self, from: &Allocation, offset: usize, to: &mut [u8]) -> Result<()> {
+        self.read_bytes(from.get::<Block>()?.handle(), offset, to)
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Result<PinnedBytes> {
+        let bytes = self.checked_size(bytes as u128)?;
+        self.staging.allocate_pinned(self.driver(), bytes)
+    }
+}

@@ -1,0 +1,94 @@
+//! Every GPU kernel of isokern and its launcher, once, for any [`Driver`].
+//!
+//! A driver compiles, launches, allocates and copies. `isokern-opencl` and `isokern-cuda` each
+//! implement one, and [`GpuBackend`] makes a whole [`Backend`] of it.
+//!
+#![doc = include_str!("kernels.md")]
+
+mod byte_offset;
+mod corners;
+mod csr;
+mod dwt;
+mod reduce;
+
+mod argument;
+mod backend;
+mod defines;
+mod driver;
+mod gpu;
+mod pending;
+mod program;
+mod staging;
+
+use isokern_core::byte_offset::{DecodeJob, Decoded, EncodeJob};
+use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
+use isokern_core::csr::{DensifyJob, SparsifyJob};
+use isokern_core::dwt::DwtJob;
+use isokern_core::reduce::ReduceJob;
+use isokern_core::{Backend, Feature, Info, Memory, Result};
+use isokern_host::Threads;
+
+use argument::{Argument, Bytes, Scratch};
+pub use backend::GpuBackend;
+use defines::Defines;
+pub use driver::{ALIGNMENT, Block, Driver, Kernels, Limits, Open, Value};
+use gpu::Gpu;
+use program::{Group, Program};
+
+impl<A: Open> Backend for GpuBackend<A> {
+    fn info(&self) -> &Info {
+        self.gpu.info()
+    }
+
+    fn supports(&self, _: Feature) -> bool {
+        true
+    }
+
+    fn memory(&self) -> Option<&dyn Memory> {
+        Some(&self.gpu)
+    }
+
+    fn threads(&self) -> &Threads {
+        Threads::CURRENT
+    }
+
+    fn release_scratch(&self) {
+        self.gpu.release_scratch();
+    }
+
+    fn reduce(&self, job: ReduceJob<'_>) -> Result<()> {
+        self.gpu.run(reduce::reduce, job)
+    }
+
+    fn decode_byte_offset(&self, job: DecodeJob<'_>) -> Result<Decoded> {
+        self.gpu.run(byte_offset::decode_byte_offset, job)
+    }
+
+    fn encode_byte_offset(&self, job: EncodeJob<'_>) -> Result<()> {
+        self.gpu.run(byte_offset::encode_byte_offset, job)
+    }
+
+    fn densify(&self, job: DensifyJob<'_>) -> Result<()> {
+        self.gpu.run(csr::densify, job)
+    }
+
+    fn sparsify(&self, job: SparsifyJob<'_>) -> Result<()> {
+        self.gpu.run(csr::sparsify, job)
+    }
+
+    fn corner_response(&self, job: ResponseJob<'_>) -> Result<()> {
+        self.gpu.run(corners::corner_response, job)
+    }
+
+    fn find_peaks(&self, job: PeaksJob<'_>) -> Result<()> {
+        self.gpu.run(corners::find_peaks, job)
+    }
+
+    fn corners(&self, job: CornersJob<'_>) -> Result<()> {
+        self.gpu.run(corners::corners, job)
+    }
+
+    fn dwt(&self, job: DwtJob<'_>) -> Result<()> {
+        self.gpu.run(dwt::dwt, job)
+    }
+}
