@@ -45,8 +45,9 @@ mod manual {
 #[cfg(feature = "cbf")]
 pub use isokern_cbf as cbf;
 pub use isokern_core::{
-    AnyArray, AsInput, AsOutput, Backend, Buffer, Device, DeviceKind, Element, ElementType, Error,
-    Info, Item, PinnedBytes, Result, Source, Target, Threads, byte_offset, corners, csr, dwt, f16,
+    AnyArray, AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut, AsInput, AsOutput, Backend,
+    Buffer, Conversion, Converted, Device, DeviceKind, Element, ElementType, Error, HostView, Info,
+    Item, PinnedBytes, Result, Source, Target, Threads, byte_offset, corners, csr, dwt, f16,
     ndarray, reduce, valid, with_array, with_element, zeroed,
 };
 pub use isokern_cpu::Cpu;

@@ -1,5 +1,6 @@
 //! The trait that a backend implements, and how it describes its device.
 
+use std::any::Any;
 use std::fmt;
 
 use crate::byte_offset::{DecodeJob, Decoded, EncodeJob};
@@ -44,7 +45,7 @@ use crate::{Error, Feature, Memory, Result, Threads};
 /// let device = Device::new(Toy(Info::new("toy", DeviceKind::Cpu)));
 /// assert_eq!(device.info().name, "toy");
 /// ```
-pub trait Backend: Send + Sync + 'static {
+pub trait Backend: Any + Send + Sync {
     /// The device's name, limits and float guarantees.
     fn info(&self) -> &Info;
 

@@ -1,15 +1,15 @@
-//! An array that lives on a device.
+//! An array that lives on a device, with its element type and its dimensions in its Rust type.
+#![allow(unsafe_code)]
 
 use std::fmt;
+use std::marker::PhantomData;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use isokern_host::strided::copy;
-use isokern_host::zeroed_on;
 use ndarray::{Array, ArrayRef, ArrayView, ArrayViewMut, Dimension, IntoDimension};
 
+use crate::element::check_type;
 use crate::error::ensure;
-use crate::stage::{check_shape, rows_and_columns};
-use crate::{Allocation, Device, Input, Item, Lease, Memory, Output, Result, zeroed};
+use crate::{AnyBuffer, Device, Input, Item, Output, Result};
 
 /// A row-major array that stays on its [`Device`] between calls.
 ///
@@ -26,92 +26,71 @@ use crate::{Allocation, Device, Input, Item, Lease, Memory, Output, Result, zero
 /// assert_eq!(buffer.into_array()?, array![[1, 2], [3, 4]]);
 /// # Ok::<(), isokern_core::Error>(())
 /// ```
+#[repr(transparent)]
 pub struct Buffer<T: Item, D: Dimension> {
-    storage: Storage<T>,
-    dim: D,
-    device: Device,
-}
-
-/// An empty buffer is on the host whatever its device, since devices have no empty allocation.
-pub(crate) enum Storage<T: Item> {
-    Host(Lease<Vec<T>>),
-    Device(Allocation),
+    any: AnyBuffer,
+    types: PhantomData<(T, D)>,
 }
 
 const SIZED: &str = "a buffer's storage has the size of its shape";
 
 impl<T: Item, D: Dimension> Buffer<T, D> {
-    pub(crate) fn new(device: Device, dim: D, storage: Storage<T>) -> Self {
-        Self {
-            storage,
-            dim,
-            device,
-        }
+    /// The new buffer that a run-time typed call returns when it is given no output.
+    #[allow(dead_code)]
+    pub(crate) fn made(made: Option<AnyBuffer>) -> Result<Self> {
+        made.expect("a call with no output makes one").into_typed()
     }
 
     /// The device that holds the buffer.
     pub fn device(&self) -> &Device {
-        &self.device
+        self.any.device()
     }
 
     /// The length of each axis.
     pub fn shape(&self) -> &[usize] {
-        self.dim.slice()
+        self.any.shape()
     }
 
     /// The shape, as ndarray's constructors take it.
     pub fn raw_dim(&self) -> D {
-        self.dim.clone()
+        let mut dim = D::zeros(self.shape().len());
+        dim.slice_mut().copy_from_slice(self.shape());
+        dim
     }
 
     /// The number of elements.
     pub fn len(&self) -> usize {
-        self.dim.size()
+        self.any.len()
     }
 
     /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        self.any.is_empty()
     }
 
     /// Gives the same elements another shape, without a copy.
     pub fn into_shape<S: IntoDimension>(self, shape: S) -> Result<Buffer<T, S::Dim>> {
-        let dim = shape.into_dimension();
-        ensure!(
-            self.device.checked_len::<T>(dim.slice()).ok() == Some(self.len()),
-            "cannot give a buffer of shape {:?} the shape {:?}",
-            self.shape(),
-            dim.slice()
-        );
-        Ok(Buffer::new(self.device, dim, self.storage))
+        self.any
+            .into_shape(shape.into_dimension().slice())?
+            .into_typed()
     }
 
     /// Borrows the elements, if the device keeps them in host memory.
     pub fn view(&self) -> Option<ArrayView<'_, T, D>> {
-        match &self.storage {
-            Storage::Host(vec) => Some(ArrayView::from_shape(self.raw_dim(), vec).expect(SIZED)),
-            Storage::Device(_) => None,
-        }
+        let items = cast_slice(self.any.host_bytes()?);
+        Some(ArrayView::from_shape(self.raw_dim(), items).expect(SIZED))
     }
 
     /// Borrows the elements mutably, if the device keeps them in host memory.
     pub fn view_mut(&mut self) -> Option<ArrayViewMut<'_, T, D>> {
-        match &mut self.storage {
-            Storage::Host(vec) => {
-                Some(ArrayViewMut::from_shape(self.dim.clone(), vec).expect(SIZED))
-            }
-            Storage::Device(_) => None,
-        }
+        let dim = self.raw_dim();
+        let items = cast_slice_mut(self.any.host_bytes_mut()?);
+        Some(ArrayViewMut::from_shape(dim, items).expect(SIZED))
     }
 
     /// Moves the elements to a host array. This is free on the CPU backend.
     pub fn into_array(self) -> Result<Array<T, D>> {
-        match self.storage {
-            Storage::Host(vec) => {
-                Ok(Array::from_shape_vec(self.dim, vec.into_inner()).expect(SIZED))
-            }
-            Storage::Device(_) => self.to_array(),
-        }
+        Ok(Array::from_shape_vec(self.raw_dim(), self.any.into_vec()?).expect(SIZED))
     }
 
     /// Copies the elements to a new host array.
@@ -121,122 +100,93 @@ impl<T: Item, D: Dimension> Buffer<T, D> {
 
     /// Copies the elements to a new vector, in row-major order.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut vec = zeroed_on(self.device.threads(), self.len())?;
-        self.read_at(0, &mut vec)?;
-        Ok(vec)
+        self.any.download()?.into_vec()
     }
 
     /// Copies the elements into a host array of the same shape and any strides.
     pub fn read(&self, to: &mut ArrayRef<T, D>) -> Result<()> {
-        check_shape("output", to.shape(), self.shape())?;
-        if let Some(slice) = to.as_slice_mut() {
-            return self.read_at(0, slice);
-        }
-        let downloaded;
-        let packed: &[T] = match &self.storage {
-            Storage::Host(vec) => vec,
-            Storage::Device(_) => {
-                let mut vec = self.device.pool().vec(self.len())?;
-                self.read_at(0, &mut vec)?;
-                downloaded = vec;
-                &downloaded
-            }
-        };
-        let from = ArrayView::from_shape(self.shape(), packed).expect(SIZED);
-        copy(self.device.threads(), to.view_mut().into_dyn(), from);
-        Ok(())
+        self.any.read(to.view_mut().into())
     }
 
     /// Replaces the elements with those of a host array of the same shape and any strides.
     pub fn write(&mut self, from: &ArrayRef<T, D>) -> Result<()> {
-        check_shape("input", from.shape(), self.shape())?;
-        if let Some(slice) = from.as_slice() {
-            return self.write_at(0, slice);
-        }
-        let pack = |packed: &mut [T]| {
-            let to = ArrayViewMut::from_shape(from.shape(), packed).expect(SIZED);
-            copy(self.device.threads(), to, from.view().into_dyn());
-        };
-        if let Storage::Host(vec) = &mut self.storage {
-            pack(vec);
-            return Ok(());
-        }
-        let mut packed = self.device.pool().vec(self.len())?;
-        pack(&mut packed);
-        self.write_at(0, &packed)
+        self.any.write(&from.view().into())
     }
 
-    /// Fills `to` from the elements at `start` and after, in row-major order.
+    /// The buffer with its element type as a tag.
+    pub fn as_any(&self) -> &AnyBuffer {
+        &self.any
+    }
+
+    pub(crate) fn as_any_mut(&mut self) -> &mut AnyBuffer {
+        &mut self.any
+    }
+
+    #[allow(dead_code)]
     pub(crate) fn read_at(&self, start: usize, to: &mut [T]) -> Result<()> {
-        match &self.storage {
-            Storage::Host(vec) => to.copy_from_slice(&vec[start..][..to.len()]),
-            Storage::Device(from) => {
-                memory(&self.device).read(from, start * size_of::<T>(), cast_slice_mut(to))?;
-            }
-        }
-        Ok(())
+        self.any
+            .read_bytes(start * size_of::<T>(), cast_slice_mut(to))
     }
 
-    /// Replaces the elements at `start` and after, in row-major order.
+    #[allow(dead_code)]
     pub(crate) fn write_at(&mut self, start: usize, from: &[T]) -> Result<()> {
-        match &mut self.storage {
-            Storage::Host(vec) => vec[start..][..from.len()].copy_from_slice(from),
-            Storage::Device(to) => {
-                memory(&self.device).write(to, start * size_of::<T>(), cast_slice(from))?;
-            }
-        }
-        Ok(())
+        self.any
+            .write_bytes(start * size_of::<T>(), cast_slice(from))
     }
 
-    pub(crate) fn clear(&mut self) -> Result<()> {
-        /// Large enough to hide the cost of starting a transfer.
-        const PIECE_BYTES: usize = 16 << 20;
-
-        if let Storage::Host(vec) = &mut self.storage {
-            bytemuck::fill_zeroes(vec);
-            return Ok(());
-        }
-        let len = self.len();
-        let zeros = zeroed::<T>(len.min(PIECE_BYTES.div_ceil(size_of::<T>())))?;
-        (0..len)
-            .step_by(zeros.len().max(1))
-            .try_for_each(|start| self.write_at(start, &zeros[..zeros.len().min(len - start)]))
-    }
-
-    /// The buffer as a job's input.
+    #[allow(dead_code)]
     pub(crate) fn input(&self) -> Input<'_> {
-        let shape = rows_and_columns(self.shape());
-        match &self.storage {
-            Storage::Host(vec) => Input::from_slice(vec, shape),
-            Storage::Device(allocation) => Input::from_allocation::<T>(allocation, shape),
-        }
+        self.any.input()
     }
 
-    /// The buffer as a job's output.
+    #[allow(dead_code)]
     pub(crate) fn output(&mut self) -> Output<'_> {
-        let shape = rows_and_columns(self.shape());
-        match &mut self.storage {
-            Storage::Host(vec) => Output::from_slice(vec, shape),
-            Storage::Device(allocation) => Output::from_allocation::<T>(allocation, shape),
-        }
+        self.any.output()
     }
 }
 
-fn memory(device: &Device) -> &dyn Memory {
-    device
-        .backend()
-        .memory()
-        .expect("a backend that made an allocation has memory")
+impl AnyBuffer {
+    /// The buffer as a typed one, or an error if it has another type or number of dimensions.
+    pub fn into_typed<T: Item, D: Dimension>(self) -> Result<Buffer<T, D>> {
+        self.check_typed::<T>(D::NDIM)?;
+        Ok(Buffer {
+            any: self,
+            types: PhantomData,
+        })
+    }
+
+    /// Like [`into_typed`](Self::into_typed), borrowed.
+    pub fn as_typed<T: Item, D: Dimension>(&self) -> Result<&Buffer<T, D>> {
+        self.check_typed::<T>(D::NDIM)?;
+        // SAFETY: `Buffer` is a transparent wrapper.
+        Ok(unsafe { &*std::ptr::from_ref(self).cast() })
+    }
+
+    /// Like [`into_typed`](Self::into_typed), borrowed mutably.
+    pub fn as_typed_mut<T: Item, D: Dimension>(&mut self) -> Result<&mut Buffer<T, D>> {
+        self.check_typed::<T>(D::NDIM)?;
+        // SAFETY: `Buffer` is a transparent wrapper.
+        Ok(unsafe { &mut *std::ptr::from_mut(self).cast() })
+    }
+
+    fn check_typed<T: Item>(&self, ndim: Option<usize>) -> Result<()> {
+        let (shape, ndim) = (self.shape(), ndim.unwrap_or(self.shape().len()));
+        ensure!(
+            shape.len() == ndim,
+            "the buffer has shape {shape:?}, but must have {ndim} dimensions"
+        );
+        check_type::<T>(self.element(), self.item_size())
+    }
+}
+
+impl<T: Item, D: Dimension> From<Buffer<T, D>> for AnyBuffer {
+    fn from(buffer: Buffer<T, D>) -> Self {
+        buffer.any
+    }
 }
 
 impl<T: Item, D: Dimension> fmt::Debug for Buffer<T, D> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            formatter,
-            "Buffer<{}>{:?} on {}",
-            T::TYPE,
-            self.shape(),
-            self.device.info().name
-        )
+        self.any.fmt(formatter)
     }
 }

@@ -1,15 +1,17 @@
 //! The handle through which every operation is called. Each operation's module adds its methods.
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use isokern_host::zeroed_on;
 use ndarray::{Dimension, IntoDimension};
 
-use crate::buffer::Storage;
+use crate::element::size_in_bytes;
 use crate::error::ensure;
+use crate::placement::Side;
 use crate::{
-    AsInput, Backend, Buffer, Error, Info, Item, PinnedBytes, Pool, Result, Source, Threads, zeroed,
+    AnyBuffer, AnySource, AsInput, Backend, Buffer, ElementType, Error, Info, Item, PinnedBytes,
+    Pool, Result, Threads, zeroed,
 };
 
 /// The most host memory kept from dropped results and packed operands: a few large frames.
@@ -23,20 +25,61 @@ const HOST_POOL_BYTES: usize = 256 << 20;
 ///
 /// Two devices are equal if one is a clone of the other.
 #[derive(Clone)]
-pub struct Device(Arc<Shared<dyn Backend>>);
+pub struct Device {
+    shared: Arc<Shared<dyn Backend>>,
+    side: Side,
+}
 
 struct Shared<B: ?Sized> {
     pool: Pool,
+    /// The second backend of a [`paired`](Device::paired) device.
+    host: Option<Box<dyn Backend>>,
     backend: B,
 }
 
 impl Device {
     /// Gives a backend, from any crate, the whole API.
     pub fn new(backend: impl Backend) -> Self {
-        Self(Arc::new(Shared {
-            pool: Pool::new(HOST_POOL_BYTES),
-            backend,
-        }))
+        Self::with_host(backend, None)
+    }
+
+    /// Makes one device of an accelerator and a backend that computes on host memory. Each call
+    /// computes where it is fastest, and no error causes a switch.
+    ///
+    /// | A call with | Computes on |
+    /// | --- | --- |
+    /// | An operand in the accelerator's memory, from [`upload`](Self::upload), [`zeros`](Self::zeros) or a call on one | The accelerator |
+    /// | Only host operands, that looks for corners in at least 2¹⁸ pixels for each host thread, if there are at most 8 | The accelerator |
+    /// | Any other host operands | The host, where its result stays |
+    pub fn paired(accelerator: impl Backend, host: impl Backend) -> Result<Self> {
+        ensure!(
+            host.memory().is_none(),
+            "{} does not compute on host memory",
+            host.info()
+        );
+        Ok(Self::with_host(accelerator, Some(Box::new(host))))
+    }
+
+    fn with_host(backend: impl Backend, host: Option<Box<dyn Backend>>) -> Self {
+        let pool = Pool::new(HOST_POOL_BYTES);
+        Self {
+            shared: Arc::new(Shared {
+                pool,
+                host,
+                backend,
+            }),
+            side: Side::Unchosen,
+        }
+    }
+
+    /// The backend, if it is a `B`. Of a paired device, the accelerator.
+    pub fn backend_as<B: Backend>(&self) -> Option<&B> {
+        (&self.shared.backend as &dyn Any).downcast_ref()
+    }
+
+    /// Whether the device computes on host memory, so that it needs no transfers.
+    pub fn is_host(&self) -> bool {
+        self.backend().memory().is_none()
     }
 
     /// The device's name, limits and float guarantees.
@@ -55,20 +98,18 @@ impl Device {
     /// # Ok::<(), isokern_core::Error>(())
     /// ```
     pub fn upload<A: AsInput + ?Sized>(&self, array: &A) -> Result<Buffer<A::Item, A::Dim>> {
-        match array.source() {
-            Source::Host(view) => {
-                let mut buffer = self.allocate(view.raw_dim())?;
-                buffer.write(&view)?;
-                Ok(buffer)
-            }
-            Source::Resident(buffer) => {
-                self.check_owns(buffer)?;
-                match buffer.view() {
-                    Some(view) => self.upload(&view),
-                    None => self.upload(&buffer.to_array()?),
-                }
-            }
-        }
+        const { assert!(size_of::<A::Item>() > 0, "an item has at least one element") };
+        self.upload_any(array.source().into())?.into_typed()
+    }
+
+    /// [`upload`](Self::upload) for any element type.
+    pub fn upload_any(&self, array: AnySource<'_>) -> Result<AnyBuffer> {
+        self.read_on_host(array, |view| {
+            let item = (view.element(), view.item_size());
+            let (mut buffer, _) = AnyBuffer::new(self, item, view.shape(), false)?;
+            buffer.write(&view)?;
+            Ok(buffer)
+        })
     }
 
     /// Makes a buffer of zeros, for `*_into` calls to fill again and again.
@@ -80,7 +121,18 @@ impl Device {
     /// # Ok::<(), isokern_core::Error>(())
     /// ```
     pub fn zeros<T: Item, S: IntoDimension>(&self, shape: S) -> Result<Buffer<T, S::Dim>> {
-        let (mut buffer, is_zeros) = self.allocate_lazily(shape.into_dimension())?;
+        const { assert!(size_of::<T>() > 0, "an item has at least one element") };
+        self.zeroed_buffer((T::TYPE, size_of::<T>()), shape.into_dimension().slice())?
+            .into_typed()
+    }
+
+    /// [`zeros`](Self::zeros) for any element type.
+    pub fn zeros_any(&self, element: ElementType, shape: &[usize]) -> Result<AnyBuffer> {
+        self.zeroed_buffer((element, element.size()), shape)
+    }
+
+    fn zeroed_buffer(&self, item: (ElementType, usize), shape: &[usize]) -> Result<AnyBuffer> {
+        let (mut buffer, is_zeros) = AnyBuffer::new(self, item, shape, true)?;
         if !is_zeros {
             buffer.clear()?;
         }
@@ -103,77 +155,57 @@ impl Device {
     /// Frees the memory kept for later calls, on the host and on the device.
     pub fn release_scratch(&self) {
         self.pool().release();
-        self.backend().release_scratch();
+        self.shared.backend.release_scratch();
+        if let Some(host) = &self.shared.host {
+            host.release_scratch();
+        }
     }
 
     pub(crate) fn backend(&self) -> &dyn Backend {
-        &self.0.backend
+        match &self.shared.host {
+            Some(host) if self.side == Side::Host => &**host,
+            _ => &self.shared.backend,
+        }
+    }
+
+    /// The host backend of a paired device, unless a call has chosen a side already.
+    pub(crate) fn unchosen_host(&self) -> Option<&dyn Backend> {
+        (self.shared.host.as_deref()).filter(|_| self.side == Side::Unchosen)
+    }
+
+    pub(crate) fn on(&self, side: Side) -> Self {
+        let shared = self.shared.clone();
+        Self { shared, side }
+    }
+
+    /// The handle that a buffer keeps, which belongs to no call.
+    pub(crate) fn owner(&self) -> Self {
+        self.on(Side::Unchosen)
     }
 
     /// Host memory for results and for core's own steps.
     pub(crate) fn pool(&self) -> &Pool {
-        &self.0.pool
+        &self.shared.pool
     }
 
     /// Makes a buffer with arbitrary contents, which the caller must fill.
-    pub(crate) fn allocate<T: Item, D: Dimension>(&self, dim: D) -> Result<Buffer<T, D>> {
-        self.allocate_with(dim, &mut |len| zeroed_on(self.threads(), len))
+    pub(crate) fn allocate_any(&self, element: ElementType, shape: &[usize]) -> Result<AnyBuffer> {
+        AnyBuffer::new(self, (element, element.size()), shape, false).map(|(buffer, _)| buffer)
     }
 
-    /// Like [`allocate`](Self::allocate), and tells whether the buffer is new host memory. That is
-    /// zeros, and its pages cost nothing until they are touched.
-    pub(crate) fn allocate_lazily<T: Item, D: Dimension>(
-        &self,
-        dim: D,
-    ) -> Result<(Buffer<T, D>, bool)> {
-        let mut is_new = false;
-        let buffer = self.allocate_with(dim, &mut |len| {
-            is_new = true;
-            zeroed(len)
-        })?;
-        Ok((buffer, is_new))
-    }
-
-    /// Gets host memory from `make`, if the pool has none that fits.
-    fn allocate_with<T: Item, D: Dimension>(
-        &self,
-        dim: D,
-        make: &mut dyn FnMut(usize) -> Result<Vec<T>>,
-    ) -> Result<Buffer<T, D>> {
-        let len = self.checked_len::<T>(dim.slice())?;
-        let storage = match self.backend().memory() {
-            Some(memory) if len > 0 => Storage::Device(memory.allocate(len * size_of::<T>())?),
-            _ => Storage::Host(self.pool().vec_or(len, make)?),
-        };
-        Ok(Buffer::new(self.clone(), dim, storage))
-    }
-
-    /// The number of elements in an array, if this device can hold it.
-    pub(crate) fn checked_len<T: Item>(&self, shape: &[usize]) -> Result<usize> {
-        let item_size = const {
-            assert!(size_of::<T>() > 0, "an item has at least one element");
-            size_of::<T>()
-        };
-        // ndarray limits the product of the non-zero lengths, even in an empty array.
-        let extent = (shape.iter())
-            .try_fold(item_size, |bytes, &len| bytes.checked_mul(len.max(1)))
-            .filter(|&bytes| isize::try_from(bytes).is_ok())
-            .ok_or_else(|| {
-                Error::OutOfMemory(format!(
-                    "an array of shape {shape:?} with {item_size}-byte elements overflows the address space"
-                ))
-            })?;
-        let bytes = if shape.contains(&0) { 0 } else { extent };
+    /// The size of an array in bytes, if this device can hold it.
+    pub(crate) fn checked_size(&self, shape: &[usize], item_size: usize) -> Result<usize> {
+        let bytes = size_in_bytes(shape, item_size)?;
         match self.info().max_allocation {
             Some(limit) if bytes as u64 > limit => Err(Error::OutOfMemory(format!(
                 "an array of shape {shape:?} needs {bytes} bytes, but the largest allocation on {} is {limit} bytes",
                 self.info().name
             ))),
-            _ => Ok(bytes / item_size),
+            _ => Ok(bytes),
         }
     }
 
-    pub(crate) fn check_owns<T: Item, D: Dimension>(&self, buffer: &Buffer<T, D>) -> Result<()> {
+    pub(crate) fn check_owns_any(&self, buffer: &AnyBuffer) -> Result<()> {
         ensure!(
             buffer.device() == self,
             "the buffer belongs to another device ({}), not to this one ({}): move it with `to_array` and `upload`",
@@ -186,7 +218,7 @@ impl Device {
 
 impl PartialEq for Device {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        Arc::ptr_eq(&self.shared, &other.shared)
     }
 }
 

@@ -4,9 +4,9 @@ use std::fmt::{self, Debug, Display};
 
 use bytemuck::Pod;
 use half::f16;
-use ndarray::ArrayD;
 
-use crate::AnyArray;
+use crate::error::ensure;
+use crate::{Error, Result};
 
 /// What an array may hold: an [`Element`], or a fixed-size array of items such as `[i32; 3]`.
 pub trait Item: Pod + Debug + Send + Sync + sealed::Sealed {
@@ -15,13 +15,11 @@ pub trait Item: Pod + Debug + Send + Sync + sealed::Sealed {
 }
 
 /// A number that isokern computes with: an integer of 8 to 64 bits, `f16`, `f32` or `f64`.
-pub trait Element: Item + Default + Display + PartialOrd {
-    #[doc(hidden)]
-    fn wrap(array: ArrayD<Self>) -> AnyArray;
-}
+pub trait Element: Item + Default + Display + PartialOrd + sealed::Number {}
 
 mod sealed {
     pub trait Sealed {}
+    pub trait Number {}
 }
 
 impl<I: Item, const N: usize> sealed::Sealed for [I; N] {}
@@ -65,11 +63,9 @@ macro_rules! elements {
                 const TYPE: ElementType = ElementType::$tag;
             }
 
-            impl Element for $type {
-                fn wrap(array: ArrayD<Self>) -> AnyArray {
-                    AnyArray::$tag(array)
-                }
-            }
+            impl sealed::Number for $type {}
+
+            impl Element for $type {}
         )*
     };
 }
@@ -102,6 +98,30 @@ impl Display for ElementType {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(self.name())
     }
+}
+
+/// Checks that items of a run-time type and size are `T`s.
+pub(crate) fn check_type<T: Item>(element: ElementType, item_size: usize) -> Result<()> {
+    ensure!(
+        (element, item_size) == (T::TYPE, size_of::<T>()),
+        "the array holds {element}, but {} is needed",
+        std::any::type_name::<T>()
+    );
+    Ok(())
+}
+
+/// The size of an array in bytes, if the address space can hold it.
+pub(crate) fn size_in_bytes(shape: &[usize], item_size: usize) -> Result<usize> {
+    // ndarray limits the product of the non-zero lengths, even in an empty array.
+    let extent = (shape.iter())
+        .try_fold(item_size, |bytes, &len| bytes.checked_mul(len.max(1)))
+        .filter(|&bytes| isize::try_from(bytes).is_ok())
+        .ok_or_else(|| {
+            Error::OutOfMemory(format!(
+                "an array of shape {shape:?} with {item_size}-byte elements overflows the address space"
+            ))
+        })?;
+    Ok(if shape.contains(&0) { 0 } else { extent })
 }
 
 /// Evaluates an expression with `T` naming the Rust type of an [`ElementType`].

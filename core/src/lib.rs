@@ -32,9 +32,12 @@ mod feature;
 mod mask;
 mod memory;
 mod operand;
+mod placement;
 mod stage;
 
-pub use any::AnyArray;
+pub use any::{
+    AnyArray, AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut, Conversion, Converted, HostView,
+};
 pub use array::{AsInput, AsOutput, Source, Target};
 pub use backend::{Backend, DeviceKind, Info};
 pub use buffer::Buffer;

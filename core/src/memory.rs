@@ -10,6 +10,14 @@ use crate::{Error, Result, zeroed};
 ///
 /// Sizes are never zero, ranges lie inside their allocation, and an allocation comes back only to
 /// the backend that made it. A transfer must be over when its call returns, also with an error.
+///
+/// # Safety
+///
+/// Kernels index an allocation by its array's shape, and trust the indices that `Device` checked
+/// before it uploaded them. So [`allocate`](Self::allocate) must give at least the bytes asked for,
+/// shared with no other live allocation, and [`write`](Self::write) and [`read`](Self::read) must
+/// copy exactly their bytes or return an error. A backend that wraps another meets this by passing
+/// each call on unchanged.
 pub trait Memory: Send + Sync {
     /// Reserves `bytes` bytes with arbitrary contents, aligned for any element type.
     ///

@@ -4,12 +4,10 @@
 use std::marker::PhantomData;
 
 use bytemuck::Pod;
-use ndarray::{
-    ArrayRef, ArrayView2, ArrayViewMut2, Axis, Dimension, Ix2, ShapeBuilder, StrideShape,
-};
+use ndarray::{ArrayView2, ArrayViewMut2, Axis, Ix2, ShapeBuilder, StrideShape};
 
 use crate::stage::rows_and_columns;
-use crate::{Allocation, ElementType, Error, Item, Result};
+use crate::{Allocation, ElementType, Error, Result};
 
 /// An array that a job reads.
 ///
@@ -60,10 +58,11 @@ unsafe impl Send for HostRows {}
 unsafe impl Sync for HostRows {}
 
 impl Layout {
-    fn of<T: Item>((rows, columns): (usize, usize)) -> Self {
+    fn of((element, item_size): (ElementType, usize), shape: &[usize]) -> Self {
+        let (rows, columns) = rows_and_columns(shape);
         Self {
-            element: T::TYPE,
-            item_size: size_of::<T>(),
+            element,
+            item_size,
             rows,
             columns,
         }
@@ -71,19 +70,11 @@ impl Layout {
 }
 
 impl HostRows {
-    fn of_slice<T>(first: *mut T, len: usize, (rows, columns): (usize, usize)) -> Self {
-        assert_eq!(rows.checked_mul(columns), Some(len));
-        Self {
-            first: first.cast(),
-            stride: columns as isize,
-        }
-    }
-
     /// Describes an array whose rows are slices an equal distance apart.
-    fn of_view<T>(first: *mut T, shape: &[usize], strides: &[isize]) -> Option<Self> {
+    fn of_view(first: *mut u8, shape: &[usize], strides: &[isize]) -> Option<Self> {
         let (rows, columns) = rows_and_columns(shape);
         let packed = Self {
-            first: first.cast(),
+            first,
             stride: columns as isize,
         };
         if rows == 0 || columns == 0 {
@@ -172,35 +163,35 @@ macro_rules! layout_accessors {
 layout_accessors!(Input Output);
 
 impl<'a> Input<'a> {
-    fn new<T: Item>(shape: (usize, usize), place: Place<&'a Allocation>) -> Self {
+    /// Describes items on the host, or gives `None` if their rows are not slices an equal distance
+    /// apart. An item is an element type and a size in bytes, and the strides count items.
+    ///
+    /// # Safety
+    ///
+    /// The items must be borrowed for `'a`.
+    pub(crate) unsafe fn on_host(
+        item: (ElementType, usize),
+        first: *mut u8,
+        shape: &[usize],
+        strides: &[isize],
+    ) -> Option<Self> {
+        Some(Self {
+            layout: Layout::of(item, shape),
+            place: Place::Host(HostRows::of_view(first, shape, strides)?),
+            borrow: PhantomData,
+        })
+    }
+
+    pub(crate) fn on_device(
+        item: (ElementType, usize),
+        allocation: &'a Allocation,
+        shape: &[usize],
+    ) -> Self {
         Self {
-            layout: Layout::of::<T>(shape),
-            place,
+            layout: Layout::of(item, shape),
+            place: Place::Device(allocation),
             borrow: PhantomData,
         }
-    }
-
-    pub(crate) fn from_slice<T: Item>(items: &'a [T], shape: (usize, usize)) -> Self {
-        let rows = HostRows::of_slice(items.as_ptr().cast_mut(), items.len(), shape);
-        Self::new::<T>(shape, Place::Host(rows))
-    }
-
-    /// `None` if the view must be packed first.
-    pub(crate) fn from_view<T: Item, D: Dimension>(
-        view: &ndarray::ArrayView<'a, T, D>,
-    ) -> Option<Self> {
-        let rows = HostRows::of_view(view.as_ptr().cast_mut(), view.shape(), view.strides())?;
-        Some(Self::new::<T>(
-            rows_and_columns(view.shape()),
-            Place::Host(rows),
-        ))
-    }
-
-    pub(crate) fn from_allocation<T: Item>(
-        allocation: &'a Allocation,
-        shape: (usize, usize),
-    ) -> Self {
-        Self::new::<T>(shape, Place::Device(allocation))
     }
 
     /// The rows, for a backend that computes on host memory. [`Rows`] gives each as a slice.
@@ -230,36 +221,35 @@ impl<'a> Input<'a> {
 }
 
 impl<'a> Output<'a> {
-    fn new<T: Item>(shape: (usize, usize), place: Place<&'a mut Allocation>) -> Self {
+    /// Describes items on the host, or gives `None` if their rows are not slices an equal distance
+    /// apart. An item is an element type and a size in bytes, and the strides count items.
+    ///
+    /// # Safety
+    ///
+    /// The items must be borrowed exclusively for `'a`.
+    pub(crate) unsafe fn on_host(
+        item: (ElementType, usize),
+        first: *mut u8,
+        shape: &[usize],
+        strides: &[isize],
+    ) -> Option<Self> {
+        Some(Self {
+            layout: Layout::of(item, shape),
+            place: Place::Host(HostRows::of_view(first, shape, strides)?),
+            borrow: PhantomData,
+        })
+    }
+
+    pub(crate) fn on_device(
+        item: (ElementType, usize),
+        allocation: &'a mut Allocation,
+        shape: &[usize],
+    ) -> Self {
         Self {
-            layout: Layout::of::<T>(shape),
-            place,
+            layout: Layout::of(item, shape),
+            place: Place::Device(allocation),
             borrow: PhantomData,
         }
-    }
-
-    pub(crate) fn from_slice<T: Item>(items: &'a mut [T], shape: (usize, usize)) -> Self {
-        let len = items.len();
-        Self::new::<T>(
-            shape,
-            Place::Host(HostRows::of_slice(items.as_mut_ptr(), len, shape)),
-        )
-    }
-
-    /// `None` if the result must be scattered to the view afterwards.
-    pub(crate) fn from_view<T: Item, D: Dimension>(view: &'a mut ArrayRef<T, D>) -> Option<Self> {
-        let rows = HostRows::of_view(view.as_mut_ptr(), view.shape(), view.strides())?;
-        Some(Self::new::<T>(
-            rows_and_columns(view.shape()),
-            Place::Host(rows),
-        ))
-    }
-
-    pub(crate) fn from_allocation<T: Item>(
-        allocation: &'a mut Allocation,
-        shape: (usize, usize),
-    ) -> Self {
-        Self::new::<T>(shape, Place::Device(allocation))
     }
 
     /// Lends the output for a shorter time, as `&mut *` does for a reference.

@@ -20,52 +20,43 @@ impl<T: Item, D: Dimension> Staged<'_, T, D> {
     }
 }
 
+#[allow(dead_code)]
 impl Device {
-    /// Whether the device computes on host memory, so that it needs no transfers.
-    pub fn is_host(&self) -> bool {
-        self.backend().memory().is_none()
-    }
-
-    /// Prepares an array to be a job's input.
     pub(crate) fn stage<'a, T: Item, D: Dimension>(
         &self,
         source: Source<'a, T, D>,
     ) -> Result<Staged<'a, T, D>> {
-        match source {
-            Source::Resident(buffer) => {
-                self.check_owns(buffer)?;
-                Ok(Staged::Borrowed(buffer.input()))
-            }
-            Source::Host(view) => match Input::from_view(&view) {
-                Some(input) if self.is_host() => Ok(Staged::Borrowed(input)),
-                _ => self.upload(&view).map(Staged::Copied),
-            },
-        }
+        Ok(match self.stage_any(source.into())? {
+            crate::any::AnyStaged::Borrowed(input) => Staged::Borrowed(input),
+            crate::any::AnyStaged::Copied(buffer) => Staged::Copied(buffer.into_typed()?),
+        })
     }
 
-    /// Has `run` fill an array as a job's output.
     pub(crate) fn fill<T: Item, D: Dimension, R>(
         &self,
         target: Target<'_, T, D>,
         run: impl FnOnce(Output<'_>) -> Result<R>,
     ) -> Result<R> {
-        match target {
-            Target::Resident(buffer) => {
-                self.check_owns(buffer)?;
-                run(buffer.output())
-            }
-            Target::Host(mut view) => {
-                if self.is_host()
-                    && let Some(output) = Output::from_view(&mut view)
-                {
-                    return run(output);
-                }
-                let mut buffer = self.allocate(view.raw_dim())?;
-                let result = run(buffer.output())?;
-                buffer.read(&mut view)?;
-                Ok(result)
-            }
-        }
+        self.fill_any(target.into(), run)
+    }
+
+    pub(crate) fn allocate<T: Item, D: Dimension>(&self, dim: D) -> Result<Buffer<T, D>> {
+        crate::AnyBuffer::new(self, (T::TYPE, size_of::<T>()), dim.slice(), false)?
+            .0
+            .into_typed()
+    }
+
+    pub(crate) fn allocate_lazily<T: Item, D: Dimension>(
+        &self,
+        dim: D,
+    ) -> Result<(Buffer<T, D>, bool)> {
+        let (buffer, is_zeros) =
+            crate::AnyBuffer::new(self, (T::TYPE, size_of::<T>()), dim.slice(), true)?;
+        Ok((buffer.into_typed()?, is_zeros))
+    }
+
+    pub(crate) fn check_owns<T: Item, D: Dimension>(&self, buffer: &Buffer<T, D>) -> Result<()> {
+        self.check_owns_any(buffer.as_any())
     }
 }
 

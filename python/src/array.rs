@@ -5,62 +5,22 @@
 
 use isokern::ndarray::IxDyn;
 use isokern::reduce::Numeric;
-use isokern::{ElementType, Source, with_element};
+use isokern::{AnySource, ElementType, HostView, Source};
 use numpy::prelude::*;
-use numpy::{PyArrayDescr, PyArrayDyn, PyUntypedArray};
+use numpy::{PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use crate::buffer::{Buffer, mistyped};
-use crate::convert::call;
+use crate::convert::{call, exception};
+use crate::dtype::MAX_DIMENSIONS;
+pub use crate::dtype::{Dtype, check_ndim};
 
 /// A type that both isokern and NumPy have.
 pub trait Element: Numeric + numpy::Element {}
 
 impl<T: Numeric + numpy::Element> Element for T {}
-
-/// The `numpy` crate panics beyond this many dimensions.
-const MAX_DIMENSIONS: usize = 32;
-
-pub fn check_ndim(ndim: usize) -> PyResult<()> {
-    if ndim > MAX_DIMENSIONS {
-        return Err(PyValueError::new_err(format!(
-            "{ndim} dimensions are more than the limit of {MAX_DIMENSIONS}"
-        )));
-    }
-    Ok(())
-}
-
-/// Anything that `numpy.dtype` takes, if it names an element type.
-#[derive(Clone, Copy)]
-pub struct Dtype(pub ElementType);
-
-impl Dtype {
-    pub fn of(descriptor: &Bound<'_, PyArrayDescr>) -> PyResult<Self> {
-        let kind = |element: ElementType| element.name().as_bytes()[0];
-        let key = (descriptor.kind(), descriptor.itemsize());
-        let found = ElementType::ALL
-            .into_iter()
-            .find(|&element| (kind(element), element.size()) == key);
-        found.map(Self).ok_or_else(|| {
-            PyTypeError::new_err(format!(
-                "isokern takes integers and floats of up to 64 bits, not {descriptor}"
-            ))
-        })
-    }
-
-    pub fn descriptor(self, py: Python<'_>) -> Bound<'_, PyArrayDescr> {
-        with_element!(self.0, T => numpy::dtype::<T>(py))
-    }
-}
-
-impl FromPyObject<'_, '_> for Dtype {
-    type Error = PyErr;
-
-    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        Self::of(&PyArrayDescr::new(object.py(), object)?)
-    }
-}
 
 /// Whether Rust can address an array's elements where they are.
 pub fn is_native(array: &Bound<'_, PyUntypedArray>) -> bool {
@@ -76,10 +36,53 @@ pub fn is_boolean(object: &Bound<'_, PyAny>) -> bool {
     (object.cast::<PyUntypedArray>()).is_ok_and(|array| array.dtype().kind() == b'b')
 }
 
+/// Views an array that [`is_native`].
+///
+/// # Safety
+///
+/// The caller must keep the array alive and not share a mutable view's elements.
+pub unsafe fn view_of<B>(
+    array: &Bound<'_, PyUntypedArray>,
+    element: ElementType,
+) -> PyResult<HostView<B>> {
+    let mut strides = [0; MAX_DIMENSIONS];
+    for (items, bytes) in strides.iter_mut().zip(array.strides()) {
+        *items = bytes / element.size() as isize;
+    }
+    // SAFETY: these are the array's own elements. Taking their address does not depend on the type.
+    let view = unsafe {
+        let first = array.cast_unchecked::<PyArrayDyn<u8>>().data();
+        HostView::from_raw_parts(
+            element,
+            first,
+            array.shape(),
+            Some(&strides[..array.ndim()]),
+        )
+    };
+    view.map_err(exception)
+}
+
+/// Whether this is a masked array that masks something, or lists that hold one at any depth.
+fn hides_elements(object: &Bound<'_, PyAny>, depth: usize) -> PyResult<bool> {
+    if object.is_instance_of::<PyFloat>() || object.is_instance_of::<PyInt>() {
+        return Ok(false);
+    }
+    if !object.is_instance_of::<PyList>() && !object.is_instance_of::<PyTuple>() {
+        return call!(object.py(), "numpy.ma", "is_masked", (object,))?.is_truthy();
+    }
+    check_ndim(depth + 1)?;
+    for item in object.try_iter()? {
+        if hides_elements(&item?, depth + 1)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// `numpy.asarray`, for what is not exactly an array already.
 fn as_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyUntypedArray>> {
     let py = object.py();
-    if call!(py, "numpy.ma", "is_masked", (object,))?.is_truthy()? {
+    if hides_elements(object, 0)? {
         return Err(PyTypeError::new_err(
             "a masked array would lose its mask: pass `a.data`, with `~a.mask` as `include`",
         ));
@@ -127,6 +130,7 @@ impl<'py> FromPyObject<'_, 'py> for Array<'py> {
     }
 }
 
+#[allow(dead_code)]
 impl Array<'_> {
     pub fn element(&self) -> ElementType {
         match self {
@@ -137,6 +141,14 @@ impl Array<'_> {
 
     pub fn is_resident(&self) -> bool {
         matches!(self, Self::Resident(_))
+    }
+
+    pub fn any(&self) -> PyResult<AnySource<'_>> {
+        match self {
+            // SAFETY: `self` keeps the array alive, and `Destination` refuses to write over it.
+            Self::Host(array, element) => unsafe { view_of(array, *element) }.map(AnySource::Host),
+            Self::Resident(buffer) => buffer.get().map(AnySource::Resident),
+        }
     }
 
     pub fn source<T: Element>(&self) -> PyResult<Source<'_, T, IxDyn>> {
@@ -182,7 +194,12 @@ impl<'py> FromPyObject<'_, 'py> for Mask<'py> {
     }
 }
 
+#[allow(dead_code)]
 impl Mask<'_> {
+    pub fn any(&self) -> PyResult<AnySource<'_>> {
+        self.0.any()
+    }
+
     pub fn source(&self) -> PyResult<Source<'_, u8, IxDyn>> {
         self.0.source()
     }

@@ -1,51 +1,51 @@
 //! The `Buffer` class.
 
-use std::any::Any;
-
 use isokern::ndarray::{Dimension, IxDyn};
-use isokern::{Element, ElementType, with_element};
-use numpy::{IntoPyArray, PyArrayDescr};
+use isokern::{AnyBuffer, Element, ElementType};
+use numpy::PyArrayDescr;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::array::Dtype;
 use crate::convert::{call, detached};
+use crate::dtype::Dtype;
 use crate::fork::Local;
-
-type Typed<T> = isokern::Buffer<T, IxDyn>;
+use crate::result::to_numpy;
 
 /// An array that stays on its device between calls. `Device.upload` and `Device.zeros` make one.
 #[pyclass(module = "isokern")]
 pub struct Buffer {
     pub element: ElementType,
     dim: IxDyn,
-    typed: Local<Box<dyn Any + Send + Sync>>,
+    buffer: Local<AnyBuffer>,
 }
 
+impl From<AnyBuffer> for Buffer {
+    fn from(buffer: AnyBuffer) -> Self {
+        Self {
+            element: buffer.element(),
+            dim: IxDyn(buffer.shape()),
+            buffer: Local::new(buffer),
+        }
+    }
+}
+
+#[allow(dead_code)]
 impl Buffer {
+    pub fn get(&self) -> PyResult<&AnyBuffer> {
+        self.buffer.get()
+    }
+
+    pub fn get_mut(&mut self) -> PyResult<&mut AnyBuffer> {
+        self.buffer.get_mut()
+    }
+
     pub fn new<T: Element, D: Dimension>(buffer: isokern::Buffer<T, D>) -> isokern::Result<Self> {
-        let dim = IxDyn(buffer.shape());
-        let typed = Box::new(buffer.into_shape(dim.clone())?);
-        Ok(Self {
-            element: T::TYPE,
-            dim,
-            typed: Local::new(typed),
-        })
+        Ok(AnyBuffer::from(buffer).into())
     }
 
-    pub fn typed<T: Element>(&self) -> PyResult<&Typed<T>> {
-        self.typed
-            .get()?
-            .downcast_ref()
-            .ok_or_else(|| mistyped(self.element, T::TYPE))
-    }
-
-    pub fn typed_mut<T: Element>(&mut self) -> PyResult<&mut Typed<T>> {
-        self.typed
-            .get_mut()?
-            .downcast_mut()
-            .ok_or_else(|| mistyped(self.element, T::TYPE))
+    pub fn typed<T: Element>(&self) -> PyResult<&isokern::Buffer<T, IxDyn>> {
+        (self.get()?.as_typed()).map_err(|_| mistyped(self.element, T::TYPE))
     }
 }
 
@@ -69,10 +69,8 @@ impl Buffer {
 
     /// Copies the elements to a new NumPy array.
     fn numpy<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        with_element!(self.element, T => {
-            let buffer = self.typed::<T>()?;
-            Ok(detached(py, || buffer.to_array())?.into_pyarray(py).into_any())
-        })
+        let buffer = self.get()?;
+        to_numpy(py, detached(py, || buffer.download())?)
     }
 
     #[pyo3(signature = (dtype = None, copy = None))]

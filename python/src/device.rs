@@ -1,6 +1,7 @@
 //! The `Device` class.
 
-use isokern::{ElementType, Info, with_element};
+use isokern::ndarray::Dimension;
+use isokern::{ElementType, Info};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 
@@ -59,11 +60,8 @@ impl Device {
 
     /// Copies an array to the device, so that later calls need not.
     fn upload(&self, py: Python<'_>, a: Array<'_>) -> PyResult<Buffer> {
-        let device = self.get(py)?;
-        with_element!(a.element(), T => {
-            let a = a.source::<T>()?;
-            detached(py, || Buffer::new(device.upload(&a)?))
-        })
+        let (device, a) = (self.get(py)?, a.any()?);
+        detached(py, || device.upload_any(a)).map(Buffer::from)
     }
 
     /// Makes a buffer of zeros, to pass as `out`.
@@ -73,10 +71,7 @@ impl Device {
             self.get(py)?,
             dtype.map_or(ElementType::F64, |dtype| dtype.0),
         );
-        detached(
-            py,
-            || with_element!(element, T => Buffer::new(device.zeros::<T, _>(shape.0)?)),
-        )
+        detached(py, || device.zeros_any(element, shape.0.slice())).map(Buffer::from)
     }
 
     /// Frees the memory that the device keeps for later calls.

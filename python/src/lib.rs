@@ -12,10 +12,12 @@ mod convert;
 mod corners;
 mod csr;
 mod device;
+mod dtype;
 mod dwt;
 mod fork;
 mod output;
 mod reduce;
+mod result;
 mod stack;
 
 use pyo3::prelude::*;

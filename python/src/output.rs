@@ -3,17 +3,17 @@
 
 use std::ops::Range;
 
-use isokern::ndarray::{ArrayD, Dimension, IxDyn};
-use isokern::{ElementType, Result, Target};
+use isokern::ndarray::{Dimension, IxDyn};
+use isokern::{AnyBuffer, AnyTarget, ElementType, Result, Target};
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::{IntoPyObjectExt, intern, prelude::*};
 
-use crate::array::{Array, Dtype, Element, check_ndim, is_native};
+use crate::array::{Array, Dtype, Element, check_ndim, is_native, view_of};
 use crate::buffer::{Buffer, mistyped};
-use crate::convert::{call, detached, exception};
-use crate::fork::Local;
+use crate::convert::{call, detached};
+use crate::result::to_numpy;
 
 /// Where a call puts the array that it makes.
 pub enum Destination<'py> {
@@ -68,76 +68,73 @@ impl<'py> Destination<'py> {
         }
     }
 
-    /// Runs a call in its allocating form or its `*_into` form, and returns the result.
+    /// Runs a call that takes an optional output, with the GIL released, and returns its result.
+    pub fn run(
+        self,
+        call: impl FnOnce(Option<AnyTarget<'_>>) -> Result<Option<AnyBuffer>> + Send,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        match self {
+            Self::Array(out, element) if is_native(&out) && has_distinct_elements(&out) => {
+                // SAFETY: the elements are distinct and writeable, and no input shares them.
+                let view = unsafe { view_of(&out, element) }?;
+                detached(out.py(), || call(Some(AnyTarget::Host(view))))?;
+                Ok(out.into_any())
+            }
+            Self::Array(out, element) => {
+                let py = out.py();
+                let dtype = Dtype(element).descriptor(py);
+                let native: Bound<'_, PyUntypedArray> =
+                    call!(py, "numpy", "zeros", (out.shape(), dtype))?.cast_into()?;
+                // SAFETY: nothing else has the new array.
+                let view = unsafe { view_of(&native, element) }?;
+                detached(py, || call(Some(AnyTarget::Host(view))))?;
+                out.set_item(py.Ellipsis(), native)?;
+                Ok(out.into_any())
+            }
+            Self::Buffer(mut out) => {
+                let py = out.py();
+                let buffer = out.get_mut()?;
+                detached(py, || call(Some(buffer.into())))?;
+                Ok(out.into_pyobject(py)?.into_any())
+            }
+            Self::New { py, resident } => {
+                let made = detached(py, || call(None))?;
+                hand_over(py, made.expect("a call with no output makes one"), resident)
+            }
+        }
+    }
+
+    #[allow(dead_code)]
     pub fn produce<T: Element, D: Dimension + 'static>(
         self,
         make: impl FnOnce() -> Result<isokern::Buffer<T, D>> + Send,
         fill: impl FnOnce(&mut Target<'_, T, IxDyn>) -> Result<()> + Send,
     ) -> PyResult<Bound<'py, PyAny>> {
-        match self {
-            Self::Array(_, element) if element != T::TYPE => Err(mistyped(element, T::TYPE)),
-            Self::Array(out, _) if is_native(&out) && has_distinct_elements(&out) => {
-                // SAFETY: the elements are distinct, aligned, writeable `T`s that no input shares.
-                let view = unsafe { out.cast_unchecked::<PyArrayDyn<T>>().as_array_mut() };
-                detached(out.py(), || fill(&mut Target::Host(view)))?;
-                Ok(out.into_any())
-            }
-            Self::Array(out, _) => {
-                let py = out.py();
-                let zeros = isokern::zeroed(out.len()).map_err(exception)?;
-                let mut native =
-                    ArrayD::from_shape_vec(out.shape(), zeros).expect("the length fits");
-                detached(py, || fill(&mut Target::Host(native.view_mut())))?;
-                out.set_item(py.Ellipsis(), native.into_pyarray(py))?;
-                Ok(out.into_any())
-            }
-            Self::Buffer(mut out) => {
-                let py = out.py();
-                let buffer = out.typed_mut()?;
-                detached(py, || fill(&mut Target::Resident(buffer)))?;
-                Ok(out.into_pyobject(py)?.into_any())
-            }
-            Self::New { py, resident } => hand_over(py, detached(py, make)?, resident),
+        if let Some(element) = self.element().filter(|&element| element != T::TYPE) {
+            return Err(mistyped(element, T::TYPE));
         }
-    }
-}
-
-/// The memory behind a returned array. When the array goes, the device reuses it.
-#[pyclass(frozen, module = "isokern")]
-struct Memory {
-    _owner: Local<Box<dyn Send + Sync>>,
-}
-
-impl Memory {
-    fn keep(py: Python<'_>, owner: impl Send + Sync + 'static) -> PyResult<Bound<'_, PyAny>> {
-        let _owner = Local::new(Box::new(owner) as _);
-        Self { _owner }.into_bound_py_any(py)
+        self.run(|out| match out {
+            None => make().map(|made| Some(made.into())),
+            Some(AnyTarget::Host(view)) => {
+                fill(&mut Target::Host(view.into_typed()?)).map(|()| None)
+            }
+            Some(AnyTarget::Resident(buffer)) => {
+                fill(&mut Target::Resident(buffer.as_typed_mut()?)).map(|()| None)
+            }
+        })
     }
 }
 
 /// Returns a result as a buffer if it is to stay `resident`, and otherwise as a NumPy array.
-pub fn hand_over<T: Element, D: Dimension + 'static>(
+pub fn hand_over(
     py: Python<'_>,
-    mut buffer: isokern::Buffer<T, D>,
+    buffer: impl Into<AnyBuffer>,
     resident: bool,
 ) -> PyResult<Bound<'_, PyAny>> {
     if resident {
-        return Buffer::new(buffer)
-            .map_err(exception)?
-            .into_bound_py_any(py);
+        return Buffer::from(buffer.into()).into_bound_py_any(py);
     }
-    let Some(view) = buffer
-        .view_mut()
-        .map(|mut view| view.raw_view_mut().into_dyn())
-    else {
-        return Ok(detached(py, || buffer.into_array())?
-            .into_pyarray(py)
-            .into_any());
-    };
-    let owner = Memory::keep(py, buffer)?;
-    // SAFETY: the elements stay where they are on the heap until their owner is dropped, which the
-    // array prevents, and nothing else can reach them.
-    Ok(unsafe { PyArrayDyn::borrow_from_array(&view.deref_into_view_mut(), owner) }.into_any())
+    to_numpy(py, buffer.into())
 }
 
 /// Whether two arrays have a byte in common. NumPy is asked only if their extents overlap.

@@ -29,29 +29,71 @@ pub fn copy<T: Pod>(threads: &Threads, to: ArrayViewMutD<'_, T>, from: ArrayView
 
 /// Erases the item type of a view.
 pub fn bytes<'a, T: Pod, D: Dimension>(view: &ArrayView<'a, T, D>) -> ArrayViewD<'a, u8> {
-    let (shape, lowest) = byte_layout(view.shape(), view.strides(), size_of::<T>());
     // SAFETY: these are the bytes of the items, which are borrowed for 'a and have no padding.
-    let mut erased = unsafe {
-        ArrayView::from_shape_ptr(shape, view.as_ptr().cast::<u8>().wrapping_offset(lowest))
-    };
-    restore_directions(erased.as_mut(), view.strides());
-    erased
+    unsafe {
+        view_at(
+            view.as_ptr().cast(),
+            view.shape(),
+            view.strides(),
+            size_of::<T>(),
+        )
+    }
 }
 
 /// Erases the item type of a mutable view.
 pub fn bytes_mut<'a, T: Pod, D: Dimension>(
     mut view: ArrayViewMut<'a, T, D>,
 ) -> ArrayViewMutD<'a, u8> {
-    let (shape, lowest) = byte_layout(view.shape(), view.strides(), size_of::<T>());
-    let first = view.as_mut_ptr().cast::<u8>();
     // SAFETY: as in `bytes`. The view gives up its exclusive borrow, and any bits are a valid `T`.
-    let mut erased = unsafe { ArrayViewMut::from_shape_ptr(shape, first.wrapping_offset(lowest)) };
-    restore_directions(erased.as_mut(), view.strides());
-    erased
+    unsafe {
+        view_at_mut(
+            view.as_mut_ptr().cast(),
+            view.shape(),
+            view.strides(),
+            size_of::<T>(),
+        )
+    }
 }
 
-/// A view's bytes as ndarray takes them: with no negative stride, from the offset of the lowest.
-fn byte_layout(
+/// Views items of `item_size` `T`s each, with one more axis that runs through each item. The strides
+/// count items, and may be negative.
+///
+/// # Safety
+///
+/// `first` must be aligned and not null. Every item must be valid to read for `'a`.
+pub unsafe fn view_at<'a, T>(
+    first: *const T,
+    shape: &[usize],
+    strides: &[isize],
+    item_size: usize,
+) -> ArrayViewD<'a, T> {
+    let (layout, lowest) = forward_layout(shape, strides, item_size);
+    // SAFETY: the caller's items, from the lowest on.
+    let mut view = unsafe { ArrayView::from_shape_ptr(layout, first.wrapping_offset(lowest)) };
+    restore_directions(view.as_mut(), strides);
+    view
+}
+
+/// A mutable [`view_at`].
+///
+/// # Safety
+///
+/// As for [`view_at`]. Every item must also be borrowed exclusively for `'a`, and have one index.
+pub unsafe fn view_at_mut<'a, T>(
+    first: *mut T,
+    shape: &[usize],
+    strides: &[isize],
+    item_size: usize,
+) -> ArrayViewMutD<'a, T> {
+    let (layout, lowest) = forward_layout(shape, strides, item_size);
+    // SAFETY: the caller's items, from the lowest on.
+    let mut view = unsafe { ArrayViewMut::from_shape_ptr(layout, first.wrapping_offset(lowest)) };
+    restore_directions(view.as_mut(), strides);
+    view
+}
+
+/// A layout as ndarray takes it: with no negative stride, from the offset of the lowest item.
+fn forward_layout(
     shape: &[usize],
     strides: &[isize],
     item_size: usize,
@@ -59,6 +101,8 @@ fn byte_layout(
     let mut dim = IxDyn::zeros(shape.len() + 1);
     dim.slice_mut()[..shape.len()].copy_from_slice(shape);
     if shape.contains(&0) {
+        // A broadcast view may be empty and yet too long to take another axis.
+        dim[shape.len()] = 1;
         return (dim.into(), 0);
     }
     let len: usize = shape.iter().product();
@@ -76,8 +120,8 @@ fn byte_layout(
     (dim.strides(steps), lowest)
 }
 
-fn restore_directions(erased: &mut LayoutRef<u8, IxDyn>, strides: &[isize]) {
+fn restore_directions<T>(view: &mut LayoutRef<T, IxDyn>, strides: &[isize]) {
     for axis in (0..strides.len()).filter(|&axis| strides[axis] < 0) {
-        erased.invert_axis(Axis(axis));
+        view.invert_axis(Axis(axis));
     }
 }

@@ -1,8 +1,11 @@
 //! An array whose element type is known only at run time.
 
+use std::any::Any;
+
 use half::f16;
 use ndarray::{Array, ArrayD, Dimension};
 
+use super::AnyView;
 use crate::{Element, ElementType, Item};
 
 /// An owned array of any element type, for data whose type a file decides.
@@ -43,11 +46,24 @@ impl AnyArray {
     pub fn shape(&self) -> &[usize] {
         crate::with_array!(self, array => array.shape())
     }
+
+    /// Borrows the elements.
+    pub fn view(&self) -> AnyView<'_> {
+        crate::with_array!(self, array => array.view().into())
+    }
 }
 
 impl<T: Element, D: Dimension> From<Array<T, D>> for AnyArray {
     fn from(array: Array<T, D>) -> Self {
-        T::wrap(array.into_dyn())
+        let array: &mut dyn Any = &mut Some(array.into_dyn());
+        macro_rules! wrap {
+            ($($tag:ident)*) => {
+                match T::TYPE {
+                    $(ElementType::$tag => array.downcast_mut().and_then(Option::take).map(Self::$tag)),*
+                }
+            };
+        }
+        wrap!(U8 I8 U16 I16 U32 I32 U64 I64 F16 F32 F64).expect("each tag names its type")
     }
 }
 

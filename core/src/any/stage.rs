@@ -1,0 +1,228 @@
+//! Brings callers' arrays to the form that a backend sees, copying only when it must.
+#![allow(dead_code)]
+
+use super::{AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut, Conversion, Converted};
+use crate::error::ensure;
+use crate::stage::check_shape;
+use crate::{Device, ElementType, Input, Output, Result};
+
+/// An input in the backend's kind of memory: the caller's own array, or a copy of it.
+pub(crate) enum AnyStaged<'a> {
+    Borrowed(Input<'a>),
+    Copied(AnyBuffer),
+}
+
+impl AnyStaged<'_> {
+    pub(crate) fn input(&self) -> Input<'_> {
+        match self {
+            Self::Borrowed(input) => *input,
+            Self::Copied(buffer) => buffer.input(),
+        }
+    }
+}
+
+const ON_HOST: &str = "the array was put in host memory";
+
+impl Device {
+    /// Checks that a buffer is this device's. One in host memory becomes a view, so that `Resident`
+    /// means the device's own memory afterwards.
+    pub(crate) fn locate<'a>(&self, source: AnySource<'a>) -> Result<AnySource<'a>> {
+        let AnySource::Resident(buffer) = source else {
+            return Ok(source);
+        };
+        self.check_owns_any(buffer)?;
+        Ok(buffer.view().map_or(source, AnySource::Host))
+    }
+
+    /// [`locate`](Self::locate) for an output.
+    pub(crate) fn locate_target<'a>(&self, target: AnyTarget<'a>) -> Result<AnyTarget<'a>> {
+        let AnyTarget::Resident(buffer) = target else {
+            return Ok(target);
+        };
+        self.check_owns_any(buffer)?;
+        if buffer.allocation().is_some() {
+            return Ok(AnyTarget::Resident(buffer));
+        }
+        Ok(AnyTarget::Host(buffer.view_mut().expect(ON_HOST)))
+    }
+
+    /// Prepares an array to be a job's input. On the host, its rows may lie any distance apart.
+    pub(crate) fn stage_any<'a>(&self, source: AnySource<'a>) -> Result<AnyStaged<'a>> {
+        match self.locate(source)? {
+            AnySource::Resident(buffer) => Ok(AnyStaged::Borrowed(buffer.input())),
+            AnySource::Host(view) => match view.input() {
+                Some(input) if self.is_host() => Ok(AnyStaged::Borrowed(input)),
+                _ => self.upload_any(view.into()).map(AnyStaged::Copied),
+            },
+        }
+    }
+
+    /// Like [`stage_any`](Self::stage_any), for a job that reads its input as one slice.
+    pub(crate) fn stage_packed<'a>(&self, source: AnySource<'a>) -> Result<AnyStaged<'a>> {
+        match &source {
+            AnySource::Host(view) if !view.is_packed() => {
+                self.upload_any(source).map(AnyStaged::Copied)
+            }
+            _ => self.stage_any(source),
+        }
+    }
+
+    /// Stages an array that must have a type, converting it if it has another.
+    pub(crate) fn stage_as<'a>(
+        &self,
+        source: AnySource<'a>,
+        element: ElementType,
+        conversion: Conversion,
+    ) -> Result<AnyStaged<'a>> {
+        match self.convert(source, element, conversion)? {
+            Converted::Borrowed(source) => self.stage_any(source),
+            Converted::Owned(copy) if self.is_host() => Ok(AnyStaged::Copied(copy)),
+            Converted::Owned(copy) => self.upload_any((&copy).into()).map(AnyStaged::Copied),
+        }
+    }
+
+    /// Checks that a mask of any type has `shape`, and stages it as `u8`.
+    pub(crate) fn stage_mask<'a>(
+        &self,
+        mask: Option<&AnySource<'a>>,
+        shape: &[usize],
+    ) -> Result<Option<AnyStaged<'a>>> {
+        let stage = |mask: &AnySource<'a>| {
+            check_shape("mask", mask.shape(), shape)?;
+            self.stage_as(mask.clone(), ElementType::U8, Conversion::NonZero)
+        };
+        mask.map(stage).transpose()
+    }
+
+    /// Has `run` fill an array as a job's output. On the host, its rows may lie any distance apart.
+    pub(crate) fn fill_any<R>(
+        &self,
+        target: AnyTarget<'_>,
+        run: impl FnOnce(Output<'_>) -> Result<R>,
+    ) -> Result<R> {
+        match self.locate_target(target)? {
+            AnyTarget::Resident(buffer) => run(buffer.output()),
+            AnyTarget::Host(mut view) => match view.output() {
+                Some(output) if self.is_host() => run(output),
+                _ => self.fill_through_buffer(view, run),
+            },
+        }
+    }
+
+    /// Like [`fill_any`](Self::fill_any), for a job that writes its output as one slice.
+    pub(crate) fn fill_packed<R>(
+        &self,
+        target: AnyTarget<'_>,
+        run: impl FnOnce(Output<'_>) -> Result<R>,
+    ) -> Result<R> {
+        match target {
+            AnyTarget::Host(view) if !view.is_packed() => self.fill_through_buffer(view, run),
+            _ => self.fill_any(target, run),
+        }
+    }
+
+    fn fill_through_buffer<R>(
+        &self,
+        view: AnyViewMut<'_>,
+        run: impl FnOnce(Output<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let item = (view.element(), view.item_size());
+        let (mut buffer, _) = AnyBuffer::new(self, item, view.shape(), false)?;
+        let result = run(buffer.output())?;
+        buffer.read(view)?;
+        Ok(result)
+    }
+
+    /// Gives `run` the array that a call makes: `out` once it is checked, or else a new buffer, which
+    /// is returned.
+    pub(crate) fn produce(
+        &self,
+        out: Option<AnyTarget<'_>>,
+        element: ElementType,
+        shape: &[usize],
+        run: impl FnOnce(AnyTarget<'_>) -> Result<()>,
+    ) -> Result<Option<AnyBuffer>> {
+        if let Some(out) = out {
+            check_output(&out, element, shape)?;
+            return run(out).map(|()| None);
+        }
+        let mut made = self.allocate_any(element, shape)?;
+        run((&mut made).into())?;
+        Ok(Some(made))
+    }
+
+    /// Has `run` read an array in host memory, downloading it if need be.
+    pub(crate) fn read_on_host<R>(
+        &self,
+        source: AnySource<'_>,
+        run: impl FnOnce(AnyView<'_>) -> Result<R>,
+    ) -> Result<R> {
+        match self.locate(source)? {
+            AnySource::Host(view) => run(view),
+            AnySource::Resident(buffer) => run(buffer.download()?.view().expect(ON_HOST)),
+        }
+    }
+
+    /// Has `run` fill an array in host memory, uploading it afterwards if need be.
+    pub(crate) fn fill_on_host<R>(
+        &self,
+        target: AnyTarget<'_>,
+        run: impl FnOnce(AnyViewMut<'_>) -> Result<R>,
+    ) -> Result<R> {
+        match self.locate_target(target)? {
+            AnyTarget::Host(view) => run(view),
+            AnyTarget::Resident(buffer) => {
+                let item = (buffer.element(), buffer.item_size());
+                let mut copy = AnyBuffer::on_host(self, item, buffer.shape())?;
+                let result = run(copy.view_mut().expect(ON_HOST))?;
+                buffer.write(&copy.view().expect(ON_HOST))?;
+                Ok(result)
+            }
+        }
+    }
+
+    /// Calls `run` on each frame of a batch, for a backend that takes only single frames. A frame is
+    /// the last `ndim` axes.
+    pub(crate) fn for_each_frame(
+        &self,
+        batch: AnySource<'_>,
+        ndim: usize,
+        run: &mut dyn FnMut(usize, AnySource<'_>) -> Result<()>,
+    ) -> Result<()> {
+        self.read_on_host(batch, |batch| {
+            let frames = batch.shape().iter().rev().skip(ndim).product();
+            (0..frames).try_for_each(|index| run(index, batch.clone().frame(ndim, index).into()))
+        })
+    }
+
+    /// Like [`for_each_frame`](Self::for_each_frame), with the same frame of an output whose
+    /// leading axes are the batch's.
+    pub(crate) fn map_frames(
+        &self,
+        batch: AnySource<'_>,
+        ndim: usize,
+        target: AnyTarget<'_>,
+        run: &mut dyn FnMut(AnySource<'_>, AnyTarget<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let output_ndim = target.shape().len() + ndim - batch.shape().len();
+        self.fill_on_host(target, |mut output| {
+            self.for_each_frame(batch, ndim, &mut |index, frame| {
+                run(frame, output.reborrow().frame(output_ndim, index).into())
+            })
+        })
+    }
+}
+
+/// Checks the type and the shape of a caller's output.
+pub(crate) fn check_output(
+    out: &AnyTarget<'_>,
+    element: ElementType,
+    shape: &[usize],
+) -> Result<()> {
+    ensure!(
+        (out.element(), out.item_size()) == (element, element.size()),
+        "the output holds {}, but {element} is needed",
+        out.element()
+    );
+    check_shape("output", out.shape(), shape)
+}

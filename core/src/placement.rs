@@ -1,0 +1,79 @@
+//! Where a call computes, on a device that pairs a GPU with the CPU.
+//!
+//! Both give the same bits, so the choice shows only in time. An operand in the GPU's memory decides
+//! for the GPU. With every operand on the host, the bus is slower than the CPU's own memory, and
+//! only a call that does much arithmetic for each byte gains from crossing it.
+
+use isokern_host::in_standard_float_mode;
+
+use crate::Device;
+
+/// The pixels for each host thread from which a heavy call repays its launches and its upload.
+const HEAVY_PIXELS_PER_THREAD: usize = 1 << 18;
+
+/// With more threads than this, the CPU finishes a heavy call before its upload would.
+const MOST_THREADS_TO_OFFLOAD: usize = 8;
+
+/// Which backend a handle to a device stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Side {
+    /// The one that each call chooses. Outside a call, the main one.
+    Unchosen,
+    Main,
+    Host,
+}
+
+/// An input or an output, which may have a say in where its call computes.
+pub(crate) trait Operand {
+    fn is_in_device_memory(&self) -> bool;
+}
+
+impl<O: Operand> Operand for Option<O> {
+    fn is_in_device_memory(&self) -> bool {
+        self.as_ref().is_some_and(O::is_in_device_memory)
+    }
+}
+
+/// A call whose backend is chosen.
+pub(crate) struct Call<'d> {
+    device: &'d Device,
+    side: Side,
+}
+
+#[allow(dead_code)]
+impl Device {
+    /// Chooses where a call with these operands computes. Every public call starts here.
+    pub(crate) fn call(&self, operands: &[&dyn Operand]) -> Call<'_> {
+        self.heavy_call(0, operands)
+    }
+
+    /// Like [`call`](Self::call), for one that does much arithmetic on each of its `pixels` and
+    /// returns little.
+    pub(crate) fn heavy_call(&self, pixels: usize, operands: &[&dyn Operand]) -> Call<'_> {
+        let side = match self.unchosen_host() {
+            None => Side::Unchosen,
+            Some(host) => {
+                let threads = host.info().compute_units;
+                let pays = threads <= MOST_THREADS_TO_OFFLOAD
+                    && pixels >= threads * HEAVY_PIXELS_PER_THREAD;
+                let is_resident = operands.iter().any(|operand| operand.is_in_device_memory());
+                if pays || is_resident {
+                    Side::Main
+                } else {
+                    Side::Host
+                }
+            }
+        };
+        Call { device: self, side }
+    }
+}
+
+#[allow(dead_code)]
+impl Call<'_> {
+    /// Runs the call's body in the standard float mode. The calls that it makes on the device that
+    /// it is given stay on the chosen backend.
+    pub(crate) fn run<R>(self, body: impl FnOnce(&Device) -> R) -> R {
+        let chosen = (self.side != Side::Unchosen).then(|| self.device.on(self.side));
+        in_standard_float_mode(|| body(chosen.as_ref().unwrap_or(self.device)))
+    }
+}
