@@ -1,4 +1,4 @@
-//! The CPU backend gives the reference's bits at any thread count.
+//! The CPU backend gives the reference's bits at any thread count, in any float mode.
 
 use isokern_conformance::suite;
 use isokern_core::Device;
@@ -16,7 +16,26 @@ mod two_threads {
     super::suite!(super::cpu(2));
 }
 
-/// A count that divides no tile or chunk count evenly.
+/// A count that divides no tile or chunk count evenly, with threads born in other float modes.
 mod seven_threads {
-    super::suite!(super::cpu(7));
+    use std::sync::Arc;
+
+    use isokern_host::FloatMode;
+
+    #[allow(unsafe_code)]
+    fn change_mode(thread: usize) {
+        if let Some((_, mode)) = FloatMode::others().nth(thread % 4) {
+            // SAFETY: these threads compute only for the backend, which is the test.
+            std::mem::forget(unsafe { mode.enter() });
+        }
+    }
+
+    fn device() -> super::Device {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(7)
+            .start_handler(change_mode);
+        super::Device::new(super::Cpu::with_pool(Arc::new(pool.build().unwrap())))
+    }
+
+    super::suite!(device());
 }

@@ -148,7 +148,7 @@ impl Device {
     }
 
     /// The host threads that work on this device's calls.
-    pub(crate) fn threads(&self) -> &Threads {
+    pub fn threads(&self) -> &Threads {
         self.backend().threads()
     }
 

@@ -22,6 +22,16 @@ pub enum Feature {
     Cells,
     /// Peaks and sparse matrices with a threshold or a fill for each pixel, or with a valid range.
     PixelThresholds,
+    /// Corner jobs with a batch of frames, colour, cells or a scale for float pixels.
+    CornerFrames,
+    /// Peaks of a batch of maps, or of other types than `i32` and `f32`.
+    PeakTypes,
+    /// A threshold for each pixel, or a valid range, in `find_peaks` and `sparsify`.
+    Thresholds,
+    /// An array as the fill of `densify`.
+    FillArray,
+    /// Accumulating frames.
+    Accumulate,
     /// Wavelets whose steps reach further than a neighbour, or whose edges are periodic.
     WaveletFamilies,
     /// Wavelet transforms along other axes than the last two.

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 use std::hint::black_box;
+use std::marker::PhantomData;
 
 /// Runs `work` with rounding to nearest, subnormals kept and no traps.
 ///
@@ -14,7 +15,10 @@ use std::hint::black_box;
 #[inline]
 pub fn in_standard_float_mode<R>(work: impl FnOnce() -> R) -> R {
     // SAFETY: this is the mode that the compiler assumes.
-    unsafe { FloatMode::STANDARD.run(work) }
+    let _guard = unsafe { FloatMode::STANDARD.enter() };
+    // The compiler does not know that arithmetic depends on the mode. Hiding the closure and its
+    // result keeps it from moving any across the two writes.
+    black_box(black_box(work)())
 }
 
 /// The control bits of x86-64's MXCSR or of aarch64's FPCR. Other processors have one mode.
@@ -36,30 +40,39 @@ impl FloatMode {
         Self(register::read())
     }
 
-    /// Runs `work` in this mode, and then restores the thread's own.
+    /// Puts the thread in this mode until the guard is dropped.
     ///
     /// # Safety
     ///
-    /// Rust compiles float arithmetic for the standard mode. In any other, `work` must do none
+    /// Rust compiles float arithmetic for the standard mode. In any other, the thread must do none
     /// outside [`in_standard_float_mode`], or memory safety must not depend on its results.
     #[inline]
-    pub unsafe fn run<R>(self, work: impl FnOnce() -> R) -> R {
+    pub unsafe fn enter(self) -> FloatModeGuard {
         let own = Self::current();
-        let _restore = (own != self).then(|| {
+        if own != self {
             register::write(self.0);
-            Restore(own)
-        });
-        // The compiler does not know that arithmetic depends on the mode. Hiding the closure and
-        // its result keeps it from moving any across the two writes.
-        black_box(black_box(work)())
+        }
+        FloatModeGuard {
+            own: (own != self).then_some(own),
+            thread: PhantomData,
+        }
     }
 }
 
-struct Restore(FloatMode);
+/// Gives a thread its own mode back when dropped.
+#[derive(Debug)]
+#[must_use]
+pub struct FloatModeGuard {
+    own: Option<FloatMode>,
+    thread: PhantomData<*const ()>,
+}
 
-impl Drop for Restore {
+impl Drop for FloatModeGuard {
+    #[inline]
     fn drop(&mut self) {
-        register::write(self.0.0);
+        if let Some(own) = self.own {
+            register::write(own.0);
+        }
     }
 }
 
@@ -148,15 +161,11 @@ mod tests {
     fn work_runs_in_the_standard_mode_and_the_thread_gets_its_own_back() {
         let standard = probes();
         for (name, mode) in FloatMode::others() {
-            let observe = || {
-                (
-                    in_standard_float_mode(probes),
-                    probes(),
-                    FloatMode::current(),
-                )
-            };
             // SAFETY: the results are only compared.
-            let (inside, outside, after) = unsafe { mode.run(observe) };
+            let guard = unsafe { mode.enter() };
+            let (inside, outside) = black_box((in_standard_float_mode(probes), probes()));
+            let after = FloatMode::current();
+            drop(guard);
             assert_eq!((inside, after), (standard, mode), "{name}");
             assert_ne!(outside, standard, "{name}");
         }

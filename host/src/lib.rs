@@ -27,7 +27,7 @@ mod threads;
 
 pub use allocate::{zeroed, zeroed_on};
 pub use error::{Error, Result};
-pub use float_mode::{FloatMode, in_standard_float_mode};
+pub use float_mode::{FloatMode, FloatModeGuard, in_standard_float_mode};
 /// Compiles a free function for each [`simd::InstructionSet`], and calls the current one's copy.
 ///
 /// Whatever the function calls in its loops must be `#[inline(always)]`, or it is compiled for the

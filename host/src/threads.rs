@@ -59,6 +59,17 @@ impl Threads {
         }
     }
 
+    /// Runs `work` on one of these threads while the caller waits, so that the tasks which it
+    /// starts, at any depth, keep at most [`count`](Self::count) threads busy.
+    pub fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        let work = || in_standard_float_mode(work);
+        match &self.pool {
+            _ if self.count() == 1 => work(),
+            Some(pool) => pool.install(work),
+            None => rayon::scope(|_| work()),
+        }
+    }
+
     /// Runs `work` on every task. A single task runs on the calling thread.
     ///
     /// Tasks start in order.

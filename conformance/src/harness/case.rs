@@ -3,9 +3,11 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Barrier;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 use isokern_core::{Device, Error, Result};
+use isokern_host::FloatMode;
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
 
@@ -43,6 +45,8 @@ pub(crate) struct Case {
     pub seed: u64,
     device: Device,
     reference: Device,
+    /// Whether each comparison is repeated from a thread that flushes subnormals.
+    has_subnormals: AtomicBool,
 }
 
 impl Case {
@@ -52,14 +56,17 @@ impl Case {
             seed,
             device: device.clone(),
             reference: Device::new(reference),
+            has_subnormals: AtomicBool::new(false),
         }
     }
 
-    /// Ends the case, as excused, on a device that flushes subnormals.
+    /// Ends the case, as excused, on a device that flushes subnormals. On any other, the case's
+    /// later calls must also keep them when the calling thread flushes them.
     pub(crate) fn needs_subnormals(&self) -> Verdict {
         if self.device.info().flushes_subnormals {
             return Err(Stop::Excused);
         }
+        self.has_subnormals.store(true, Relaxed);
         Ok(())
     }
 
@@ -85,6 +92,14 @@ impl Case {
             self.compare(&expected, &mixed, label, call)?;
         }
         Ok(())
+    }
+
+    /// Like [`agree`](Self::agree), from a thread in each float mode but the standard one.
+    pub(crate) fn agree_in_every_float_mode(&self, label: &str, call: &Call<'_>) -> Verdict {
+        let (expected, layouts) = (self.answer(label, call)?, [self.native_layout()]);
+        FloatMode::others().try_for_each(|(name, mode)| {
+            self.compare_in(mode, &expected, &layouts, &format!("{label}, {name}"), call)
+        })
     }
 
     /// Like [`agree`](Self::agree), while several threads call. The call gets its thread's number.
@@ -178,7 +193,13 @@ impl Case {
 
     /// The reference's outcome.
     fn expect(&self, label: &str, call: &Call<'_>) -> Result<Outcome, Stop> {
-        Trial::run(&self.reference, &[Layout::Contiguous], call).map_err(|mut mismatch| {
+        Trial::run(
+            &self.reference,
+            &[Layout::Contiguous],
+            FloatMode::STANDARD,
+            call,
+        )
+        .map_err(|mut mismatch| {
             mismatch.subject += " in the reference";
             failed(label, mismatch)
         })
@@ -205,12 +226,29 @@ impl Case {
         label: &str,
         call: &Call<'_>,
     ) -> Verdict {
+        self.compare_in(FloatMode::STANDARD, expected, layouts, label, call)?;
+        match FloatMode::others().find(|&(name, _)| name == "flush_to_zero") {
+            Some((name, mode)) if self.has_subnormals.load(Relaxed) => {
+                self.compare_in(mode, expected, layouts, &format!("{label}, {name}"), call)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn compare_in(
+        &self,
+        mode: FloatMode,
+        expected: &Outcome,
+        layouts: &[Layout],
+        label: &str,
+        call: &Call<'_>,
+    ) -> Verdict {
         let label = match layouts {
             [layout] => format!("{label}, {layout:?} operands"),
             _ => format!("{label}, operands in turn {layouts:?}"),
         };
         let actual =
-            Trial::run(&self.device, layouts, call).map_err(|fault| failed(&label, fault))?;
+            Trial::run(&self.device, layouts, mode, call).map_err(|fault| failed(&label, fault))?;
         let mismatch = match (expected, &actual) {
             (Ok(expected), Ok(actual)) => Record::first_difference(expected, actual),
             (_, Err(Error::Unsupported(reason))) => {

@@ -47,8 +47,8 @@ impl Cases {
     }
 
     /// Adds the cases that every function gets, given a call that takes any shape, also an empty
-    /// one: `edge_sizes`, `large`, `layouts`, `small_after_large`, `concurrent_callers` and
-    /// `random_shapes`.
+    /// one: `edge_sizes`, `large`, `layouts`, `small_after_large`, `concurrent_callers`,
+    /// `float_modes` and `random_shapes`.
     pub(crate) fn add_standard(
         &mut self,
         function: &str,
@@ -84,6 +84,7 @@ impl Cases {
         add("layouts", layouts);
         add("small_after_large", small_after_large);
         add("concurrent_callers", concurrent_callers);
+        add("float_modes", float_modes);
         add("random_shapes", random_shapes);
     }
 }
@@ -152,6 +153,13 @@ fn concurrent_callers(case: &Case, call: &ShapedCall) -> Verdict {
             (rows / (caller + 1), columns),
             case.seed ^ caller as u64,
         )
+    })
+}
+
+fn float_modes(case: &Case, call: &ShapedCall) -> Verdict {
+    let shape = case.scale.pick((5, 9), (37, 67), case.scale.medium_shape());
+    case.agree_in_every_float_mode(&format!("shape {shape:?}"), &|on| {
+        call(on, shape, case.seed)
     })
 }
 

@@ -15,11 +15,13 @@
 //! | `case` | Runs a call on both sides: in each layout, from several threads, on shrinking inputs |
 //! | `sizes` | The sizes at which kernels go wrong |
 //! | `trial` | One run of a call: hands out its operands and collects its results |
+//! | `float_mode` | Calls from a thread that rounds or flushes differently |
 //! | `layout` | Puts an array in guarded memory, with the strides of some view |
 //! | `record` | A result, and the first place where two differ |
 
 mod case;
 mod cases;
+mod float_mode;
 mod layout;
 mod record;
 mod sizes;

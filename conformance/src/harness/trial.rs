@@ -5,10 +5,12 @@ use std::fmt::Debug;
 
 use bytemuck::{cast_slice, pod_collect_to_vec};
 use isokern_core::{AsInput, AsOutput, Buffer, Device, Item, Result, Source, Target};
+use isokern_host::FloatMode;
 use ndarray::{ArrayView, ArrayViewMut, Dimension, IntoDimension, Ix1};
 
 use super::Layout;
 use super::case::catch_panic;
+use super::float_mode::CallerMode;
 use super::layout::{Guarded, POISON};
 use super::record::{Bits, Content, Record};
 use crate::Mismatch;
@@ -18,6 +20,7 @@ pub(crate) struct Trial {
     pub device: Device,
     /// The layouts that operands take in turn.
     layouts: Vec<Layout>,
+    mode: CallerMode,
     operands: Cell<usize>,
     records: RefCell<Vec<Record>>,
     /// The first thing that is wrong whatever the reference says.
@@ -48,16 +51,20 @@ impl Trial {
     pub(super) fn run(
         device: &Device,
         layouts: &[Layout],
+        mode: FloatMode,
         call: &dyn Fn(&Self) -> Result<()>,
     ) -> Result<Result<Vec<Record>>, Box<Mismatch>> {
         let trial = Self {
             device: device.clone(),
             layouts: layouts.to_vec(),
+            mode: CallerMode::new(mode),
             operands: Cell::default(),
             records: RefCell::default(),
             fault: RefCell::default(),
         };
-        let result = catch_panic("call", || call(&trial))?;
+        let result = catch_panic("call", || call(&trial));
+        trial.leave_mode();
+        let result = result?;
         match trial.fault.into_inner() {
             Some(fault) => Err(fault),
             None => Ok(result.map(|()| trial.records.into_inner())),
@@ -92,19 +99,27 @@ impl Trial {
 
     /// Records a number or a small struct by its `Debug` text. Arrays do not show all of theirs.
     pub(crate) fn value(&self, name: &'static str, value: &dyn Debug) -> Result<()> {
+        self.leave_mode();
         self.record(name, Content::Value(format!("{value:?}")));
         Ok(())
     }
 
     /// Records a list of [`value`](Self::value)s.
     pub(crate) fn list(&self, name: &'static str, values: &[impl Debug]) -> Result<()> {
+        self.leave_mode();
         let texts = values.iter().map(|value| format!("{value:?}")).collect();
         self.record(name, Content::List(texts));
         Ok(())
     }
 
     fn record(&self, name: &'static str, content: Content) {
+        self.leave_mode();
         self.records.borrow_mut().push(Record { name, content });
+    }
+
+    fn leave_mode(&self) {
+        let fault = self.mode.leave();
+        self.fault.replace_with(|first| first.take().or(fault));
     }
 
     fn place<T: Item, D: Dimension>(
@@ -113,6 +128,7 @@ impl Trial {
         initial: Bits,
         dim: D,
     ) -> Result<Operand<'_, T, D>> {
+        self.leave_mode();
         let place = match self.guard(&initial) {
             Some(guarded) => Place::Host(guarded, dim),
             None => Place::Resident(self.upload(&initial)?.into_shape(dim)?),
@@ -182,6 +198,7 @@ impl<T: Item, D: Dimension> AsInput for Operand<'_, T, D> {
     type Dim = D;
 
     fn source(&self) -> Source<'_, T, D> {
+        self.trial.mode.enter();
         match &self.place {
             Place::Host(guarded, dim) => {
                 let (shape, items) = guarded.parts(dim.clone());
@@ -194,6 +211,7 @@ impl<T: Item, D: Dimension> AsInput for Operand<'_, T, D> {
 
 impl<T: Item, D: Dimension> AsOutput for Operand<'_, T, D> {
     fn target(&mut self) -> Target<'_, T, D> {
+        self.trial.mode.enter();
         match &mut self.place {
             Place::Host(guarded, dim) => {
                 let (shape, items) = guarded.parts_mut(dim.clone());
@@ -210,6 +228,7 @@ impl<T: Item, D: Dimension> Drop for Operand<'_, T, D> {
         if std::thread::panicking() {
             return;
         }
+        self.trial.leave_mode();
         let (after, stray) = match &mut self.place {
             Place::Host(guarded, _) => (Ok(guarded.take_items()), guarded.first_stray_byte()),
             Place::Resident(buffer) => (buffer.to_vec().map(|items| bytes(&items)), None),

@@ -310,11 +310,21 @@ impl AnyBuffer {
 
     /// The buffer as a job's input.
     pub(crate) fn input(&self) -> Input<'_> {
+        self.input_as(self.shape())
+    }
+
+    /// The buffer as a job's input of another shape. Panics unless that has as many items.
+    pub(crate) fn input_as(&self, shape: &[usize]) -> Input<'_> {
+        assert_eq!(shape.iter().product::<usize>(), self.len());
+        let item = (self.element, self.item_size);
         match &self.storage {
-            Storage::Host(_) => self.view().and_then(|view| view.input()).expect(PACKED),
-            Storage::Device(allocation) => {
-                Input::on_device((self.element, self.item_size), allocation, self.shape())
+            Storage::Host(words) => {
+                let first = words.bytes().as_ptr().cast_mut();
+                AnyView::packed(item.0, item.1, first, shape)
+                    .input()
+                    .expect(PACKED)
             }
+            Storage::Device(allocation) => Input::on_device(item, allocation, shape),
         }
     }
 

@@ -67,6 +67,30 @@ impl Device {
         }
     }
 
+    /// Like [`stage_any`](Self::stage_any), with the last `axes` axes as one row: the channels of
+    /// a row's pixels, or a whole frame.
+    pub(crate) fn stage_rows<'a>(
+        &self,
+        source: AnySource<'a>,
+        axes: usize,
+    ) -> Result<AnyStaged<'a>> {
+        let first = source.shape().len() - axes;
+        let (outer, row) = source.shape().split_at(first);
+        let shape = [outer.iter().product(), row.iter().product()];
+        let view = match self.locate(source)? {
+            AnySource::Resident(buffer) => return Ok(AnyStaged::Borrowed(buffer.input_as(&shape))),
+            AnySource::Host(view) => view,
+        };
+        let merged = (1..axes).try_fold(view.clone(), |view, _| view.merge_axes(first).ok());
+        match merged {
+            Some(merged) => self.stage_any(merged.into()),
+            None => self
+                .upload_any(view.into())?
+                .into_shape(&shape)
+                .map(AnyStaged::Copied),
+        }
+    }
+
     /// Stages an array that must have a type, converting it if it has another.
     pub(crate) fn stage_as<'a>(
         &self,

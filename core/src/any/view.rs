@@ -208,6 +208,21 @@ impl<B> HostView<B> {
         view
     }
 
+    /// Joins an axis and the next into one, or gives the view back if that would take a copy.
+    /// Panics if there are no such axes.
+    pub fn merge_axes(mut self, axis: usize) -> Result<Self, Self> {
+        let [outer, inner] = [axis, axis + 1].map(|axis| self.shape[axis]);
+        if inner == 1 {
+            return Ok(self.index_axis(axis + 1, 0));
+        }
+        let span = self.strides()[axis + 1].wrapping_mul(inner as isize);
+        if outer > 1 && !self.is_empty() && self.strides()[axis] != span {
+            return Err(self);
+        }
+        (self.shape[axis], self.shape[axis + 1]) = (1, outer * inner);
+        Ok(self.index_axis(axis, 0))
+    }
+
     /// One frame of a batch: the last `ndim` axes, at the row-major position `index` of the others.
     /// Panics if there is no such frame.
     #[must_use]

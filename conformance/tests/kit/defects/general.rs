@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use isokern_core::csr::DensifyJob;
 use isokern_core::{Backend, Result, Rows};
+use isokern_host::FloatMode;
 use ndarray::{Array2, ArrayViewMut2, Axis, s};
 
 use super::Defect;
@@ -178,6 +179,19 @@ fn scratch_that_callers_share() {
             .for_each(|(cell, &value)| *cell = value);
     })
     .caught_by("csr/densify/f32/concurrent_callers");
+}
+
+#[test]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+fn a_float_mode_that_is_left_changed() {
+    let mismatch = Defect::storing(|answer, mut output| {
+        output.assign(&answer);
+        let (_, flushing) = FloatMode::others().next().unwrap();
+        // SAFETY: nothing but the test's verdict depends on a float.
+        std::mem::forget(unsafe { flushing.enter() });
+    })
+    .caught_by("csr/densify/f32/edge_sizes");
+    assert_eq!(mismatch.subject, "float mode after the call");
 }
 
 #[test]
