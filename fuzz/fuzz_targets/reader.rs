@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     };
     // Hardly any mutation would get past the checksum.
     let file = file.check_md5(bytes.len().is_multiple_of(8));
-    file.header().min_valid();
+    let _ = file.header().valid();
     for index in 0..file.array_count().min(4) {
         copy(&file, index).ok();
     }

@@ -1,6 +1,9 @@
 import hashlib
 import json
+import os
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import fabio
@@ -53,6 +56,71 @@ def test_a_header_survives_pickling_and_writing(tmp_path, series):
     assert (header.pilatus["wavelength"], header.min_valid) == (0.98, 0)
     assert "PILATUS 100K" in header["_array_data.header_contents"]
     assert "_no.tag" not in header
+
+
+def test_an_unsigned_eiger_keeps_its_valid_range_through_pickling(tmp_path):
+    frame = np.array([[3, 65535]], np.uint16)
+    isokern.write_cbf(tmp_path / "a.cbf", frame, "# Detector: Dectris EIGER2 Si 1M")
+    header = pickle.loads(pickle.dumps(isokern.read_cbf_header(tmp_path / "a.cbf")))
+    assert (header.min_valid, header.max_valid, header.no_data) == (0, 65534, None)
+    assert isokern.stats(frame, max_valid=header.max_valid).mean == 3
+
+
+def run_alone(script, *arguments):
+    """Runs a script in a new process with two pool threads. A stall ends in a timeout."""
+    command = [sys.executable, "-c", f"import isokern, numpy, sys\n{script}", *arguments]
+    environment = os.environ | {"RAYON_NUM_THREADS": "2"}
+    return subprocess.check_output(command, env=environment, text=True, timeout=120).strip()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs named pipes")
+def test_threads_that_wait_for_files_do_not_stall_the_pool(tmp_path):
+    script = """
+import os, threading
+pipes = [f"{sys.argv[1]}/{index}.cbf" for index in range(4)]
+writers = []
+for pipe in pipes:
+    os.mkfifo(pipe)
+    threading.Thread(target=isokern.read_cbf, args=[pipe], daemon=True).start()
+    writers.append(open(pipe, "wb"))
+print(isokern.sum(numpy.ones(1 << 24, "u1")), flush=True)
+os._exit(0)
+"""
+    assert run_alone(script, tmp_path) == str(1 << 24)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on memory")
+def test_writing_short_of_memory_is_a_memory_error(tmp_path):
+    script = """
+import resource
+frame = numpy.resize(numpy.array([0, 1 << 30], "i4"), (4096, 4096))
+isokern.write_cbf(sys.argv[1], frame[:512])
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+outcomes = set()
+for spare in range(10, 500, 50):
+    resource.setrlimit(resource.RLIMIT_AS, (used + (spare << 20), resource.RLIM_INFINITY))
+    try:
+        outcomes.add(str(isokern.write_cbf(sys.argv[1], frame)))
+        break
+    except MemoryError:
+        outcomes.add("MemoryError")
+print(*sorted(outcomes))
+"""
+    assert run_alone(script, tmp_path / "a.cbf") == "MemoryError None"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs an interval timer")
+def test_a_signal_stops_the_conformance_suite():
+    script = """
+import signal
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.05)
+try:
+    isokern.check(full=True)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    assert run_alone(script) == "stopped"
 
 
 def test_a_missing_file_is_file_not_found(tmp_path):

@@ -23,7 +23,8 @@ pub fn read(bytes: Bytes, colour: Colour) -> Result<Picture> {
         Some(TiffError::Truncated { .. } | TiffError::OffsetOutOfBounds { .. }) => {
             anyhow!("the file is cut short")
         }
-        _ => error,
+        // The decoders repeat an error's cause in its message.
+        _ => anyhow!("{error}"),
     })
 }
 
