@@ -1,14 +1,14 @@
 //! An array that came from a file.
 
-use std::any::Any;
-
 use anyhow::{Context, Result};
 use bytemuck::cast_slice_mut;
 use isokern::ndarray::{ArrayD, ArrayViewD, IxDyn, ShapeBuilder};
-use isokern::{AnyArray, Element, ElementType, with_array, with_element};
+use isokern::{
+    AnyArray, AnySource, AnyView, Conversion, Converted, Element, ElementType, with_array,
+    with_element,
+};
 
 use super::bytes::Bytes;
-use crate::convert;
 
 /// Elements of any type and strides.
 pub enum Array {
@@ -55,11 +55,31 @@ impl Layout {
 }
 
 impl Array {
-    pub fn element(&self) -> ElementType {
+    /// The array as a call's input.
+    pub fn source(&self) -> AnySource<'_> {
+        self.any().into()
+    }
+
+    pub fn any(&self) -> AnyView<'_> {
+        const WHOLE: &str = "the file was checked to be whole and aligned";
         match self {
-            Self::Owned(array) => array.element(),
-            Self::InFile(.., layout) => layout.element,
+            Self::Owned(array) => array.view(),
+            Self::InFile(bytes, offset, layout) => {
+                let bytes = &bytes[*offset..][..layout.bytes().expect(WHOLE)];
+                // Column-major is row-major with the axes reversed, and then put back.
+                let mut axes: Vec<_> = (0..layout.shape.len()).collect();
+                if layout.column_major {
+                    axes.reverse();
+                }
+                let shape: Vec<_> = axes.iter().map(|&axis| layout.shape[axis]).collect();
+                let view = AnyView::from_bytes(layout.element, &shape, bytes).expect(WHOLE);
+                view.permuted_axes(&axes)
+            }
         }
+    }
+
+    pub fn element(&self) -> ElementType {
+        self.any().element()
     }
 
     pub fn shape(&self) -> &[usize] {
@@ -71,24 +91,38 @@ impl Array {
 
     /// The elements. `T` must be their type.
     pub fn view<T: Element>(&self) -> ArrayViewD<'_, T> {
-        assert_eq!(T::TYPE, self.element());
-        match self {
-            Self::Owned(array) => with_array!(array, array => array as &dyn Any)
-                .downcast_ref::<ArrayD<T>>()
-                .expect("the types are equal")
-                .view(),
-            Self::InFile(bytes, offset, layout) => {
-                let shape = IxDyn(&layout.shape).set_f(layout.column_major);
-                let (_, elements, _) = bytemuck::pod_align_to(&bytes[*offset..]);
-                ArrayViewD::from_shape(shape, elements).expect("the file is whole")
-            }
-        }
+        self.any().typed().expect("the types are equal")
     }
 
     pub fn into_owned(self) -> Result<AnyArray> {
         match self {
             Self::Owned(array) => Ok(array),
-            _ => with_element!(self.element(), T => Ok(convert::copy(&self.view::<T>())?.into())),
+            _ => copy(self.any()),
         }
+    }
+}
+
+/// A row-major copy.
+pub fn copy(view: AnyView<'_>) -> Result<AnyArray> {
+    Ok(isokern::cpu().upload_any(view.into())?.into_array()?)
+}
+
+/// A copy with another element type.
+pub fn converted(
+    view: AnyView<'_>,
+    element: ElementType,
+    conversion: Conversion,
+) -> Result<AnyArray> {
+    match isokern::cpu().convert(view.clone().into(), element, conversion)? {
+        Converted::Owned(buffer) => Ok(buffer.into_array()?),
+        Converted::Borrowed(_) => copy(view),
+    }
+}
+
+/// Lends the bytes of an array in row-major order, copied only if they are not.
+pub fn with_bytes<R>(view: AnyView<'_>, borrow: impl FnOnce(&[u8]) -> Result<R>) -> Result<R> {
+    match view.as_bytes() {
+        Some(bytes) => borrow(bytes),
+        None => borrow(copy(view)?.view().as_bytes().expect("a copy is row-major")),
     }
 }

@@ -19,12 +19,11 @@ use anyhow::{Context, Result, bail, ensure};
 use isokern::cbf::{self, Cbf, Header};
 use isokern::ndarray::ArrayD;
 use isokern::valid::Valid;
-use isokern::{Device, with_element};
+use isokern::{AnyArray, Conversion, Device, ElementType, with_element};
 
 pub use array::Array;
 pub use output::{ARRAY, Output, Written, check_outputs};
 
-use crate::convert;
 use bytes::Bytes;
 use pixels::Colour;
 
@@ -177,9 +176,10 @@ pub fn is_cbf(path: &Path) -> bool {
 pub fn read_mask(device: &Device, path: Option<&Path>) -> Result<Option<ArrayD<u8>>> {
     let read = |path| {
         let array = read(device, path)?.array;
-        with_element!(array.element(), T => {
-            convert::map(&array.view::<T>(), |value| u8::from(value != T::default()))
-        })
+        match array::converted(array.any(), ElementType::U8, Conversion::NonZero)? {
+            AnyArray::U8(mask) => Ok(mask),
+            _ => unreachable!("the type is the one asked for"),
+        }
     };
     path.map(read).transpose()
 }
@@ -195,7 +195,10 @@ pub fn without_no_data(
     };
     let mut mask = with_element!(array.element(), T => {
         let no_data = no_data.to_element::<T>()?;
-        convert::map(&array.view::<T>(), |value| u8::from(value != no_data))?
+        let values = array.any().typed::<T>()?;
+        let mut mask = ArrayD::from_shape_vec(values.shape(), isokern::zeroed(values.len())?)?;
+        mask.zip_mut_with(&values, |flag, &value| *flag = u8::from(value != no_data));
+        mask
     });
     if let Some(include) = include {
         ensure!(

@@ -3,13 +3,11 @@
 use std::io::{ErrorKind, Read, Write};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use bytemuck::cast_slice;
-use isokern::{AnyArray, ElementType, with_array};
+use isokern::{AnyArray, ElementType};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBuilder};
 
-use super::array::{Array, Layout};
+use super::array::{Array, Layout, with_bytes};
 use super::bytes::Bytes;
-use crate::convert::row_major;
 
 /// As in NumPy, which refuses a longer header as unsafe to parse.
 const MOST_HEADER_BYTES: u32 = 10_000;
@@ -137,7 +135,9 @@ pub fn write(file: &mut dyn Write, array: &AnyArray) -> Result<()> {
         type_char(element),
         element.size()
     );
-    with_array!(array, array => write_raw(file, &dtype, array.shape(), cast_slice(&row_major(array)?)))
+    with_bytes(array.view(), |bytes| {
+        write_raw(file, &dtype, array.shape(), bytes)
+    })
 }
 
 /// Writes the bytes of an array whose dtype is given in NumPy's notation.

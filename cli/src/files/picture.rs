@@ -3,19 +3,17 @@
 use std::io::{Cursor, ErrorKind, Write};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use bytemuck::cast_slice;
 use image::codecs::png::{PngDecoder, PngEncoder};
 use image::metadata::Orientation;
 use image::{ExtendedColorType, ImageDecoder, ImageEncoder, ImageError};
-use isokern::{AnyArray, ElementType, with_array};
+use isokern::{AnyArray, Conversion, ElementType};
 use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
 use zune_jpeg::{JpegDecoder, SampleRatios};
 
 use super::Picture;
-use super::array::Layout;
+use super::array::{Layout, converted, with_bytes};
 use super::pixels::{Colour, keep_channels, shown};
-use crate::convert;
 
 /// The decoders abort if they cannot allocate, so a header that asks for more than this is refused.
 const MOST_BYTES: u128 = 4 << 30;
@@ -106,17 +104,17 @@ pub fn write(file: &mut dyn Write, array: &AnyArray, colour: bool) -> Result<Ele
         [shape @ .., 4] if colour => (shape, [Rgba8, Rgba16]),
         shape => (shape, [L8, L16]),
     };
-    match array {
-        AnyArray::U8(bytes) => encode(file, shape, &convert::row_major(bytes)?, narrow)?,
-        AnyArray::U16(words) => encode(file, shape, cast_slice(&convert::row_major(words)?), wide)?,
+    let kind = match array.element() {
+        ElementType::U8 => narrow,
+        ElementType::U16 => wide,
         _ => {
-            let narrow = with_array!(array, array => match convert::exactly::<_, u8>(array, RULE) {
-                Ok(bytes) => bytes.into(),
-                Err(_) => convert::exactly::<_, u16>(array, RULE)?.into(),
-            });
-            return write(file, &narrow, colour);
+            let exactly = |element| converted(array.view(), element, Conversion::Exact);
+            let narrowed = exactly(ElementType::U8).or_else(|_| exactly(ElementType::U16));
+            let narrowed = narrowed.map_err(|error| anyhow!("{RULE}: {error}"))?;
+            return write(file, &narrowed, colour);
         }
-    }
+    };
+    with_bytes(array.view(), |pixels| encode(file, shape, pixels, kind))?;
     Ok(array.element())
 }
 

@@ -1,13 +1,14 @@
 //! From an image's samples to the array that it shows: grey or colour, and the right way up.
 
 use anyhow::{Result, bail};
+use bytemuck::{cast_slice, cast_slice_mut};
 use image::metadata::Orientation;
 use isokern::cbf::Header;
-use isokern::ndarray::{ArrayD, Axis};
-use isokern::{AnyArray, Element, with_array};
+use isokern::ndarray::Axis;
+use isokern::{AnyArray, Element, ElementType, Threads, with_array};
 
+use super::array::{Layout, copy, with_bytes};
 use super::{Array, Picture};
-use crate::convert;
 
 /// The weights of red, green and blue in ITU-R BT.601, which add up to `1 << SHIFT`. They give the
 /// bits of OpenCV's `cvtColor`.
@@ -41,42 +42,44 @@ pub fn keep_channels(samples: &mut AnyArray, count: usize) {
 
 /// Reduces the last axis, which is grey or RGB and then perhaps alpha, to grey. Alpha is ignored.
 fn to_grey(samples: AnyArray) -> Result<AnyArray> {
-    match (samples.shape().last().copied(), samples) {
-        (Some(1 | 2), samples) => first_channel(samples),
-        (Some(3), AnyArray::U8(samples)) => weigh::<_, 3>(&samples, |grey| grey as u8),
-        (Some(4), AnyArray::U8(samples)) => weigh::<_, 4>(&samples, |grey| grey as u8),
-        (Some(3), AnyArray::U16(samples)) => weigh::<_, 3>(&samples, |grey| grey as u16),
-        (Some(4), AnyArray::U16(samples)) => weigh::<_, 4>(&samples, |grey| grey as u16),
-        (_, other) => bail!(
-            "colour is read only as u8 or u16, and this is {}",
-            other.element()
-        ),
+    let channel = samples.shape().len() - 1;
+    match (samples.shape()[channel], samples.element()) {
+        (1, _) if samples.view().is_packed() => {
+            Ok(with_array!(samples, samples => samples.remove_axis(Axis(channel)).into()))
+        }
+        (1 | 2, _) => copy(samples.view().index_axis(channel, 0)),
+        (3, ElementType::U8) => weigh::<u8, 3>(&samples, |grey| grey as u8),
+        (4, ElementType::U8) => weigh::<u8, 4>(&samples, |grey| grey as u8),
+        (3, ElementType::U16) => weigh::<u16, 3>(&samples, |grey| grey as u16),
+        (4, ElementType::U16) => weigh::<u16, 4>(&samples, |grey| grey as u16),
+        (_, other) => bail!("colour is made grey only from u8 or u16, and this is {other}"),
     }
 }
 
-/// Keeps the first sample along the last axis.
-fn first_channel(samples: AnyArray) -> Result<AnyArray> {
-    let channel = Axis(samples.shape().len() - 1);
-    with_array!(samples, samples => Ok(match samples.len_of(channel) {
-        1 if samples.is_standard_layout() => samples.remove_axis(channel).into(),
-        _ => convert::copy(&samples.index_axis(channel, 0))?.into(),
-    }))
-}
-
 fn weigh<T: Element + Into<u32>, const CHANNELS: usize>(
-    samples: &ArrayD<T>,
+    samples: &AnyArray,
     narrow: impl Fn(u32) -> T + Sync,
 ) -> Result<AnyArray> {
-    let interleaved = convert::row_major(samples)?;
-    let (pixels, _) = interleaved.as_chunks::<CHANNELS>();
-    let greys = convert::fill(pixels.len(), &|start, block| {
-        for (grey, pixel) in block.iter_mut().zip(&pixels[start..]) {
-            let terms = WEIGHTS.iter().zip(pixel);
-            let sum: u32 = terms.map(|(weight, &sample)| weight * sample.into()).sum();
-            *grey = narrow((sum + (1 << (SHIFT - 1))) >> SHIFT);
-        }
-    })?;
-    Ok(ArrayD::from_shape_vec(&samples.shape()[..samples.ndim() - 1], greys)?.into())
+    /// The pixels of one task: enough to outweigh handing it to a thread.
+    const BLOCK: usize = 1 << 16;
+
+    let shape = &samples.shape()[..samples.shape().len() - 1];
+    Layout::row_major(T::TYPE, shape).filled(|greys| {
+        with_bytes(samples.view(), |interleaved| {
+            let (pixels, _) = cast_slice::<_, T>(interleaved).as_chunks::<CHANNELS>();
+            let blocks = cast_slice_mut(greys)
+                .chunks_mut(BLOCK)
+                .zip(pixels.chunks(BLOCK));
+            Threads::CURRENT.for_each(blocks, |(greys, pixels)| {
+                for (grey, pixel) in greys.iter_mut().zip(pixels) {
+                    let terms = WEIGHTS.iter().zip(pixel);
+                    let sum: u32 = terms.map(|(weight, &sample)| weight * sample.into()).sum();
+                    *grey = narrow((sum + (1 << (SHIFT - 1))) >> SHIFT);
+                }
+            });
+            Ok(())
+        })
+    })
 }
 
 /// Turns and mirrors the axis `y` and the next as Exif's orientation says. Only the strides change.

@@ -100,7 +100,7 @@ fn png_takes_any_type_whose_values_it_holds_exactly() {
         folder.ok(&["sparsify", "in.npy", "-o", "m.npz"]);
         folder.fails(
             &["densify", "m.npz", "-o", "out.png"],
-            &format!("row 1, column 0 is {value}"),
+            &format!("element [1, 0] is {value:?}"),
         );
     }
     // The failures left the earlier file as it was.

@@ -3,14 +3,13 @@
 use std::io::{Seek, Write};
 
 use anyhow::{Result, bail, ensure};
-use bytemuck::cast_slice;
 use isokern::cbf::Header;
-use isokern::{AnyArray, ElementType, with_array};
+use isokern::{AnyArray, Conversion, ElementType};
 use tiff::encoder::{Rational, TiffEncoder, TiffKind};
 use tiff::tags::Tag;
 
 use super::header::to_tags;
-use crate::convert;
+use crate::files::array::{converted, with_bytes};
 
 /// Leaves room for the tags below the 4 GiB that an offset of the classic format reaches.
 const MOST_CLASSIC_BYTES: usize = 3 << 30;
@@ -23,13 +22,9 @@ pub fn write(
     colour: bool,
     header: &Header,
 ) -> Result<ElementType> {
-    if let AnyArray::F16(array) = array {
-        return write(
-            file,
-            &convert::map(array, f32::from)?.into(),
-            colour,
-            header,
-        );
+    if array.element() == ElementType::F16 {
+        let wide = converted(array.view(), ElementType::F32, Conversion::Nearest)?;
+        return write(file, &wide, colour, header);
     }
     let shape = array.shape();
     let (height, width, channels) = match (shape, colour) {
@@ -54,7 +49,7 @@ pub fn write(
         true => page.write_all(TiffEncoder::new(file)?, bytes),
         false => page.write_all(TiffEncoder::new_big(file)?, bytes),
     };
-    with_array!(array, array => write_bytes(cast_slice(&convert::row_major(array)?)))?;
+    with_bytes(array.view(), write_bytes)?;
     Ok(array.element())
 }
 
