@@ -4,19 +4,15 @@
 //! as much as a whole small call. Here the caller starts on the tasks at once, and the pool's
 //! threads join in as they wake.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+#[cfg(test)]
+mod tests;
+mod workers;
 
-use rayon::{Scope, ThreadPool};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rayon::ThreadPool;
 
 use crate::{Result, in_standard_float_mode};
-
-/// How long a caller with nothing left to do polls before it sleeps: about the cost of waking it.
-const POLLING: Duration = Duration::from_micros(100);
-
-/// How many threads each one wakes.
-const FAN_OUT: usize = 2;
 
 /// The host threads that work on a call: the caller's, and some of a rayon pool's. The pool's
 /// compute in the standard float mode, whatever mode they were started with.
@@ -142,56 +138,10 @@ impl Threads {
 
     /// Runs `worker` on the calling thread and on others, `most` threads in all at most.
     fn run(&self, most: usize, worker: &(dyn Fn() + Sync)) {
-        let workers = Workers {
-            worker,
-            size: most.min(self.count()),
-            busy: AtomicUsize::new(0),
-            out_of_tasks: AtomicBool::new(false),
-        };
-        match &self.pool {
-            _ if workers.size == 1 => worker(),
-            Some(pool) => pool.in_place_scope(|scope| workers.lead(scope)),
-            None => rayon::in_place_scope(|scope| workers.lead(scope)),
+        match self.count() {
+            1 => worker(),
+            count => workers::run(self.pool.as_ref(), most.min(count), count, worker),
         }
-    }
-}
-
-/// The threads of one call. They wake each other as a tree, since each wake-up takes a system call,
-/// and they stop doing so once the tasks have run out, since the caller waits for all that are woken.
-struct Workers<'w> {
-    /// Returns when no task is left to start.
-    worker: &'w (dyn Fn() + Sync),
-    size: usize,
-    /// How many have been woken and have not finished.
-    busy: AtomicUsize,
-    out_of_tasks: AtomicBool,
-}
-
-impl Workers<'_> {
-    fn lead<'s>(&'s self, scope: &Scope<'s>) {
-        self.work(scope, 0);
-        // A pool's own thread needs no polling: it takes other work, perhaps these very spawns.
-        if rayon::current_thread_index().is_none() {
-            let start = Instant::now();
-            while self.busy.load(Relaxed) > 0 && start.elapsed() < POLLING {
-                std::hint::spin_loop();
-            }
-        }
-    }
-
-    fn work<'s>(&'s self, scope: &Scope<'s>, member: usize) {
-        for next in (member * FAN_OUT + 1..self.size).take(FAN_OUT) {
-            if self.out_of_tasks.load(Relaxed) {
-                return;
-            }
-            self.busy.fetch_add(1, Relaxed);
-            scope.spawn(move |scope| {
-                self.work(scope, next);
-                self.busy.fetch_sub(1, Relaxed);
-            });
-        }
-        in_standard_float_mode(self.worker);
-        self.out_of_tasks.store(true, Relaxed);
     }
 }
 
