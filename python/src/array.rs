@@ -14,6 +14,7 @@ use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use crate::buffer::{Buffer, mistyped};
 use crate::convert::{call, exception};
+use crate::device::Placed;
 use crate::dtype::MAX_DIMENSIONS;
 pub use crate::dtype::{Dtype, check_ndim};
 
@@ -175,6 +176,21 @@ impl Array<'_> {
             Self::Resident(_) => None,
         };
         elements.ok_or_else(|| PyValueError::new_err("the array must be a contiguous NumPy array"))
+    }
+}
+
+impl Placed for Array<'_> {
+    fn buffer(&self) -> Option<&Buffer> {
+        match self {
+            Self::Host(..) => None,
+            Self::Resident(buffer) => Some(buffer),
+        }
+    }
+}
+
+impl Placed for Mask<'_> {
+    fn buffer(&self) -> Option<&Buffer> {
+        self.0.buffer()
     }
 }
 

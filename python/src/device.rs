@@ -10,15 +10,29 @@ use crate::buffer::Buffer;
 use crate::convert::{Shape, detached, record};
 use crate::fork::{Host, Local, claim_opencl};
 
-/// A processor that runs isokern's operations: "cpu", "opencl", "opencl:N" or "auto".
+/// A processor that runs isokern's operations: "cpu", "cuda", "opencl", "cuda:N", "opencl:N" or "auto".
 ///
-/// Every device returns the same bits. A method takes NumPy arrays or this device's buffers, and
+/// Every device returns the same bits. A method takes host arrays or this device's buffers, and
 /// returns a buffer if its input is one. A pickled device is opened again by name.
+///
+/// `None` is the device of the module's functions: it computes where an argument lies, and on the
+/// CPU if all are on the host.
 #[pyclass(frozen, module = "isokern")]
 pub struct Device {
-    asked: String,
+    asked: Option<String>,
     /// `None` for the CPU, whose device each process makes for itself.
     opened: Option<Local<isokern::Device>>,
+}
+
+/// An argument that may lie on a device.
+pub trait Placed {
+    fn buffer(&self) -> Option<&Buffer>;
+}
+
+impl<P: Placed> Placed for Option<P> {
+    fn buffer(&self) -> Option<&Buffer> {
+        self.as_ref()?.buffer()
+    }
 }
 
 impl Device {
@@ -28,17 +42,27 @@ impl Device {
             None => Ok(Host::get(py)?.device),
         }
     }
+
+    /// The device for a call with these arrays, masks and outputs. A named one never switches.
+    #[allow(dead_code)]
+    pub fn on(&self, py: Python<'_>, arguments: &[&dyn Placed]) -> PyResult<isokern::Device> {
+        let mut buffers = arguments.iter().filter_map(|argument| argument.buffer());
+        match (self.asked.as_deref(), buffers.next()) {
+            (None | Some("auto"), Some(buffer)) => Ok(buffer.get()?.device().clone()),
+            _ => self.get(py),
+        }
+    }
 }
 
 #[pymethods]
 impl Device {
     #[new]
-    #[pyo3(signature = (name = "cpu"))]
-    fn new(py: Python<'_>, name: &str) -> PyResult<Self> {
+    #[pyo3(signature = (name = Some("cpu")), text_signature = "(name='cpu')")]
+    fn new(py: Python<'_>, name: Option<&str>) -> PyResult<Self> {
         let opened = match name {
-            "cpu" => None,
-            "auto" if claim_opencl().is_err() => None,
-            _ => {
+            None | Some("cpu") => None,
+            Some("auto") if claim_opencl().is_err() => None,
+            Some(name) => {
                 claim_opencl()?;
                 Some(detached(py, || isokern::open(name))?)
             }
@@ -47,7 +71,7 @@ impl Device {
             .filter(|device| *device != isokern::cpu())
             .map(Local::new);
         Ok(Self {
-            asked: name.into(),
+            asked: name.map(String::from),
             opened,
         })
     }
@@ -79,12 +103,15 @@ impl Device {
         self.get(py).map(|device| device.release_scratch())
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (&str,)) {
-        (py.get_type::<Self>(), (&self.asked,))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> (Bound<'py, PyType>, (Option<&str>,)) {
+        (py.get_type::<Self>(), (self.asked.as_deref(),))
     }
 
     fn __repr__(&self) -> String {
-        format!("isokern.Device({:?})", self.asked)
+        match &self.asked {
+            Some(name) => format!("isokern.Device({name:?})"),
+            None => "isokern.Device(None)".into(),
+        }
     }
 }
 

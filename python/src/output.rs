@@ -13,6 +13,7 @@ use pyo3::{IntoPyObjectExt, intern, prelude::*};
 use crate::array::{Array, Dtype, Element, check_ndim, is_native, view_of};
 use crate::buffer::{Buffer, mistyped};
 use crate::convert::{call, detached};
+use crate::device::Placed;
 use crate::result::to_numpy;
 
 /// Where a call puts the array that it makes.
@@ -122,6 +123,15 @@ impl<'py> Destination<'py> {
                 fill(&mut Target::Resident(buffer.as_typed_mut()?)).map(|()| None)
             }
         })
+    }
+}
+
+impl Placed for Destination<'_> {
+    fn buffer(&self) -> Option<&Buffer> {
+        match self {
+            Self::Buffer(buffer) => Some(buffer),
+            _ => None,
+        }
     }
 }
 
