@@ -34,8 +34,8 @@ pub enum Feature {
     Accumulate,
     /// Wavelets whose steps reach further than a neighbour, or whose edges are periodic.
     WaveletFamilies,
-    /// Wavelet transforms along other axes than the last two.
+    /// Wavelet transforms of batches and volumes, along any axes, and of any pixels but `f16`.
     WaveletAxes,
-    /// An inverse wavelet transform that shrinks each band as it reads it.
+    /// An inverse wavelet transform that shrinks each band as it reads it, or a band's magnitudes.
     Shrinking,
 }

@@ -3,7 +3,7 @@
 The functions here run on the CPU. `Device(name)` has the same ones as methods.
 """
 
-from isokern._native import VERSION, Buffer, Device, Header, devices
+from isokern._native import VERSION, Buffer, Device, Header, TruncatedError, devices
 from isokern._results import Extrema, Image, Info, Mode, Stack, Stats
 
 __version__ = VERSION
@@ -50,6 +50,7 @@ __all__ = [
     "Mode",
     "Stack",
     "Stats",
+    "TruncatedError",
     "check",
     "corner_response",
     "corners",

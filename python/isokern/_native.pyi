@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, csr_matrix
 
 from isokern._results import Extrema, Image, Info, Mode, Position, Stack, Stats
 
-__all__ = ["VERSION", "Buffer", "Device", "Header", "devices"]
+__all__ = ["VERSION", "Buffer", "Device", "Header", "TruncatedError", "devices"]
 
 _Array: TypeAlias = NDArray[Any]
 _Csr: TypeAlias = csr_array[Any] | csr_matrix[Any]
@@ -22,6 +22,8 @@ _Out = TypeVar("_Out", bound=_Array | Buffer)
 VERSION: str
 
 def devices() -> dict[str, Info]: ...
+
+class TruncatedError(ValueError): ...
 
 @final
 class Buffer:

@@ -8,11 +8,19 @@ use pyo3::exceptions::{PyMemoryError, PyOSError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
+pyo3::create_exception!(
+    isokern,
+    TruncatedError,
+    PyValueError,
+    "A stream or a file ends too early, as one does while it is being written."
+);
+
 /// The ordinary exception for an error.
 pub fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
         Error::Unsupported(_) => PyTypeError::new_err(message),
+        Error::Truncated(_) => TruncatedError::new_err(message),
         Error::OutOfMemory(_) => PyMemoryError::new_err(message),
         Error::NoDevice(_) | Error::Driver(_) => PyOSError::new_err(message),
         // With a number, Python picks the subclass, such as `FileNotFoundError`.

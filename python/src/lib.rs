@@ -27,7 +27,7 @@ use device::Device;
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Device, buffer::Buffer, cbf::Header, device::devices};
+    use super::{Device, buffer::Buffer, cbf::Header, convert::TruncatedError, device::devices};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

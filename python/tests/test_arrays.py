@@ -7,6 +7,8 @@ import tracemalloc
 import isokern
 import numpy as np
 import pytest
+
+MASKED = np.ma.array([1, 2], mask=[0, 1])
 from numpy.lib.stride_tricks import as_strided
 
 
@@ -117,7 +119,7 @@ def test_a_wrong_out_names_the_cause(out, error, cause):
 
 
 @pytest.mark.parametrize(
-    "a", [np.ones(2, complex), np.array(["1"]), None, np.ma.array([1, 2], mask=[0, 1])]
+    "a", [np.ones(2, complex), np.array(["1"]), None, MASKED, [MASKED] * 2, [(MASKED, [1, 2])]]
 )
 def test_what_is_not_plain_numbers_is_a_type_error(a):
     with pytest.raises(TypeError):

@@ -107,6 +107,10 @@ impl Case {
         &self,
         call: &(dyn Fn(&Trial, usize) -> Result<()> + Sync),
     ) -> Verdict {
+        // WebAssembly, for one, has no threads.
+        if thread::Builder::new().spawn(|| ()).is_err() {
+            return Err(Stop::Excused);
+        }
         let start = Barrier::new(CALLERS);
         let caller = |number| {
             let label = format!("caller {number} of {CALLERS}");
