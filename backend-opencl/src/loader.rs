@@ -2,6 +2,9 @@
 //!
 //! The program therefore starts without the loader. The list is the whole API, not just what this
 //! crate calls, because these definitions also serve the application's own OpenCL code.
+//!
+//! Rust exports every `#[no_mangle]` function from a shared library, where it would capture other
+//! libraries' OpenCL calls. So each symbol is a hidden jump, in assembly, to a private function.
 
 use std::env;
 use std::error::Error as _;
@@ -46,6 +49,67 @@ fn missing() -> i32 {
 type Ptr = *mut c_void;
 type Callback = Option<unsafe extern "system" fn()>;
 
+#[cfg(all(has_jumps, target_arch = "x86_64"))]
+macro_rules! jump {
+    () => {
+        "jmp {function}"
+    };
+}
+
+#[cfg(all(has_jumps, target_arch = "aarch64"))]
+macro_rules! jump {
+    () => {
+        "b {function}"
+    };
+}
+
+/// Defines the symbol `name` as a jump to the function of that name.
+#[cfg(all(has_jumps, not(windows)))]
+macro_rules! define_symbol {
+    ($name:ident) => {
+        std::arch::global_asm!(
+            concat!(".pushsection .text.", stringify!($name), ", \"ax\", %progbits"),
+            concat!(".globl ", stringify!($name)),
+            concat!(".hidden ", stringify!($name)),
+            concat!(".type ", stringify!($name), ", %function"),
+            ".p2align 2",
+            concat!(stringify!($name), ":"),
+            jump!(),
+            ".popsection",
+            function = sym $name,
+        );
+    };
+}
+
+/// Also defines the pointer through which code calls a function that it expects in a DLL.
+#[cfg(all(has_jumps, windows))]
+macro_rules! define_symbol {
+    ($name:ident) => {
+        std::arch::global_asm!(
+            ".data",
+            concat!(".globl __imp_", stringify!($name)),
+            ".p2align 3",
+            concat!("__imp_", stringify!($name), ":"),
+            ".quad {function}",
+            ".text",
+            concat!(".globl ", stringify!($name)),
+            ".p2align 2",
+            concat!(stringify!($name), ":"),
+            jump!(),
+            function = sym $name,
+        );
+    };
+}
+
+#[cfg(not(has_jumps))]
+macro_rules! define_symbol {
+    ($name:ident) => {};
+}
+
+/// Has the linker take this module's symbols, also if only the application calls them.
+#[used]
+static KEPT: unsafe extern "system" fn(Ptr) -> i32 = clFinish;
+
 /// Defines entry points that return a `status`; an `object`, with the status in a further
 /// parameter; an `address`; or `nothing`.
 macro_rules! forward {
@@ -74,7 +138,10 @@ macro_rules! forward {
         forward!(@define $name($($done)*) -> (), ());
     };
     (@define $name:ident($($label:ident: $type:ty,)*) -> $result:ty, $if_missing:expr) => {
-        #[unsafe(no_mangle)]
+        define_symbol!($name);
+
+        #[cfg_attr(not(has_jumps), unsafe(no_mangle))]
+        #[allow(non_snake_case)]
         unsafe extern "system" fn $name($($label: $type),*) -> $result {
             type Function = unsafe extern "system" fn($($type),*) -> $result;
             static REAL: OnceLock<Option<Function>> = OnceLock::new();
