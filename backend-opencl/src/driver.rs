@@ -7,7 +7,7 @@ use isokern_core::{Error, Info, PinnedBytes, Result};
 use isokern_gpu::{Block, Driver, Kernels, Limits, Open};
 use ocl::ffi;
 
-use crate::call::check;
+use crate::call::{check, query};
 use crate::kernel::Program;
 use crate::pinned::Pinned;
 use crate::platform::{Adapter, Adapters};
@@ -21,17 +21,21 @@ impl Open for Adapter {
     }
 
     fn open(&self) -> Result<Box<dyn Driver>> {
+        let queue = match &self.lent {
+            Some(queue) => Arc::clone(queue),
+            None => Arc::new(Queue::new(self.platform, self.id)?),
+        };
         Ok(Box::new(OpenClDriver {
             adapter: self.clone(),
-            queue: Arc::new(Queue::new(self.platform, self.id)?),
+            queue,
         }))
     }
 }
 
 #[derive(Debug)]
-pub(crate) struct OpenClDriver {
+struct OpenClDriver {
     adapter: Adapter,
-    pub(crate) queue: Arc<Queue>,
+    queue: Arc<Queue>,
 }
 
 impl OpenClDriver {
@@ -67,6 +71,27 @@ unsafe impl Driver for OpenClDriver {
 
     fn allocate_pinned(&self, bytes: usize) -> Result<PinnedBytes> {
         Pinned::new(&self.queue, bytes).map(PinnedBytes::new)
+    }
+
+    /// A buffer on the application's own host memory is the only kind that can be misaligned.
+    unsafe fn check_foreign(&self, handle: usize, bytes: usize, alignment: usize) -> Result<()> {
+        let property = |key| {
+            // SAFETY: the buffer is live or null, and `query` passes a destination with its size.
+            query::<usize>("describe a buffer", |room, to, size| unsafe {
+                ffi::clGetMemObjectInfo(buffer(handle), key, room, to, size)
+            })
+        };
+        let fault = if property(ffi::CL_MEM_CONTEXT)? != self.queue.context.raw.addr() {
+            "belongs to another context than the device's".into()
+        } else if !property(ffi::CL_MEM_HOST_PTR)?.is_multiple_of(alignment) {
+            format!("is not aligned to {alignment} bytes")
+        } else {
+            match property(ffi::CL_MEM_SIZE)? {
+                size if size < bytes => format!("has {size} bytes, but the array needs {bytes}"),
+                _ => return Ok(()),
+            }
+        };
+        Err(Error::Invalid(format!("the OpenCL buffer {fault}")))
     }
 
     unsafe fn clear(&self, to: usize, words: usize) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use bytemuck::Pod;
 use isokern_core::{DeviceKind, Error, Info, Result};
@@ -11,6 +11,7 @@ use isokern_host::lock;
 use ocl::ffi;
 
 use crate::call::{Id, check, query, query_list, text};
+use crate::queue::Queue;
 
 /// The machine's OpenCL devices.
 ///
@@ -162,12 +163,31 @@ pub struct Adapter {
     pub(crate) limits: Limits,
     /// Whether the compiler can be asked for a correctly rounded `sqrt`.
     pub(crate) has_exact_sqrt: bool,
+    /// The application's queue, to use in place of a new one.
+    pub(crate) lent: Option<Arc<Queue>>,
 }
 
 impl Adapter {
     /// The device's name, limits and float guarantees.
     pub fn info(&self) -> &Info {
         &self.info
+    }
+
+    /// The device of an application's own `cl_command_queue`, which must run in order. A backend
+    /// opened from it works in that queue's context, after whatever the application has enqueued.
+    /// It keeps its own references to both.
+    ///
+    /// # Safety
+    ///
+    /// `queue` must be a live queue, from the OpenCL loader that isokern opens.
+    pub unsafe fn from_queue(queue: *mut c_void) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let queue = unsafe { Queue::retain(queue)? };
+        let platform: usize = Properties(queue.device).number(ffi::CL_DEVICE_PLATFORM)?;
+        let platform = Platform::new(Id(std::ptr::with_exposed_provenance_mut(platform)))?;
+        let adapter = Self::new(&platform, queue.device)?;
+        let lent = Some(Arc::new(queue));
+        Ok(Self { lent, ..adapter })
     }
 
     fn new(platform: &Platform, id: Id) -> Result<Self> {
@@ -208,6 +228,7 @@ impl Adapter {
                 shares_host_memory: device.flag(ffi::CL_DEVICE_HOST_UNIFIED_MEMORY)?,
             },
             has_exact_sqrt: single & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+            lent: None,
         })
     }
 }

@@ -1,10 +1,10 @@
 //! A device's context and its one in-order queue, and the waits that learn of aborted kernels.
 
-use std::ptr::null_mut;
+use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use isokern_core::Result;
+use isokern_core::{Error, Result};
 use isokern_host::lock;
 use ocl::ffi;
 
@@ -39,7 +39,44 @@ impl Queue {
         Ok(Self::of(commands, context, device))
     }
 
-    pub(crate) fn of(commands: Handle, context: Handle, device: Id) -> Self {
+    /// Takes references to an application's queue and its context.
+    ///
+    /// # Safety
+    ///
+    /// The queue must be live.
+    pub(crate) unsafe fn retain(queue: ffi::cl_command_queue) -> Result<Self> {
+        const WHAT: &str = "share a queue";
+
+        let property = |key| {
+            // SAFETY: the queue is live, and `query` passes a destination with its size.
+            move |room, to, size| unsafe { ffi::clGetCommandQueueInfo(queue, key, room, to, size) }
+        };
+        let modes: u64 = query(WHAT, property(ffi::CL_QUEUE_PROPERTIES))?;
+        if modes & ffi::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 {
+            return Err(Error::Invalid(
+                "the OpenCL queue runs out of order, but kernels must run in order".into(),
+            ));
+        }
+        let object = |key| query(WHAT, property(key)).map(with_exposed_provenance_mut);
+        let (context, device) = (
+            object(ffi::CL_QUEUE_CONTEXT)?,
+            object(ffi::CL_QUEUE_DEVICE)?,
+        );
+        // SAFETY: each object is live, and gets a new reference of the kind that is released.
+        unsafe {
+            let context = Handle::create(WHAT, ffi::clReleaseContext, |status| {
+                status.write(ffi::clRetainContext(context));
+                context
+            })?;
+            let commands = Handle::create(WHAT, ffi::clReleaseCommandQueue, |status| {
+                status.write(ffi::clRetainCommandQueue(queue));
+                queue
+            })?;
+            Ok(Self::of(commands, context, Id(device)))
+        }
+    }
+
+    fn of(commands: Handle, context: Handle, device: Id) -> Self {
         Self {
             launches: Mutex::default(),
             aborts: AtomicU64::new(0),

@@ -18,7 +18,8 @@ use crate::{Error, Result, zeroed};
 /// shared with no other live allocation, and [`write`](Self::write) and [`read`](Self::read) must
 /// copy exactly their bytes or return an error. A backend that wraps another meets this by passing
 /// each call on unchanged.
-pub trait Memory: Send + Sync {
+#[allow(unsafe_code)]
+pub unsafe trait Memory: Send + Sync {
     /// Reserves `bytes` bytes with arbitrary contents, aligned for any element type.
     ///
     /// `Device` calls this for every staged operand, so keep freed memory in a

@@ -1,13 +1,12 @@
-//! The public face of a GPU: opening one, and exchanging buffers with an application.
-#![allow(unsafe_code)]
+//! The backend on one GPU, and how it is opened.
 
 use std::any::Any;
 use std::marker::PhantomData;
 
-use isokern_core::{Allocation, Result};
+use isokern_core::Result;
 use isokern_host::in_standard_float_mode;
 
-use crate::driver::{Block, Driver, Open};
+use crate::driver::{Driver, Open};
 use crate::gpu::Gpu;
 
 /// The backend on one GPU, opened from an `A`. Wrap it in a [`Device`](isokern_core::Device).
@@ -37,11 +36,5 @@ impl<A: Open> GpuBackend<A> {
     /// The driver, if it is a `D`.
     pub fn driver<D: Driver>(&self) -> Option<&D> {
         (self.gpu.driver() as &dyn Any).downcast_ref()
-    }
-
-    /// The driver's name for the memory of one of this device's buffers: a `cl_mem`, or a CUDA
-    /// device pointer. It is valid until the buffer is dropped.
-    pub fn handle(&self, allocation: &Allocation) -> Result<usize> {
-        allocation.get().map(Block::handle)
     }
 }

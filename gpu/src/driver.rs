@@ -44,6 +44,14 @@ pub unsafe trait Driver: Any + Debug + Send + Sync {
     /// Makes zeroed host memory that the device can reach by itself.
     fn allocate_pinned(&self, bytes: usize) -> Result<PinnedBytes>;
 
+    /// Refuses an application's buffer, if it can tell that it is not on this device, has under
+    /// `bytes` bytes or does not start at a multiple of `alignment`.
+    ///
+    /// # Safety
+    ///
+    /// The buffer must be live, or 0.
+    unsafe fn check_foreign(&self, buffer: usize, bytes: usize, alignment: usize) -> Result<()>;
+
     /// Enqueues the zeroing of a buffer's first `words` 32-bit words.
     ///
     /// # Safety

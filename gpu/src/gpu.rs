@@ -136,8 +136,13 @@ impl Gpu {
     /// Lends a copy of `values`.
     pub(crate) fn upload<T: Pod>(&self, values: &[T]) -> Result<Scratch> {
         let scratch = self.scratch::<T>(values.len())?;
-        self.write_bytes(scratch.handle(), 0, cast_slice(values))?;
+        self.write(&scratch, 0, values)?;
         Ok(scratch)
+    }
+
+    /// Copies `values` to index `first` and after, once earlier launches have run.
+    pub(crate) fn write<T: Pod>(&self, to: &Scratch, first: usize, values: &[T]) -> Result<()> {
+        self.write_bytes(to.handle(), first * size_of::<T>(), cast_slice(values))
     }
 
     /// Fills `to` with the values at index `first` and after, once earlier launches have run.
@@ -200,8 +205,8 @@ impl Gpu {
     }
 }
 
-// A pool lends a block of at least the size asked for, which is the driver's promise too.
-impl Memory for Gpu {
+// SAFETY: a pool lends a block of at least the size asked for, which is the driver's promise too.
+unsafe impl Memory for Gpu {
     fn allocate(&self, bytes: usize) -> Result<Allocation> {
         self.scratch::<u8>(bytes).map(Allocation::new)
     }

@@ -15,10 +15,12 @@ mod argument;
 mod backend;
 mod defines;
 mod driver;
+mod foreign;
 mod gpu;
 mod pending;
 mod program;
 mod staging;
+mod strided;
 
 use isokern_core::byte_offset::{DecodeJob, Decoded, EncodeJob};
 use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};

@@ -25,6 +25,8 @@ pub fn alone<F: FnOnce() -> Result<()>>(variables: &[(&str, &OsStr)], body: F) {
     let output = Command::new(env::current_exe().unwrap())
         .args([test, "--exact", "--nocapture", "--quiet"])
         .env(CHILD, "1")
+        // A real GPU would come before the devices that the tests make up.
+        .env("CUDA_VISIBLE_DEVICES", "")
         .envs(variables.iter().copied())
         .output()
         .unwrap();

@@ -37,11 +37,8 @@ fn assert_no_opencl(reason: &str) -> Result<()> {
 fn no_driver_is_loaded_until_one_is_asked_for() {
     alone(&[], || {
         assert_eq!(isokern::open("cpu")?.sum(&[1u8, 2, 3])?, 6);
-        assert!(
-            !fs::read_to_string("/proc/self/maps")
-                .unwrap()
-                .contains("libOpenCL")
-        );
+        let maps = fs::read_to_string("/proc/self/maps").unwrap();
+        assert!(!maps.contains("libOpenCL") && !maps.contains("libcuda"));
         Ok(())
     });
 }
