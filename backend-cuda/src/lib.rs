@@ -20,6 +20,7 @@ mod stream;
 pub use adapter::{Adapter, Adapters};
 pub use compiler::Compiler;
 use driver::CudaDriver;
+use isokern_core::Result;
 pub use isokern_gpu::ALIGNMENT;
 pub use nvrtc::search_for_nvrtc_in;
 
@@ -46,9 +47,28 @@ pub fn ordinal(cuda: &Cuda) -> usize {
     driver(cuda).adapter.ordinal()
 }
 
-/// The `CUstream` on which the backend works. Have it wait for whatever produces a foreign input.
+/// The `CUstream` on which the backend works.
 pub fn stream(cuda: &Cuda) -> usize {
     driver(cuda).stream.raw().expose_provenance()
+}
+
+/// Has the backend's later work wait for all that another `CUstream` has been given so far.
+///
+/// # Safety
+///
+/// `producer` must be a live stream in the backend's context, or 0 for its legacy default stream.
+pub unsafe fn wait_for(cuda: &Cuda, producer: usize) -> Result<()> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        driver(cuda)
+            .stream
+            .wait_for(std::ptr::with_exposed_provenance_mut(producer))
+    }
+}
+
+/// Waits for every stream in the backend's context, such as those that use an exported buffer.
+pub fn synchronize_context(cuda: &Cuda) -> Result<()> {
+    driver(cuda).stream.finish_context()
 }
 
 fn driver(cuda: &Cuda) -> &CudaDriver {

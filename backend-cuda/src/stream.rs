@@ -78,6 +78,46 @@ impl Stream {
         self.call(what, || call(&raw mut value)).map(|()| value)
     }
 
+    /// Has later commands wait for all that `producer` has been given so far.
+    ///
+    /// # Safety
+    ///
+    /// `producer` must be a live stream of this context, or null.
+    pub(crate) unsafe fn wait_for(&self, producer: CUstream) -> Result<()> {
+        const WHAT: &str = "wait for another stream";
+
+        let mut is_busy = false;
+        // An event would delay the next kernel even if there is nothing to wait for.
+        // SAFETY: the caller's promise.
+        self.call(WHAT, || match unsafe { sys::cuStreamQuery(producer) } {
+            CUresult::CUDA_ERROR_NOT_READY => {
+                is_busy = true;
+                CUresult::CUDA_SUCCESS
+            }
+            status => status,
+        })?;
+        if !is_busy {
+            return Ok(());
+        }
+        let flags = sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32;
+        // SAFETY: both streams are live, and the driver keeps an event until it has been waited for.
+        unsafe {
+            let event = self.get(WHAT, |to| sys::cuEventCreate(to, flags))?;
+            let waits = (self.call(WHAT, || sys::cuEventRecord(event, producer)))
+                .and_then(|()| self.call(WHAT, || sys::cuStreamWaitEvent(self.raw, event, 0)));
+            _ = self.call(WHAT, || sys::cuEventDestroy_v2(event));
+            waits
+        }
+    }
+
+    /// Waits for every stream of the context.
+    pub(crate) fn finish_context(&self) -> Result<()> {
+        // SAFETY: the context is current.
+        self.call("run a context's commands", || unsafe {
+            sys::cuCtxSynchronize()
+        })
+    }
+
     /// Waits for every command so far.
     pub(crate) fn finish(&self) -> Result<()> {
         // SAFETY: the stream is live.

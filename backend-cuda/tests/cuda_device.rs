@@ -3,6 +3,7 @@
 
 use std::sync::Arc;
 
+use cudarc::driver::result::memset_d8_async;
 use cudarc::driver::{CudaContext, DevicePtr};
 use isokern_core::ndarray::Ix1;
 use isokern_core::{AnyBuffer, Buffer, Device, ElementType, Error, Result};
@@ -59,6 +60,28 @@ fn a_device_works_on_an_applications_stream_and_memory() -> Result<()> {
     assert_eq!(Arc::strong_count(&theirs), 1);
     assert_eq!(stream.clone_dtoh(&*theirs).unwrap(), [1, 2, 3, 4]);
     Ok(())
+}
+
+#[test]
+fn a_call_waits_for_a_busy_producer() -> Result<()> {
+    const LEN: usize = 1 << 26;
+
+    let Some(device) = open() else { return Ok(()) };
+    let (producer, cuda) = (
+        context_of(&device).new_stream().unwrap(),
+        device.backend_as().unwrap(),
+    );
+    let resident = device.zeros::<u8, _>(LEN)?;
+    assert_eq!(device.sum(&resident)?, 0);
+    let pointer = Cuda::buffer_handle(&resident)? as u64;
+    for value in 1..=100 {
+        // SAFETY: the buffer has these bytes, and outlives the wait below.
+        unsafe { memset_d8_async(pointer, value, LEN, producer.cu_stream()) }.unwrap();
+    }
+    // SAFETY: the stream is live, and in the same primary context.
+    unsafe { isokern_cuda::wait_for(cuda, producer.cu_stream().expose_provenance())? };
+    assert_eq!(device.sum(&resident)?, 100 * LEN as u64);
+    isokern_cuda::synchronize_context(cuda)
 }
 
 #[test]
