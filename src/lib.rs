@@ -7,6 +7,7 @@
 //! | --- | --- |
 //! | [`reduce`] | Sums, extrema, statistics, searches, histograms, and reductions of your own |
 //! | [`byte_offset`] | The compression of CBF detector files, which the `cbf` module reads and writes |
+//! | [`bitshuffle`] | The compression of Eigers and other detectors that write HDF5 |
 //! | [`csr`] | Sparse matrices to dense arrays and back |
 //! | [`corners`] | OpenCV's `goodFeaturesToTrack`, and peaks |
 //! | [`dwt`] | JPEG 2000's lifting wavelet transform |
@@ -25,6 +26,8 @@ mod open;
 mod manual {
     #[doc = include_str!("../README.md")]
     mod readme {}
+    #[doc = include_str!("../docs/bitshuffle.md")]
+    mod bitshuffle {}
     #[doc = include_str!("../docs/byte_offset.md")]
     mod byte_offset {}
     #[cfg(feature = "cbf")]
@@ -47,8 +50,8 @@ pub use isokern_cbf as cbf;
 pub use isokern_core::{
     AnyArray, AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut, AsInput, AsOutput, Backend,
     Buffer, Conversion, Converted, Device, DeviceKind, Element, ElementType, Error, HostView, Info,
-    Item, PinnedBytes, Result, Source, Target, Threads, byte_offset, corners, csr, dwt, f16,
-    ndarray, reduce, valid, with_array, with_element, zeroed,
+    Item, PinnedBytes, Result, Source, Target, Threads, bitshuffle, byte_offset, corners, csr, dwt,
+    f16, ndarray, reduce, valid, with_array, with_element, zeroed,
 };
 pub use isokern_cpu::Cpu;
 pub use open::*;

@@ -4,7 +4,9 @@
 //! a default build is the fast build. Small inputs stay on the calling thread. Results do not depend
 //! on the instruction set or on the number of threads.
 
+mod bitshuffle;
 mod byte_offset;
+mod contiguous;
 mod corners;
 mod csr;
 mod dwt;
@@ -12,6 +14,7 @@ mod reduce;
 
 use std::sync::Arc;
 
+use isokern_core::bitshuffle::BitshuffleJob;
 use isokern_core::byte_offset::{DecodeJob, Decoded, EncodeJob};
 use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
@@ -120,6 +123,10 @@ impl Backend for Cpu {
 
     fn encode_byte_offset(&self, job: EncodeJob<'_>) -> Result<()> {
         byte_offset::encode_byte_offset(self, job)
+    }
+
+    fn decode_bitshuffle(&self, job: BitshuffleJob<'_>) -> Result<()> {
+        bitshuffle::decode_bitshuffle(self, job)
     }
 
     fn densify(&self, job: DensifyJob<'_>) -> Result<()> {

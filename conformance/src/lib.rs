@@ -30,6 +30,7 @@ pub mod dwt;
 pub mod generate;
 pub mod reduce;
 
+mod bitshuffle;
 mod harness;
 mod options;
 mod reference;

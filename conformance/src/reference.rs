@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use isokern_core::bitshuffle::BitshuffleJob;
 use isokern_core::byte_offset::{DecodeJob, Decoded, EncodeJob};
 use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
@@ -70,6 +71,7 @@ impl Backend for Reference {
         reduce::reduce(ReduceJob) -> ();
         byte_offset::decode_byte_offset(DecodeJob) -> Decoded;
         byte_offset::encode_byte_offset(EncodeJob) -> ();
+        bitshuffle::decode_bitshuffle(BitshuffleJob) -> ();
         csr::densify(DensifyJob) -> ();
         csr::sparsify(SparsifyJob) -> ();
         corners::corner_response(ResponseJob) -> ();

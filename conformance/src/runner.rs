@@ -9,15 +9,23 @@ use crate::options::matches;
 use crate::{Failure, Mismatch, Options, Report, Tally};
 
 /// The first part of a case's name.
-pub const OPERATIONS: [&str; 5] = ["reduce", "byte_offset", "csr", "corners", "dwt"];
+pub const OPERATIONS: [&str; 6] = [
+    "reduce",
+    "byte_offset",
+    "csr",
+    "corners",
+    "dwt",
+    "bitshuffle",
+];
 
 /// The cases of each of [`OPERATIONS`].
-const CASES: [fn(&mut Cases); 5] = [
+const CASES: [fn(&mut Cases); 6] = [
     crate::reduce::cases::register,
     crate::byte_offset::cases::register,
     crate::csr::cases::register,
     crate::corners::cases::register,
     crate::dwt::cases::register,
+    crate::bitshuffle::cases::register,
 ];
 
 /// Where a run is, for a progress bar.

@@ -37,7 +37,7 @@ use crate::{Options, Scale, Support, run};
 #[macro_export]
 macro_rules! suite {
     ($device:expr $(,)?) => {
-        $crate::suite!($device, reduce, byte_offset, csr, corners, dwt);
+        $crate::suite!($device, reduce, byte_offset, csr, corners, dwt, bitshuffle);
     };
     ($device:expr, $($operation:ident $([$($pattern:literal),+ $(,)?])?),+ $(,)?) => {$(
         #[test]

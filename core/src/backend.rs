@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::fmt;
 
+use crate::bitshuffle::BitshuffleJob;
 use crate::byte_offset::{DecodeJob, Decoded, EncodeJob};
 use crate::corners::{CornersJob, PeaksJob, ResponseJob};
 use crate::csr::{DensifyJob, SparsifyJob};
@@ -85,6 +86,11 @@ pub trait Backend: Any + Send + Sync {
     /// Encodes pixels as a [`byte_offset`](crate::byte_offset) stream.
     fn encode_byte_offset(&self, _job: EncodeJob<'_>) -> Result<()> {
         Err(Error::unsupported(self.info(), "encode_byte_offset"))
+    }
+
+    /// Decodes [`bitshuffle`](crate::bitshuffle) chunks.
+    fn decode_bitshuffle(&self, _job: BitshuffleJob<'_>) -> Result<()> {
+        Err(Error::unsupported(self.info(), "decode_bitshuffle"))
     }
 
     /// Expands a [`csr`](crate::csr) matrix to a dense array.

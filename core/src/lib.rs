@@ -11,9 +11,10 @@
 //!    [`Output`] operands in a job.
 //! 3. The [`Backend`] runs the job.
 //!
-//! Each operation's module says what it computes, to the bit: [`reduce`], [`byte_offset`], [`csr`],
-//! [`corners`] and [`dwt`].
+//! Each operation's module says what it computes, to the bit: [`reduce`], [`byte_offset`],
+//! [`bitshuffle`], [`csr`], [`corners`] and [`dwt`].
 
+pub mod bitshuffle;
 pub mod byte_offset;
 pub mod corners;
 pub mod csr;

@@ -5,6 +5,7 @@
 //!
 #![doc = include_str!("kernels.md")]
 
+mod bitshuffle;
 mod byte_offset;
 mod corners;
 mod csr;
@@ -22,6 +23,7 @@ mod program;
 mod staging;
 mod strided;
 
+use isokern_core::bitshuffle::BitshuffleJob;
 use isokern_core::byte_offset::{DecodeJob, Decoded, EncodeJob};
 use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
@@ -68,6 +70,10 @@ impl<A: Open> Backend for GpuBackend<A> {
 
     fn encode_byte_offset(&self, job: EncodeJob<'_>) -> Result<()> {
         self.gpu.run(byte_offset::encode_byte_offset, job)
+    }
+
+    fn decode_bitshuffle(&self, job: BitshuffleJob<'_>) -> Result<()> {
+        self.gpu.run(bitshuffle::decode_bitshuffle, job)
     }
 
     fn densify(&self, job: DensifyJob<'_>) -> Result<()> {

@@ -1,10 +1,10 @@
-//! Byte-offset streams.
+//! Compressed frames: byte-offset streams and bitshuffle chunks.
 
+use isokern::ElementType;
 use isokern::byte_offset::{DecodeOptions, Dialect, EncodeOptions};
 use isokern::ndarray::Dimension;
-use isokern::{AsInput, ElementType, Error, with_element};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyList, PyTuple};
 
 use crate::Device;
 use crate::array::{Array, Dtype};
@@ -27,12 +27,7 @@ impl<'py> FromPyObject<'_, 'py> for Stream<'py> {
                 .extract()
                 .map(Self);
         }
-        match object.extract()? {
-            Array::Host(array, ElementType::I8) => {
-                array.call_method1("view", ("u1",))?.extract().map(Self)
-            }
-            array => Ok(Self(array)),
-        }
+        object.extract().map(Self)
     }
 }
 
@@ -54,21 +49,10 @@ impl Device {
         out: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (device, out) = (self.get(py)?, Destination::new(py, out, &[&data.0])?);
-        let (bytes, options) = (
-            data.0.source::<u8>()?,
-            DecodeOptions::default().dialect(dialect_named(dialect)?),
-        );
-        let element = dtype
-            .map(|dtype| dtype.0)
-            .or(out.element())
-            .unwrap_or(ElementType::I32);
-        with_element!(element, T => out.produce(
-            || device.decode_byte_offset_with::<T, _>(&bytes, shape.0.clone(), &options),
-            |out| match out.source().raw_dim() {
-                dim if dim == shape.0 => device.decode_byte_offset_into(&bytes, &options, out),
-                dim => Err(Error::Invalid(format!("`out` has shape {:?}, not {:?}", dim.slice(), shape.0.slice()))),
-            },
-        ))
+        let (bytes, element) = (data.0.any()?, dtype.map(|dtype| dtype.0).or(out.element()));
+        let element = element.unwrap_or(ElementType::I32);
+        let options = DecodeOptions::default().dialect(dialect_named(dialect)?);
+        out.run(|out| device.decode_byte_offset_any(bytes, element, shape.0.slice(), &options, out))
     }
 
     /// Encodes integers as a CBF byte-offset stream, an array of `uint8`.
@@ -83,10 +67,53 @@ impl Device {
             self.get(py)?,
             EncodeOptions::default().dialect(dialect_named(dialect)?),
         );
-        let stream = with_element!(a.element(), T => {
-            let a = a.source::<T>()?;
-            detached(py, || device.encode_byte_offset_with(&a, &options))?
-        });
+        let pixels = a.any()?;
+        let stream = detached(py, || device.encode_byte_offset_any(pixels, &options))?;
         hand_over(py, stream, a.is_resident())
+    }
+
+    /// Decodes a bitshuffle-LZ4 chunk, as an Eiger or HDF5's filter 32008 writes it, to a frame of
+    /// `shape` and `dtype`.
+    ///
+    /// A list of chunks gives their frames along a new first axis. To keep the pixels on a GPU, pass
+    /// a buffer as `out`. A cut chunk is a `TruncatedError`, and a corrupt one a `ValueError`.
+    #[pyo3(signature = (data, shape, dtype, *, out = None))]
+    fn decode_bitshuffle<'py>(
+        &self,
+        py: Python<'py>,
+        data: Bound<'py, PyAny>,
+        shape: Shape,
+        dtype: Dtype,
+        out: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let mut shape = shape.0.slice().to_vec();
+        let chunks: Vec<Stream<'_>> =
+            if data.is_instance_of::<PyList>() || data.is_instance_of::<PyTuple>() {
+                shape.insert(0, data.len()?);
+                data.extract()?
+            } else {
+                vec![data.extract()?]
+            };
+        let chunks: Vec<_> = chunks.iter().map(|chunk| &chunk.0).collect();
+        let (device, out) = (self.get(py)?, Destination::new(py, out, &chunks)?);
+        let chunks = chunks
+            .into_iter()
+            .map(Array::any)
+            .collect::<PyResult<Vec<_>>>()?;
+        out.run(|out| device.decode_bitshuffle_any(&chunks, dtype.0, &shape, out))
+    }
+
+    /// Encodes an array as a bitshuffle-LZ4 chunk, for h5py's `write_direct_chunk`.
+    fn encode_bitshuffle<'py>(
+        &self,
+        py: Python<'py>,
+        a: Array<'py>,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let (device, frame) = (self.get(py)?, a.any()?);
+        let chunk = detached(py, || device.encode_bitshuffle_any(frame))?;
+        PyBytes::new_with(py, chunk.len(), |bytes| {
+            bytes.copy_from_slice(&chunk);
+            Ok(())
+        })
     }
 }

@@ -18,9 +18,10 @@ use std::iter;
 
 use bytemuck::Pod;
 use isokern_core::byte_offset::{DecodeJob, Decoded, Dialect, EncodeJob};
-use isokern_core::{ElementType, Error, Input, Output, Result, Threads, with_element};
+use isokern_core::{ElementType, Error, Result, Threads, with_element};
 
 use crate::Cpu;
+use crate::contiguous::{slice, slice_mut, take};
 use differences::Pixel;
 use survey::Cursor;
 
@@ -45,7 +46,8 @@ pub(crate) fn decode_byte_offset(cpu: &Cpu, mut job: DecodeJob<'_>) -> Result<De
 
 fn decode<P: Pod + Send>(cpu: &Cpu, mut job: DecodeJob<'_>, kernel: Kernel<P>) -> Result<Decoded> {
     let (bytes, dialect) = (slice(job.bytes())?, job.dialect());
-    let mut pixels = slice_mut(job.output())?;
+    let range = job.range();
+    let mut pixels = &mut slice_mut(job.output())?[range];
     let (threads, share) = share_out(cpu, pixels.len(), bytes.len());
     let end = if share >= bytes.len() {
         kernel(bytes, dialect, Cursor::default(), pixels)
@@ -122,19 +124,4 @@ fn share_out(cpu: &Cpu, pixels: usize, len: usize) -> (&Threads, usize) {
         threads,
         len.div_ceil(threads.count()).next_multiple_of(CHUNK),
     )
-}
-
-const CONTIGUOUS: &str = "the operands of a byte-offset job are contiguous";
-
-fn slice<'a, T: Pod>(input: Input<'a>) -> Result<&'a [T]> {
-    Ok(input.host()?.to_slice().expect(CONTIGUOUS))
-}
-
-fn slice_mut<'a, T: Pod>(output: Output<'a>) -> Result<&'a mut [T]> {
-    Ok(output.host()?.into_slice().expect(CONTIGUOUS))
-}
-
-/// Splits the first `len` elements off `rest`.
-fn take<'a, T>(rest: &mut &'a mut [T], len: usize) -> &'a mut [T] {
-    rest.split_off_mut(..len).expect("the lengths were counted")
 }

@@ -7,10 +7,10 @@ pub(crate) fn decode_byte_offset(mut job: DecodeJob<'_>) -> Result<Decoded> {
     let bytes = Vec::from_iter(job.bytes().host::<u8>()?.iter().copied());
     let (element, dialect) = (job.element(), job.dialect());
     let (mut value, mut end) = (0_i128, 0);
-    let output = job.output();
+    let (range, output) = (job.range(), job.output());
 
     let mut pixels = Vec::new();
-    while pixels.len() < output.len()
+    while pixels.len() < range.len()
         && let Some((delta, len)) = read_token(&bytes[end..], dialect)
     {
         value = wrap(value + delta, element.size(), element.is_signed());
@@ -19,7 +19,7 @@ pub(crate) fn decode_byte_offset(mut job: DecodeJob<'_>) -> Result<Decoded> {
     }
     with_element!(output.element(), T in [U8, I8, U16, I16, U32, I32, U64, I64, F32] => {
         let mut output = output.host::<T>()?;
-        output.iter_mut().zip(&pixels).for_each(|(to, &pixel)| *to = pixel as T);
+        output.iter_mut().skip(range.start).zip(&pixels).for_each(|(to, &pixel)| *to = pixel as T);
     }, else return Err(Error::Unsupported("decoding to this type".into())));
     Ok(Decoded {
         pixels: pixels.len(),

@@ -1,5 +1,6 @@
 //! Tests of the kit itself: the reference gives known answers, and the suite catches defects.
 
+mod bitshuffle;
 mod byte_offset;
 mod corners;
 mod csr;

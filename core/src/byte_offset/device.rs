@@ -1,14 +1,17 @@
 //! The calls, and their checks.
 
+use std::ops::Range;
+
 use ndarray::{Dimension, IntoDimension, Ix1, IxDyn};
 
 use super::job::Encoded;
 use super::options::check_integer;
 use super::{DecodeJob, DecodeOptions, Decoded, EncodeJob, EncodeOptions};
+use crate::error::ensure;
 use crate::reduce::unravel;
-use crate::stage::Staged;
 use crate::{
-    AsInput, AsOutput, Buffer, Device, Element, Error, Input, Item, Output, Result, Source, Target,
+    AnyBuffer, AnySource, AnyTarget, AsInput, AsOutput, Buffer, Device, Element, ElementType,
+    Error, Input, Item, Output, Result,
 };
 
 impl Device {
@@ -51,11 +54,9 @@ impl Device {
         shape: S,
         options: &DecodeOptions,
     ) -> Result<Buffer<T, S::Dim>> {
-        let dim = shape.into_dimension();
-        check_room(dim.slice(), bytes.source().raw_dim().size())?;
-        let mut output = self.allocate(dim)?;
-        self.decode_byte_offset_into(bytes, options, &mut output)?;
-        Ok(output)
+        let (bytes, shape) = (bytes.source().into(), shape.into_dimension());
+        let frame = self.decode_byte_offset_any(bytes, T::TYPE, shape.slice(), options, None)?;
+        Buffer::made(frame)
     }
 
     /// Like [`decode_byte_offset_with`](Self::decode_byte_offset_with), into an existing array.
@@ -73,22 +74,59 @@ impl Device {
         options: &DecodeOptions,
         output: &mut O,
     ) -> Result<()> {
-        let element = options.element_for(O::Item::TYPE)?;
-        let staged = self.stage_contiguous(bytes.source())?;
-        self.fill_contiguous(output.target(), |output| {
-            let (bytes, pixels) = (staged.input(), output.len());
-            let decoded = if bytes.is_empty() || output.is_empty() {
-                Decoded::default()
-            } else {
-                self.backend().decode_byte_offset(DecodeJob {
-                    bytes,
-                    output,
-                    element,
-                    dialect: options.dialect.of(element),
-                })?
-            };
-            decoded.check(pixels, bytes.len())
+        let (bytes, shape) = (bytes.source().into(), output.source().raw_dim());
+        let output = Some(output.target().into());
+        self.decode_byte_offset_any(bytes, O::Item::TYPE, shape.slice(), options, output)
+            .map(drop)
+    }
+
+    /// [`decode_byte_offset_with`](Self::decode_byte_offset_with) for any type of output. The
+    /// stream is `u8`, or `i8` as fabio and silx have it.
+    pub fn decode_byte_offset_any(
+        &self,
+        bytes: AnySource<'_>,
+        element: ElementType,
+        shape: &[usize],
+        options: &DecodeOptions,
+        out: Option<AnyTarget<'_>>,
+    ) -> Result<Option<AnyBuffer>> {
+        self.call(&[&bytes, &out]).run(|device| {
+            check_bytes(&bytes)?;
+            if out.is_none() {
+                check_room(shape, bytes.len())?;
+            }
+            options.element_for(element)?;
+            let bytes = device.stage_packed(bytes)?;
+            device.produce(out, element, shape, |out| {
+                device.fill_packed(out, |output| {
+                    let range = 0..output.len();
+                    device.decode_tokens(bytes.input(), options, output, range)
+                })
+            })
         })
+    }
+
+    /// Decodes a stream to a range of `output`, which it must fill exactly.
+    pub(crate) fn decode_tokens(
+        &self,
+        bytes: Input<'_>,
+        options: &DecodeOptions,
+        output: Output<'_>,
+        range: Range<usize>,
+    ) -> Result<()> {
+        let (element, pixels) = (options.element_for(output.element())?, range.len());
+        let decoded = if bytes.is_empty() || range.is_empty() {
+            Decoded::default()
+        } else {
+            self.backend().decode_byte_offset(DecodeJob {
+                bytes,
+                output,
+                range,
+                element,
+                dialect: options.dialect.of(element),
+            })?
+        };
+        decoded.check(pixels, bytes.len())
     }
 
     /// Encodes integer pixels as a [`byte_offset`](super) stream, in the specification's dialect.
@@ -119,10 +157,21 @@ impl Device {
         pixels: &A,
         options: &EncodeOptions,
     ) -> Result<Buffer<u8, Ix1>> {
-        check_integer(A::Item::TYPE)?;
-        let pixels = pixels.source();
-        let dim = pixels.raw_dim();
-        self.encode_tokens(self.stage_contiguous(pixels)?.input(), dim.slice(), options)
+        self.encode_byte_offset_any(pixels.source().into(), options)?
+            .into_typed()
+    }
+
+    /// [`encode_byte_offset_with`](Self::encode_byte_offset_with) for any integer type.
+    pub fn encode_byte_offset_any(
+        &self,
+        pixels: AnySource<'_>,
+        options: &EncodeOptions,
+    ) -> Result<AnyBuffer> {
+        check_integer(pixels.element())?;
+        self.call(&[&pixels]).run(|device| {
+            let staged = device.stage_packed(pixels.clone())?;
+            device.encode_tokens(staged.input(), pixels.shape(), options)
+        })
     }
 
     fn encode_tokens(
@@ -130,9 +179,9 @@ impl Device {
         pixels: Input<'_>,
         shape: &[usize],
         options: &EncodeOptions,
-    ) -> Result<Buffer<u8, Ix1>> {
+    ) -> Result<AnyBuffer> {
         if pixels.is_empty() {
-            return self.allocate(Ix1(0));
+            return self.allocate_any(ElementType::U8, &[0]);
         }
         let mut encoded = Encoded::default();
         self.backend().encode_byte_offset(EncodeJob {
@@ -149,40 +198,20 @@ impl Device {
                 .ok_or_else(|| Error::Driver("the backend reserved no stream".into())),
         }
     }
+}
 
-    /// Like [`stage`](Self::stage), leaving no gap between rows, since tokens run across them.
-    fn stage_contiguous<'a, T: Item, D: Dimension>(
-        &self,
-        source: Source<'a, T, D>,
-    ) -> Result<Staged<'a, T, D>> {
-        match source {
-            Source::Host(view) if !view.is_standard_layout() => {
-                self.upload(&view).map(Staged::Copied)
-            }
-            _ => self.stage(source),
-        }
-    }
-
-    /// Like [`fill`](Self::fill), leaving no gap between rows.
-    fn fill_contiguous<T: Item, D: Dimension, R>(
-        &self,
-        target: Target<'_, T, D>,
-        run: impl FnOnce(Output<'_>) -> Result<R>,
-    ) -> Result<R> {
-        match target {
-            Target::Host(mut view) if !view.is_standard_layout() => {
-                let mut packed = self.allocate(view.raw_dim())?;
-                let result = run(packed.output())?;
-                packed.read(&mut view)?;
-                Ok(result)
-            }
-            _ => self.fill(target, run),
-        }
-    }
+/// Checks that a compressed stream is an array of bytes, of either sign.
+pub(crate) fn check_bytes(stream: &AnySource<'_>) -> Result<()> {
+    ensure!(
+        stream.item_size() == 1,
+        "compressed data must be bytes, not {}",
+        stream.element()
+    );
+    Ok(())
 }
 
 /// Refuses a shape with more pixels than the stream has bytes, before memory is spent on it.
-fn check_room(shape: &[usize], bytes: usize) -> Result<()> {
+pub(crate) fn check_room(shape: &[usize], bytes: usize) -> Result<()> {
     let pixels = (shape.iter()).fold(1u128, |pixels, &len| pixels.saturating_mul(len as u128));
     if pixels > bytes as u128 {
         return Err(Error::Truncated(format!(

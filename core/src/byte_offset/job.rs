@@ -1,9 +1,9 @@
 //! What a backend is asked to do.
 
-use ndarray::Ix1;
+use std::ops::Range;
 
 use super::Dialect;
-use crate::{Buffer, Device, ElementType, Error, Input, Output, Result};
+use crate::{AnyBuffer, Device, ElementType, Error, Input, Output, Result};
 
 /// Decodes tokens until the output is full or the stream has no further whole token.
 ///
@@ -13,6 +13,7 @@ use crate::{Buffer, Device, ElementType, Error, Input, Output, Result};
 pub struct DecodeJob<'a> {
     pub(super) bytes: Input<'a>,
     pub(super) output: Output<'a>,
+    pub(super) range: Range<usize>,
     pub(super) element: ElementType,
     pub(super) dialect: Dialect,
 }
@@ -26,6 +27,12 @@ impl<'a> DecodeJob<'a> {
     /// The pixels to fill, of type [`element`](Self::element) or `f32`.
     pub fn output(&mut self) -> Output<'_> {
         self.output.reborrow()
+    }
+
+    /// The pixels of the output to fill: all of them, unless the backend supports
+    /// [`Feature::Batches`](crate::Feature::Batches) and the output holds a series of frames.
+    pub fn range(&self) -> Range<usize> {
+        self.range.clone()
     }
 
     /// The integer type to which the running value is cut.
@@ -84,7 +91,7 @@ pub struct EncodeJob<'a> {
 /// What an [`EncodeJob`] leaves behind.
 #[derive(Debug, Default)]
 pub(super) struct Encoded {
-    pub(super) bytes: Option<Buffer<u8, Ix1>>,
+    pub(super) bytes: Option<AnyBuffer>,
     pub(super) first_ambiguous: Option<usize>,
 }
 
@@ -109,7 +116,7 @@ impl<'a> EncodeJob<'a> {
 
     /// Makes the stream, one row of `len` bytes, for the backend to fill.
     pub fn reserve(&mut self, len: usize) -> Result<Output<'_>> {
-        let bytes = self.device.allocate(Ix1(len))?;
+        let bytes = self.device.allocate_any(ElementType::U8, &[len])?;
         Ok(self.encoded.bytes.insert(bytes).output())
     }
 }

@@ -45,6 +45,7 @@ mod device;
 mod job;
 mod options;
 
+pub(crate) use device::check_bytes;
 pub use job::{DecodeJob, Decoded, EncodeJob};
 pub use options::{DecodeOptions, Dialect, EncodeOptions};
 

@@ -35,7 +35,7 @@ u64 integrate_segment(Stream stream, u64 index, u32 entry, u32 count, BITS value
 // lines. The work-item with the last pixel stores the counts of pixels and bytes in `decoded`.
 KERNEL void integrate(__global const u8 *bytes, u64 size, u32 has_wide_tokens, u64 span,
                       __global const u8 *entries, __global const Tally *tallies,
-                      __global PIXEL *pixels, u64 len, __global ulong2 *decoded) {
+                      __global PIXEL *pixels, u64 first, u64 len, __global ulong2 *decoded) {
     SHARED Tally scratch[GROUP_SIZE];
     SHARED BITS tile[PADDED(GROUP_SIZE * SEGMENT)];
     const Stream stream = {bytes, size, has_wide_tokens};
@@ -62,7 +62,7 @@ KERNEL void integrate(__global const u8 *bytes, u64 size, u32 has_wide_tokens, u
         // The barriers of the next scan keep these reads before the next writes.
         const u32 filled = min(total.x, sub_sat(len, start.x));
         for (u32 i = get_local_id(0); i < filled; i += GROUP_SIZE) {
-            pixels[start.x + i] = to_pixel(tile[PADDED(i)]);
+            pixels[first + start.x + i] = to_pixel(tile[PADDED(i)]);
         }
         start = add_tallies(start, total);
     }

@@ -30,7 +30,7 @@ const RUN: usize = 8;
 pub(crate) fn decode_byte_offset(gpu: &Gpu, mut job: DecodeJob<'_>) -> Result<Decoded> {
     let (bytes, element) = (job.bytes(), job.element());
     let (size, wide) = (bytes.len(), has_wide_tokens(job.dialect()));
-    let output = job.output();
+    let (range, output) = (job.range(), job.output());
     let bits = element.unsigned();
     let (element, pixel) = match output.element() {
         ElementType::F32 => (element, ElementType::F32),
@@ -59,12 +59,12 @@ pub(crate) fn decode_byte_offset(gpu: &Gpu, mut job: DecodeJob<'_>) -> Result<De
             &bytes, &size, &wide, &span, &maps, &entries, &tallies, &decoded,
         ],
     )?;
-    let len = output.len();
+    let (first, len) = (range.start, range.len());
     integrate.launch(
         "integrate",
         groups,
         &[
-            &bytes, &size, &wide, &span, &entries, &tallies, &output, &len, &decoded,
+            &bytes, &size, &wide, &span, &entries, &tallies, &output, &first, &len, &decoded,
         ],
     )?;
     let [pixels, bytes] = gpu

@@ -1,5 +1,6 @@
 //! Proof that the suite can fail: backends with one defect each, and the case that catches it.
 
+mod bitshuffle;
 mod byte_offset;
 mod corners;
 mod csr;
@@ -8,6 +9,7 @@ mod general;
 mod reduce;
 
 use isokern_conformance::{Mismatch, Options, Reference, run};
+use isokern_core::bitshuffle::BitshuffleJob;
 use isokern_core::byte_offset::{DecodeJob, Decoded, EncodeJob};
 use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
@@ -59,6 +61,7 @@ defect! {
     reduce(ReduceJob) -> ();
     decode_byte_offset(DecodeJob) -> Decoded;
     encode_byte_offset(EncodeJob) -> ();
+    decode_bitshuffle(BitshuffleJob) -> ();
     densify(DensifyJob) -> ();
     sparsify(SparsifyJob) -> ();
     corner_response(ResponseJob) -> ();

@@ -1,0 +1,5 @@
+//! The reference and the cases of [`isokern_core::bitshuffle`].
+
+pub(crate) mod cases;
+pub(crate) mod inputs;
+pub(crate) mod reference;
