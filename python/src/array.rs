@@ -9,12 +9,14 @@ use isokern::{AnySource, ElementType, HostView, Source};
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
 use crate::buffer::{Buffer, mistyped};
 use crate::convert::{call, exception};
 use crate::device::Placed;
+use crate::dlpack::Foreign;
 use crate::dtype::MAX_DIMENSIONS;
 pub use crate::dtype::{Dtype, check_ndim};
 
@@ -98,7 +100,7 @@ fn as_array<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyUntypedArr
     Ok(array)
 }
 
-/// An input: a buffer, or whatever `numpy.asarray` takes. Booleans count as `uint8`.
+/// An input: a buffer, a DLPack array, or whatever `numpy.asarray` takes. Booleans count as `uint8`.
 pub enum Array<'py> {
     Host(Bound<'py, PyUntypedArray>, ElementType),
     Resident(PyRef<'py, Buffer>),
@@ -114,7 +116,18 @@ impl<'py> FromPyObject<'_, 'py> for Array<'py> {
         }
         let mut array = match object.cast_exact::<PyUntypedArray>() {
             Ok(array) => array.to_owned(),
-            Err(_) => as_array(&object)?,
+            Err(_) if object.is_instance_of::<PyList>() || object.is_instance_of::<PyUntypedArray>() => as_array(&object)?,
+            Err(_) => match Foreign::of(&object, false)? {
+                Some(Foreign::Cuda(array)) => {
+                    let buffer = Bound::new(py, Buffer::from(array.into_buffer(py)?))?;
+                    return Ok(Self::Resident(buffer.borrow()));
+                }
+                // `__array__` knows more of its own type, such as PyArrow's missing values.
+                Some(Foreign::Host) if !object.hasattr(intern!(py, "__array__"))? => {
+                    call!(py, "numpy", "from_dlpack", (object,))?.cast_into()?
+                }
+                _ => as_array(&object)?,
+            },
         };
         check_ndim(array.ndim())?;
         if is_boolean(&array) {

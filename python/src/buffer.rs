@@ -1,13 +1,17 @@
 //! The `Buffer` class.
 
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use isokern::ndarray::{Dimension, IxDyn};
-use isokern::{AnyBuffer, Element, ElementType};
+use isokern::{AnyBuffer, Cuda, Element, ElementType, cuda};
 use numpy::PyArrayDescr;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::convert::{call, detached};
+use crate::convert::{call, detached, exception};
+use crate::dlpack;
 use crate::dtype::Dtype;
 use crate::fork::Local;
 use crate::result::to_numpy;
@@ -18,6 +22,8 @@ pub struct Buffer {
     pub element: ElementType,
     dim: IxDyn,
     buffer: Local<AnyBuffer>,
+    /// Whether another CUDA library has had the memory, and may have work queued on it.
+    is_shared: AtomicBool,
 }
 
 impl From<AnyBuffer> for Buffer {
@@ -26,6 +32,7 @@ impl From<AnyBuffer> for Buffer {
             element: buffer.element(),
             dim: IxDyn(buffer.shape()),
             buffer: Local::new(buffer),
+            is_shared: AtomicBool::new(false),
         }
     }
 }
@@ -33,11 +40,33 @@ impl From<AnyBuffer> for Buffer {
 #[allow(dead_code)]
 impl Buffer {
     pub fn get(&self) -> PyResult<&AnyBuffer> {
+        self.wait_for_borrowers()?;
         self.buffer.get()
     }
 
     pub fn get_mut(&mut self) -> PyResult<&mut AnyBuffer> {
+        self.wait_for_borrowers()?;
         self.buffer.get_mut()
+    }
+
+    pub fn mark_shared(&self) {
+        self.is_shared.store(true, Relaxed);
+    }
+
+    fn wait_for_borrowers(&self) -> PyResult<()> {
+        match self.buffer.get()?.device().backend_as() {
+            Some(cuda) if self.is_shared.load(Relaxed) => cuda::synchronize_context(cuda).map_err(exception),
+            _ => Ok(()),
+        }
+    }
+
+    /// The addresses of the elements. OpenCL's memory has none.
+    pub fn extent(&self) -> PyResult<Range<i128>> {
+        let buffer = self.buffer.get()?;
+        let on_host = || Some(buffer.view()?.as_bytes()?.as_ptr().addr());
+        let on_cuda = || buffer.device().backend_as::<Cuda>()?.handle(buffer.allocation()?).ok();
+        let bytes = buffer.len() * buffer.item_size();
+        Ok(on_host().or_else(on_cuda).map_or(0..0, |first| first as i128..(first + bytes) as i128))
     }
 
     pub fn new<T: Element, D: Dimension>(buffer: isokern::Buffer<T, D>) -> isokern::Result<Self> {
@@ -46,6 +75,13 @@ impl Buffer {
 
     pub fn typed<T: Element>(&self) -> PyResult<&isokern::Buffer<T, IxDyn>> {
         (self.get()?.as_typed()).map_err(|_| mistyped(self.element, T::TYPE))
+    }
+}
+
+/// The memory goes back to the device's pool, where the next call may write to it.
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        _ = self.wait_for_borrowers();
     }
 }
 
@@ -87,6 +123,24 @@ impl Buffer {
         }
         let array = self.numpy(py)?;
         call!(py, "numpy", "asarray", (array, dtype))
+    }
+
+    /// Shares the elements, with no copy, from the host or from CUDA.
+    #[pyo3(signature = (*, stream = None, max_version = None, dl_device = None, copy = None))]
+    fn __dlpack__<'py>(
+        this: &Bound<'py, Self>,
+        stream: Option<Bound<'py, PyAny>>,
+        max_version: Option<(u32, u32)>,
+        dl_device: Option<(i32, i32)>,
+        copy: Option<bool>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        // Every call has finished when it returns, so no stream needs to wait.
+        drop(stream);
+        dlpack::export(this, max_version, dl_device, copy)
+    }
+
+    fn __dlpack_device__(&self) -> PyResult<(i32, i32)> {
+        self.buffer.get().map(dlpack::device_of)
     }
 
     fn __repr__(&self) -> String {

@@ -8,7 +8,8 @@ use pyo3::types::{PyDict, PyType};
 use crate::array::{Array, Dtype};
 use crate::buffer::Buffer;
 use crate::convert::{Shape, detached, record};
-use crate::fork::{Host, Local, claim_opencl};
+use crate::drivers;
+use crate::fork::{Host, Local, claim_drivers};
 
 /// A processor that runs isokern's operations: "cpu", "cuda", "opencl", "cuda:N", "opencl:N" or "auto".
 ///
@@ -61,10 +62,14 @@ impl Device {
     fn new(py: Python<'_>, name: Option<&str>) -> PyResult<Self> {
         let opened = match name {
             None | Some("cpu") => None,
-            Some("auto") if claim_opencl().is_err() => None,
+            Some("auto") if claim_drivers().is_err() => None,
             Some(name) => {
-                claim_opencl()?;
-                Some(detached(py, || isokern::open(name))?)
+                drivers::prepare(py)?;
+                match (name, name.strip_prefix("cuda:").map(str::parse)) {
+                    ("cuda", _) => Some(drivers::cuda_device(py, None)?),
+                    (_, Some(Ok(ordinal))) => Some(drivers::cuda_device(py, Some(ordinal))?),
+                    _ => Some(detached(py, || isokern::open(name))?),
+                }
             }
         };
         let opened = opened
@@ -118,7 +123,7 @@ impl Device {
 /// Describes each device of this machine, by the name that opens it.
 #[pyfunction]
 pub fn devices(py: Python<'_>) -> PyResult<Bound<'_, PyDict>> {
-    claim_opencl()?;
+    drivers::prepare(py)?;
     let found = PyDict::new(py);
     for (name, device) in py.detach(isokern::devices).available {
         found.set_item(name, info(py, &device)?)?;

@@ -72,13 +72,13 @@ impl<T> Drop for Local<T> {
 
 fn inherited() -> PyErr {
     PyOSError::new_err(
-        "OpenCL and resident buffers do not survive a fork: use NumPy arrays on the CPU device here, \
+        "OpenCL, CUDA and resident buffers do not survive a fork: use NumPy arrays on the CPU device here, \
          or start the workers with multiprocessing's \"spawn\" method",
     )
 }
 
-/// Claims OpenCL for this process. A driver that the parent loaded would hang in the child.
-pub fn claim_opencl() -> PyResult<()> {
+/// Claims OpenCL and CUDA for this process. A driver that the parent loaded would hang in the child.
+pub fn claim_drivers() -> PyResult<()> {
     static OWNER: AtomicU32 = AtomicU32::new(0);
     match OWNER.compare_exchange(0, generation(), Ordering::Relaxed, Ordering::Relaxed) {
         Err(owner) if owner != generation() => Err(inherited()),

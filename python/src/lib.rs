@@ -12,9 +12,12 @@ mod convert;
 mod corners;
 mod csr;
 mod device;
+mod dlpack;
+mod drivers;
 mod dtype;
 mod dwt;
 mod fork;
+mod layout;
 mod output;
 mod reduce;
 mod result;
@@ -34,6 +37,7 @@ mod _native {
 
     #[pymodule_init]
     fn init(_module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        isokern_host::simd::InstructionSet::cap().map_err(super::convert::exception)?;
         super::fork::watch()
     }
 }

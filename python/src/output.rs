@@ -1,4 +1,4 @@
-//! NumPy arrays as results and as `out`, without copies.
+//! Where a call's result goes: to a new array, or to `out` without a copy.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -14,13 +14,22 @@ use crate::array::{Array, Dtype, Element, check_ndim, is_native, view_of};
 use crate::buffer::{Buffer, mistyped};
 use crate::convert::{call, detached};
 use crate::device::Placed;
+use crate::dlpack::{CudaArray, Foreign};
+use crate::layout::{extent, has_distinct_elements, intersect};
 use crate::result::to_numpy;
 
 /// Where a call puts the array that it makes.
 pub enum Destination<'py> {
     New { py: Python<'py>, resident: bool },
-    Array(Bound<'py, PyUntypedArray>, ElementType),
-    Buffer(PyRefMut<'py, Buffer>),
+    /// A NumPy array, or a view of another library's host array.
+    Array { out: Bound<'py, PyAny>, array: Bound<'py, PyUntypedArray>, element: ElementType },
+    /// A buffer, or one that stands for another library's CUDA array.
+    Buffer {
+        out: Bound<'py, PyAny>,
+        buffer: PyRefMut<'py, Buffer>,
+        /// That array, if the buffer is only a packed stand-in for it.
+        strided: Option<CudaArray>,
+    },
 }
 
 impl<'py> Destination<'py> {
@@ -30,41 +39,82 @@ impl<'py> Destination<'py> {
         out: Option<Bound<'py, PyAny>>,
         inputs: &[&Array<'py>],
     ) -> PyResult<Self> {
-        let overlap = || PyValueError::new_err("`out` overlaps an input");
         let Some(out) = out else {
             let resident = inputs.iter().any(|input| input.is_resident());
             return Ok(Self::New { py, resident });
         };
-        if let Ok(buffer) = out.cast::<Buffer>() {
-            return buffer
-                .try_borrow_mut()
-                .map(Self::Buffer)
-                .map_err(|_| overlap());
-        }
-        let out = out
-            .cast_into::<PyUntypedArray>()
-            .map_err(|_| PyTypeError::new_err("`out` must be a NumPy array or a Buffer"))?;
-        check_ndim(out.ndim())?;
-        let flags = out.getattr(intern!(py, "flags"))?;
-        if !flags.getattr(intern!(py, "writeable"))?.is_truthy()? {
-            return Err(PyValueError::new_err("`out` is read-only"));
-        }
+        let destination = Self::of(out)?;
         for input in inputs {
-            if let Array::Host(input, _) = input
-                && share_memory(input, &out)?
-            {
+            if destination.overlaps(input)? {
                 return Err(overlap());
             }
         }
-        let element = Dtype::of(&out.dtype())?.0;
-        Ok(Self::Array(out, element))
+        Ok(destination)
+    }
+
+    fn of(out: Bound<'py, PyAny>) -> PyResult<Self> {
+        let py = out.py();
+        if let Ok(array) = out.cast::<PyUntypedArray>() {
+            return Self::on_host(array.clone(), out);
+        }
+        let (buffer, strided) = match out.cast::<Buffer>() {
+            Ok(buffer) => (buffer.clone(), None),
+            Err(_) => match Foreign::of(&out, true)? {
+                None => {
+                    return Err(PyTypeError::new_err(
+                        "`out` must be a NumPy array, a Buffer or a DLPack array",
+                    ));
+                }
+                Some(Foreign::Host) => {
+                    let array = call!(py, "numpy", "from_dlpack", (&out,))?;
+                    return Self::on_host(array.cast_into()?, out);
+                }
+                Some(Foreign::Cuda(array)) if array.is_direct() => {
+                    (Bound::new(py, Buffer::from(array.into_buffer(py)?))?, None)
+                }
+                Some(Foreign::Cuda(array)) => {
+                    (Bound::new(py, Buffer::from(array.stand_in(py)?))?, Some(array))
+                }
+            },
+        };
+        let buffer = buffer.try_borrow_mut().map_err(|_| overlap())?;
+        Ok(Self::Buffer { out, buffer, strided })
+    }
+
+    fn on_host(array: Bound<'py, PyUntypedArray>, out: Bound<'py, PyAny>) -> PyResult<Self> {
+        let py = array.py();
+        check_ndim(array.ndim())?;
+        let flags = array.getattr(intern!(py, "flags"))?;
+        if !flags.getattr(intern!(py, "writeable"))?.is_truthy()? {
+            return Err(PyValueError::new_err("`out` is read-only"));
+        }
+        let element = Dtype::of(&array.dtype())?.0;
+        Ok(Self::Array { out, array, element })
+    }
+
+    /// Whether an input has a byte in common with the output. CUDA and the host share one space of
+    /// addresses. NumPy is asked only about two of its arrays whose extents overlap.
+    fn overlaps(&self, input: &Array<'py>) -> PyResult<bool> {
+        let read = match input {
+            Array::Host(array, _) => extent_of(array),
+            Array::Resident(buffer) => buffer.extent()?,
+        };
+        match (self, input) {
+            (Self::New { .. }, _) => Ok(false),
+            (Self::Buffer { buffer, .. }, _) => Ok(intersect(&buffer.extent()?, &read)),
+            (Self::Array { array, .. }, _) if !intersect(&extent_of(array), &read) => Ok(false),
+            (Self::Array { array, .. }, Array::Host(input, _)) => {
+                call!(array.py(), "numpy", "shares_memory", (array, input))?.is_truthy()
+            }
+            (Self::Array { .. }, Array::Resident(_)) => Ok(true),
+        }
     }
 
     /// The type of the `out` argument, if there is one.
     pub fn element(&self) -> Option<ElementType> {
         match self {
-            Self::Array(_, element) => Some(*element),
-            Self::Buffer(buffer) => Some(buffer.element),
+            Self::Array { element, .. } => Some(*element),
+            Self::Buffer { buffer, .. } => Some(buffer.element),
             Self::New { .. } => None,
         }
     }
@@ -75,28 +125,31 @@ impl<'py> Destination<'py> {
         call: impl FnOnce(Option<AnyTarget<'_>>) -> Result<Option<AnyBuffer>> + Send,
     ) -> PyResult<Bound<'py, PyAny>> {
         match self {
-            Self::Array(out, element) if is_native(&out) && has_distinct_elements(&out) => {
+            Self::Array { out, array, element } => {
+                let py = out.py();
+                let is_direct = is_native(&array) && has_distinct_elements(array.shape(), array.strides());
+                let filled = match is_direct {
+                    true => array.clone(),
+                    false => {
+                        let dtype = Dtype(element).descriptor(py);
+                        call!(py, "numpy", "zeros", (array.shape(), dtype))?.cast_into()?
+                    }
+                };
                 // SAFETY: the elements are distinct and writeable, and no input shares them.
-                let view = unsafe { view_of(&out, element) }?;
-                detached(out.py(), || call(Some(AnyTarget::Host(view))))?;
-                Ok(out.into_any())
-            }
-            Self::Array(out, element) => {
-                let py = out.py();
-                let dtype = Dtype(element).descriptor(py);
-                let native: Bound<'_, PyUntypedArray> =
-                    call!(py, "numpy", "zeros", (out.shape(), dtype))?.cast_into()?;
-                // SAFETY: nothing else has the new array.
-                let view = unsafe { view_of(&native, element) }?;
+                let view = unsafe { view_of(&filled, element) }?;
                 detached(py, || call(Some(AnyTarget::Host(view))))?;
-                out.set_item(py.Ellipsis(), native)?;
-                Ok(out.into_any())
+                if !is_direct {
+                    array.set_item(py.Ellipsis(), filled)?;
+                }
+                Ok(out)
             }
-            Self::Buffer(mut out) => {
-                let py = out.py();
-                let buffer = out.get_mut()?;
-                detached(py, || call(Some(buffer.into())))?;
-                Ok(out.into_pyobject(py)?.into_any())
+            Self::Buffer { out, mut buffer, strided } => {
+                let buffer = buffer.get_mut()?;
+                detached(out.py(), || {
+                    call(Some((&mut *buffer).into()))?;
+                    strided.as_ref().map_or(Ok(()), |array| array.assign(buffer))
+                })?;
+                Ok(out)
             }
             Self::New { py, resident } => {
                 let made = detached(py, || call(None))?;
@@ -129,7 +182,7 @@ impl<'py> Destination<'py> {
 impl Placed for Destination<'_> {
     fn buffer(&self) -> Option<&Buffer> {
         match self {
-            Self::Buffer(buffer) => Some(buffer),
+            Self::Buffer { buffer, .. } => Some(buffer),
             _ => None,
         }
     }
@@ -147,40 +200,12 @@ pub fn hand_over(
     to_numpy(py, buffer.into())
 }
 
-/// Whether two arrays have a byte in common. NumPy is asked only if their extents overlap.
-fn share_memory(a: &Bound<'_, PyUntypedArray>, b: &Bound<'_, PyUntypedArray>) -> PyResult<bool> {
-    let (first, second) = (extent(a), extent(b));
-    Ok(first.start < second.end
-        && second.start < first.end
-        && call!(a.py(), "numpy", "shares_memory", (a, b))?.is_truthy()?)
+fn overlap() -> PyErr {
+    PyValueError::new_err("`out` overlaps an input")
 }
 
-/// The addresses from an array's lowest byte to its highest.
-fn extent(array: &Bound<'_, PyUntypedArray>) -> Range<i128> {
+fn extent_of(array: &Bound<'_, PyUntypedArray>) -> Range<i128> {
     // SAFETY: only the address is taken, which does not depend on the element type.
-    let first = unsafe { array.cast_unchecked::<PyArrayDyn<u8>>() }
-        .data()
-        .addr() as i128;
-    let mut extent = first..first + array.dtype().itemsize() as i128;
-    for (&len, &stride) in array.shape().iter().zip(array.strides()) {
-        let reach = len.saturating_sub(1) as i128 * stride as i128;
-        extent = extent.start + reach.min(0)..extent.end + reach.max(0);
-    }
-    extent
-}
-
-/// Whether the strides show that no two indices share an element, as they do in a broadcast.
-fn has_distinct_elements(array: &Bound<'_, PyUntypedArray>) -> bool {
-    let mut axes: Vec<_> = array
-        .strides()
-        .iter()
-        .map(|stride| stride.unsigned_abs())
-        .zip(array.shape())
-        .collect();
-    axes.retain(|&(_, &len)| len > 1);
-    axes.sort_unstable();
-    let spanned = axes.iter().try_fold(0, |span, &(stride, len)| {
-        (stride > span).then(|| span + stride * (len - 1))
-    });
-    spanned.is_some() && !array.is_empty()
+    let first = unsafe { array.cast_unchecked::<PyArrayDyn<u8>>() }.data();
+    extent(first.addr(), array.dtype().itemsize(), array.shape(), array.strides())
 }

@@ -1,12 +1,14 @@
 //! Buffers as NumPy arrays, without copies.
 #![allow(unsafe_code)]
 
-use isokern::{AnyBuffer, with_element};
+use isokern::ndarray::{ArrayViewMut, IxDyn};
+use isokern::{AnyBuffer, ElementType, with_element};
 use numpy::PyArrayDyn;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
-use crate::convert::{detached, exception};
+use crate::buffer::Buffer;
+use crate::convert::detached;
 use crate::fork::Local;
 
 /// The memory behind a returned array. When the array goes, the device reuses it.
@@ -20,12 +22,32 @@ pub fn to_numpy(py: Python<'_>, mut buffer: AnyBuffer) -> PyResult<Bound<'_, PyA
     if buffer.allocation().is_some() {
         buffer = detached(py, || buffer.into_host())?;
     }
-    with_element!(buffer.element(), T => {
-        let view = buffer.view_mut().expect("the buffer is on the host");
-        let view = view.into_typed::<T>().map_err(exception)?.raw_view_mut();
-        let owner = Memory { _owner: Local::new(buffer) }.into_bound_py_any(py)?;
-        // SAFETY: the elements stay where they are on the heap until their owner is dropped, which
-        // the array prevents, and nothing else can reach them.
-        Ok(unsafe { PyArrayDyn::borrow_from_array(&view.deref_into_view_mut(), owner) }.into_any())
+    // The elements stay where they are on the heap when their owner moves.
+    let first = buffer.view_mut().map(|view| view.into_bytes().as_mut_ptr());
+    let (element, shape) = (buffer.element(), IxDyn(buffer.shape()));
+    let owner = Memory { _owner: Local::new(buffer) }.into_bound_py_any(py)?;
+    // SAFETY: nothing but the array can reach the elements.
+    Ok(unsafe { array_at(first.expect("the buffer is on the host"), element, shape, owner) })
+}
+
+/// A NumPy array that shares the elements of a buffer in host memory.
+pub fn view_in<'py>(owner: &Bound<'py, Buffer>) -> PyResult<Bound<'py, PyAny>> {
+    let mut borrowed = owner.try_borrow_mut()?;
+    let buffer = borrowed.get_mut()?;
+    let first = buffer.view_mut().map(|view| view.into_bytes().as_mut_ptr());
+    let (element, shape) = (buffer.element(), IxDyn(buffer.shape()));
+    let owner = owner.clone().into_any();
+    // SAFETY: a buffer never moves its elements, and `Destination` sees that the two overlap.
+    Ok(unsafe { array_at(first.expect("the buffer is on the host"), element, shape, owner) })
+}
+
+/// # Safety
+///
+/// `first` must point to row-major elements that stay in place for as long as `owner` lives.
+unsafe fn array_at(first: *mut u8, element: ElementType, shape: IxDyn, owner: Bound<'_, PyAny>) -> Bound<'_, PyAny> {
+    // SAFETY: the caller's promise.
+    with_element!(element, T => unsafe {
+        let view = ArrayViewMut::from_shape_ptr(shape, first.cast::<T>());
+        PyArrayDyn::borrow_from_array(&view, owner).into_any()
     })
 }

@@ -1,0 +1,156 @@
+//! Lends a buffer to another library.
+
+use std::ffi::{CStr, c_void};
+use std::ptr::{NonNull, null_mut};
+
+use isokern::{AnyBuffer, Cuda, cuda};
+use pyo3::exceptions::PyBufferError;
+use pyo3::prelude::*;
+use pyo3::types::{PyCapsule, PyDict};
+use pyo3::{ffi, intern};
+
+use super::abi::{self, DataType, Legacy, Tensor, Versioned};
+use crate::buffer::Buffer;
+use crate::convert::{detached, exception};
+use crate::result::{to_numpy, view_in};
+
+/// DLPack's type and number for the memory that holds a buffer. An empty one is on the host.
+pub fn device_of(buffer: &AnyBuffer) -> (i32, i32) {
+    match (buffer.allocation(), buffer.device().backend_as::<Cuda>()) {
+        (None, _) => (abi::CPU, 0),
+        (_, Some(backend)) => (abi::CUDA, cuda::ordinal(backend) as i32),
+        (_, None) => (abi::OPENCL, 0),
+    }
+}
+
+/// `Buffer.__dlpack__`.
+pub fn export<'py>(
+    owner: &Bound<'py, Buffer>,
+    max_version: Option<(u32, u32)>,
+    wanted: Option<(i32, i32)>,
+    copy: Option<bool>,
+) -> PyResult<Bound<'py, PyAny>> {
+    let (py, borrowed) = (owner.py(), owner.try_borrow()?);
+    let buffer = borrowed.get()?;
+    let location = device_of(buffer);
+    let is_versioned = max_version.is_some_and(|(major, _)| major >= 1);
+    let on_host = match (location.0, wanted.unwrap_or(location), copy) {
+        (_, wanted, Some(true)) if wanted == location && wanted.0 != abi::OPENCL => {
+            let copy = detached(py, || buffer.device().upload_any(buffer.into()))?;
+            return export(&Bound::new(py, Buffer::from(copy))?, max_version, None, None);
+        }
+        (abi::CUDA, wanted, _) if wanted == location => return lend(owner, buffer, is_versioned),
+        (abi::CPU, (abi::CPU, _), _) => {
+            drop(borrowed);
+            view_in(owner)?
+        }
+        (_, (abi::CPU, _), None | Some(true)) => to_numpy(py, detached(py, || buffer.download())?)?,
+        (_, wanted, _) => {
+            return Err(PyBufferError::new_err(format!(
+                "a buffer on {} cannot be shared as DLPack device {wanted:?}: copy it with `numpy()`",
+                buffer.device().info()
+            )));
+        }
+    };
+    let keywords = PyDict::new(py);
+    if is_versioned {
+        keywords.set_item("max_version", max_version)?;
+    }
+    on_host.call_method(intern!(py, "__dlpack__"), (), Some(&keywords))
+}
+
+/// A managed tensor `M`, with what it points to.
+#[repr(C)]
+struct Loan<M> {
+    managed: M,
+    _shape_and_strides: Vec<i64>,
+    /// Keeps the memory out of the device's pool.
+    _owner: Py<Buffer>,
+}
+
+trait Managed: Sized {
+    const CAPSULE: &CStr;
+
+    fn new(tensor: Tensor) -> Self;
+}
+
+impl Managed for Legacy {
+    const CAPSULE: &CStr = abi::LEGACY_CAPSULE;
+
+    fn new(tensor: Tensor) -> Self {
+        Self { tensor, context: null_mut(), deleter: Some(end_loan::<Self>) }
+    }
+}
+
+impl Managed for Versioned {
+    const CAPSULE: &CStr = abi::VERSIONED_CAPSULE;
+
+    fn new(tensor: Tensor) -> Self {
+        Self { version: [1, 0], context: null_mut(), deleter: Some(end_loan::<Self>), flags: 0, tensor }
+    }
+}
+
+fn lend<'py>(owner: &Bound<'py, Buffer>, buffer: &AnyBuffer, is_versioned: bool) -> PyResult<Bound<'py, PyAny>> {
+    let backend: &Cuda = buffer.device().backend_as().expect("the buffer is on CUDA");
+    let address = backend.handle(buffer.allocation().expect("the buffer is on CUDA"));
+    let (shape, (device_type, device_id)) = (buffer.shape(), device_of(buffer));
+    let strides = (1..=shape.len()).map(|axis| shape[axis..].iter().product());
+    let mut numbers: Vec<_> = (shape.iter().copied().chain(strides)).map(|n: usize| n as i64).collect();
+    let first = numbers.as_mut_ptr();
+    let tensor = Tensor {
+        data: std::ptr::with_exposed_provenance_mut(address.map_err(exception)?),
+        device_type,
+        device_id,
+        ndim: shape.len() as i32,
+        dtype: DataType::of(buffer.element()),
+        shape: first,
+        strides: first.wrapping_add(shape.len()),
+        byte_offset: 0,
+    };
+    owner.try_borrow()?.mark_shared();
+    match is_versioned {
+        true => capsule::<Versioned>(owner, tensor, numbers),
+        false => capsule::<Legacy>(owner, tensor, numbers),
+    }
+}
+
+fn capsule<'py, M: Managed>(owner: &Bound<'py, Buffer>, tensor: Tensor, numbers: Vec<i64>) -> PyResult<Bound<'py, PyAny>> {
+    let loan = Box::new(Loan {
+        managed: M::new(tensor),
+        _shape_and_strides: numbers,
+        _owner: owner.clone().unbind(),
+    });
+    let loan = NonNull::from(Box::leak(loan)).cast::<c_void>();
+    // SAFETY: the loan starts with an `M`, as the name says, and is ended once: by the consumer, or
+    // else by the destructor.
+    let capsule = unsafe {
+        PyCapsule::new_with_pointer_and_destructor(owner.py(), loan, M::CAPSULE, Some(end_unless_used::<M>))
+    };
+    capsule.map(Bound::into_any)
+}
+
+/// The tensor's deleter.
+///
+/// # Safety
+///
+/// `managed` must be the start of a leaked [`Loan`], which nobody uses afterwards.
+unsafe extern "C" fn end_loan<M>(managed: *mut M) {
+    // SAFETY: the caller's promise.
+    let loan = unsafe { Box::from_raw(managed.cast::<Loan<M>>()) };
+    // While the interpreter shuts down this fails, and PyO3 leaks the reference.
+    Python::try_attach(move |_| drop(loan));
+}
+
+/// The capsule's destructor. A consumer renames the capsule, and then calls the deleter itself.
+///
+/// # Safety
+///
+/// `capsule` must come from [`capsule`].
+unsafe extern "C" fn end_unless_used<M: Managed>(capsule: *mut ffi::PyObject) {
+    // SAFETY: under its first name, the capsule still owns the loan.
+    unsafe {
+        if ffi::PyCapsule_IsValid(capsule, M::CAPSULE.as_ptr()) != 0 {
+            end_loan::<M>(ffi::PyCapsule_GetPointer(capsule, M::CAPSULE.as_ptr()).cast());
+        }
+    }
+}
