@@ -1,84 +1,16 @@
-"""The peers that run on the CPU, each through its fastest call.
+"""The peers of the other four operations on the CPU, each through its fastest call.
 
 Each imports its library itself, so that a missing one costs only its own rows.
 """
 
-import os
-from concurrent.futures import ProcessPoolExecutor
+import io
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
-from registry import Array, Problem, Ready, peer
-
-OPENCV_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float32", "float64")
-
-
-@peer("NumPy", "Sum")
-def numpy_sum(problem: Problem) -> Ready:
-    array = problem.array
-    return Ready((lambda: array.sum(dtype=np.float32)) if array.dtype == np.float16 else array.sum)
-
-
-@peer("OpenCV", "Sum", "MinMax")
-def opencv_reduce(problem: Problem) -> Ready | None:
-    import cv2
-
-    array = problem.array
-    if array.dtype.name not in OPENCV_TYPES:
-        return None
-    if problem.call["name"] == "Sum":
-        return Ready(lambda: cv2.sumElems(array), lambda sums: sums[0])
-    return Ready(lambda: cv2.minMaxLoc(array), lambda found: found[:2])
-
-
-@peer("NumPy", "MinMax")
-def numpy_min_max(problem: Problem) -> Ready:
-    array = problem.array
-    return Ready(lambda: [array.argmin(), array.argmax()], lambda indices: array.flat[indices])
-
-
-@peer("NumPy", "Find")
-def numpy_find(problem: Problem) -> Ready:
-    array, value = problem.array, problem.array.flat[-1]
-    return Ready(lambda: (array == value).argmax())
-
-
-@peer("NumPy", "SumAxis")
-def numpy_sum_axis(problem: Problem) -> Ready:
-    array, axis = problem.array, problem.call["axis"]
-    return Ready(lambda: array.sum(axis))
-
-
-def frame_stats(frame: Array) -> tuple[float, ...]:
-    import cv2
-
-    valid = (frame >= 0).view(np.uint8)
-    count = cv2.countNonZero(valid)
-    mean, std = (moment.item() for moment in cv2.meanStdDev(frame, mask=valid))
-    return count, mean * count, mean, std, *cv2.minMaxLoc(frame, valid)[:2]
-
-
-@peer("OpenCV", "Stats")
-def opencv_stats(problem: Problem) -> Ready:
-    return Ready(lambda: frame_stats(problem.array))
-
-
-@peer("NumPy", "Stats")
-def numpy_stats(problem: Problem) -> Ready:
-    def run() -> tuple[float, ...]:
-        valid = problem.array[problem.array >= 0]
-        total = valid.sum()
-        return valid.size, total, total / valid.size, valid.std(), valid.min(), valid.max()
-
-    return Ready(run)
-
-
-@peer("OpenCV", "Histogram")
-def opencv_histogram(problem: Problem) -> Ready:
-    import cv2
-
-    bins = 256**problem.array.itemsize
-    return Ready(lambda: cv2.calcHist([problem.array], [0], None, [bins], [0, bins]))
+from cpu_reduce import frame_stats
+from registry import Array, Problem, Ready, cores, peer
 
 
 @peer("fabio", "Decode", "Encode")
@@ -89,6 +21,27 @@ def fabio_codec(problem: Problem) -> Ready:
         return Ready(lambda: comp_cbf32(problem.array), lambda stream: stream.view(np.uint8))
     stream, pixels = problem.array.tobytes(), int(np.prod(problem.call["shape"]))
     return Ready(lambda: dec_cbf32(stream, pixels))
+
+
+@peer("bitshuffle", "Bitshuffle")
+def bitshuffle_codec(problem: Problem) -> Ready:
+    import bitshuffle
+
+    shape, dtype = tuple(problem.call["shape"]), np.dtype(problem.call["dtype"])
+    block = int.from_bytes(problem.array[8:12].tobytes()) // dtype.itemsize
+    return Ready(lambda: bitshuffle.decompress_lz4(problem.array[12:], shape, dtype, block))
+
+
+@peer("h5py", "Bitshuffle")
+def h5py_codec(problem: Problem) -> Ready:
+    import h5py
+    import hdf5plugin
+
+    shape, dtype = tuple(problem.call["shape"]), problem.call["dtype"]
+    file = h5py.File(io.BytesIO(), "w", rdcc_nbytes=0)
+    frame = file.create_dataset("frame", shape, dtype, chunks=shape, **hdf5plugin.Bitshuffle())
+    frame.id.write_direct_chunk((0, 0), problem.array.tobytes())
+    return Ready(lambda: file["frame"][()])
 
 
 def read_frame(path: str, md5: bool = True) -> Array:
@@ -117,12 +70,12 @@ def project(paths: list[str]) -> tuple[Array, Array, list[Any]]:
 def fabio_series(problem: Problem) -> Ready:
     import fabio  # noqa: F401
 
-    cores = min(os.cpu_count() or 1, len(problem.files))
-    pool = ProcessPoolExecutor(cores)
+    count = min(cores(), len(problem.files))
+    pool = ProcessPoolExecutor(count)
 
     def run() -> tuple[Array, Array, Any]:
         sums, maxima, tables = zip(
-            *pool.map(project, [problem.files[i::cores] for i in range(cores)]), strict=True
+            *pool.map(project, [problem.files[i::count] for i in range(count)]), strict=True
         )
         return sum(sums[1:], sums[0]), np.maximum.reduce(maxima), tables
 
@@ -139,6 +92,8 @@ def scipy_matrix(problem: Problem) -> Any:
 @peer("SciPy", "Densify")
 def scipy_densify(problem: Problem) -> Ready:
     matrix = scipy_matrix(problem)
+    if rows := problem.call["rows"]:
+        return Ready(lambda: matrix[slice(*rows)].toarray())
     out = None if problem.call["allocating"] else matrix.toarray()
     return Ready(lambda: matrix.toarray(out=out))
 
@@ -169,26 +124,58 @@ def good_features(problem: Problem, place: Any = lambda array: array) -> Any:
 
 @peer("OpenCV", "Corners")
 def opencv_corners(problem: Problem) -> Ready | None:
-    return None if problem.array.dtype == np.uint16 else Ready(good_features(problem))
+    import cv2
+
+    call, array = problem.call, problem.array
+    if array.dtype == np.uint16 or call["cells"]:
+        return None
+    find = partial(cv2.goodFeaturesToTrack, maxCorners=call["limit"], qualityLevel=0.01, minDistance=call["distance"])
+    if call["color"]:
+        return Ready(lambda: find(cv2.cvtColor(array, cv2.COLOR_RGB2GRAY)))
+    if array.ndim == 3:
+        pool = ThreadPoolExecutor(cores())
+        return Ready(lambda: list(pool.map(find, array)), np.concatenate)
+    return Ready(good_features(problem))
+
+
+@peer("OpenCV", "CornerResponse")
+def opencv_response(problem: Problem) -> Ready:
+    import cv2
+
+    out = np.empty(problem.array.shape, np.float32)
+    return Ready(lambda: cv2.cornerMinEigenVal(problem.array, problem.call["block"], out))
+
+
+def filter_bank(problem: Problem) -> tuple[str, tuple[int, ...]]:
+    """PyWavelets' name for the problem's wavelet, and the axes that are long enough for it."""
+    name, shape = problem.call["wavelet"], problem.array.shape
+    axes = range(len(shape) - problem.call["axes"], len(shape))
+    names = {"cdf97": "bior4.4", "cdf53": "bior2.2"}
+    return names.get(name, name), tuple(axis for axis in axes if shape[axis] > 1)
 
 
 @peer("PyWavelets", "Dwt")
 def pywavelets(problem: Problem) -> Ready:
-    """Its bands are scaled and cut differently, so it is checked by a round trip."""
+    """It cuts its bands differently at most sizes, so it is checked by a round trip."""
     import pywt
 
-    wavelet = "bior4.4" if problem.array.dtype.kind == "f" else "bior2.2"
-    image = problem.array.astype(np.float32)
-    rows, columns = image.shape
-    axes = (1,) if rows == 1 else (0, 1)
+    image, (wavelet, axes) = problem.array.astype(np.float32), filter_bank(problem)
 
     def forward() -> Any:
         return pywt.wavedecn(image, wavelet, "periodization", problem.call["levels"], axes)
 
     def inverse(bands: Any) -> Any:
-        return pywt.waverecn(bands, wavelet, "periodization", axes)[:rows, :columns]
+        return pywt.waverecn(bands, wavelet, "periodization", axes)[tuple(map(slice, image.shape))]
 
     if not problem.call["inverse"]:
         return Ready(forward, inverse, expected=image)
     bands = forward()
     return Ready(lambda: inverse(bands), expected=image)
+
+
+@peer("scikit-image", "Denoise")
+def skimage_denoise(problem: Problem) -> Ready:
+    from skimage.restoration import denoise_wavelet
+
+    wavelet, levels = problem.call["wavelet"], problem.call["levels"]
+    return Ready(lambda: denoise_wavelet(problem.array, wavelet=wavelet, wavelet_levels=levels))

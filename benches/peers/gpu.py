@@ -5,7 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from cpu import good_features, scipy_matrix
+from cpu import filter_bank, good_features, scipy_matrix
+from cpu_reduce import TORCH_CALLS, from_torch, torch_launch
 from registry import Problem, Ready, peer
 
 # OpenCV otherwise takes the first platform, which may be a CPU driver.
@@ -39,19 +40,66 @@ def cupy_reduce(problem: Problem) -> Ready:
     return Ready(waited(launch, wait), cupy.asnumpy)
 
 
-@peer("PyTorch", "Sum", "MinMax", "Histogram", gpu=True)
+@peer("CUB", "Histogram", gpu=True)
+def cub_histogram(problem: Problem) -> Ready:
+    """CUB's own call, without CuPy's checks around it, and with the counts brought to the host."""
+    import cupy
+    from cupy.cuda import cub
+
+    flat, bins = cupy.asarray(problem.array).ravel(), 256**problem.array.itemsize
+    counts = cupy.zeros(bins, np.int64)
+    return Ready(lambda: cub.cub_histogram(flat, counts, bins + 1).get())
+
+
+@peer("CuPy (CUB)", "Quantiles", gpu=True)
+def cupy_quantiles(problem: Problem) -> Ready:
+    import cupy
+
+    array, wait = cupy.asarray(problem.array), cupy.cuda.Device().synchronize
+    if problem.call["min_valid"] is None:
+        return Ready(waited(lambda: cupy.median(array), wait), cupy.asnumpy)
+    q = cupy.asarray(problem.call["q"])
+    return Ready(waited(lambda: cupy.quantile(array[array >= 0], q), wait), cupy.asnumpy)
+
+
+@peer("PyTorch", *TORCH_CALLS, "Histogram", gpu=True)
 def torch_reduce(problem: Problem) -> Ready | None:
     import torch
 
-    if problem.array.dtype == np.uint16:
-        return None
-    flat = torch.from_numpy(problem.array.ravel()).cuda()
-    launch = {
-        "Sum": lambda: [flat.sum(dtype=torch.float32 if flat.dtype == torch.float16 else None)],
-        "MinMax": lambda: [flat.min(0).values, flat.max(0).values],
-        "Histogram": lambda: [torch.bincount(flat, minlength=256)],
-    }[problem.call["name"]]
-    return Ready(waited(launch, torch.cuda.synchronize), lambda parts: torch.stack(parts).cpu())
+    launch = torch_launch(problem, "cuda")
+    return None if launch is None else Ready(waited(launch, torch.cuda.synchronize), from_torch)
+
+
+@peer("Python, from a tensor", "Sum", "MinMax", gpu=True)
+def binding_on_tensor(problem: Problem) -> Ready:
+    import isokern
+    import torch
+
+    tensor = torch.from_numpy(problem.array).cuda()
+    if problem.call["name"] == "Sum":
+        return Ready(lambda: isokern.sum(tensor))
+    return Ready(lambda: isokern.min_max(tensor), lambda found: found[:2])
+
+
+@peer("ptwt", "Dwt", gpu=True)
+def ptwt_transform(problem: Problem) -> Ready:
+    """Its bands are longer than isokern's, so it is checked by a round trip."""
+    import ptwt
+    import torch
+
+    (wavelet, axes), levels = filter_bank(problem), problem.call["levels"]
+    pairs: list[Any] = [(ptwt.wavedec, ptwt.waverec), (ptwt.wavedec2, ptwt.waverec2), (ptwt.wavedec3, ptwt.waverec3)]
+    decompose, rebuild = pairs[len(axes) - 1]
+    pixels = problem.array.astype(np.float32).squeeze()
+    image, whole = torch.from_numpy(pixels).cuda(), tuple(map(slice, pixels.shape))
+    # Convolutions would otherwise keep ten bits.
+    torch.backends.cudnn.allow_tf32 = False
+    forward = waited(lambda: decompose(image, wavelet, level=levels), torch.cuda.synchronize)
+    if not problem.call["inverse"]:
+        return Ready(forward, lambda bands: rebuild(bands, wavelet)[whole].cpu(), pixels)
+    bands = forward()
+    inverse = waited(lambda: rebuild(bands, wavelet), torch.cuda.synchronize)
+    return Ready(inverse, lambda restored: restored[whole].cpu(), pixels)
 
 
 def gpu_context() -> Any:
@@ -80,11 +128,22 @@ def silx_codec(problem: Problem) -> Ready:
     return Ready(waited(lambda: codec.decode(stream), codec.queue.finish), lambda out: out.get())
 
 
+@peer("silx", "Bitshuffle", gpu=True)
+def silx_bitshuffle(problem: Problem) -> Ready:
+    from silx.opencl.codec.bitshuffle_lz4 import BitshuffleLz4
+
+    chunk, pixels = problem.array.tobytes(), int(np.prod(problem.call["shape"]))
+    codec = BitshuffleLz4(len(chunk), pixels, np.dtype(problem.call["dtype"]), ctx=gpu_context())
+    return Ready(waited(lambda: codec.decompress(chunk), codec.queue.finish), lambda out: out.get())
+
+
 @peer("silx", "Densify", gpu=True)
-def silx_densify(problem: Problem) -> Ready:
+def silx_densify(problem: Problem) -> Ready | None:
     from pyopencl.array import empty, to_device
     from silx.opencl.sparse import CSR
 
+    if problem.call["rows"]:
+        return None
     shape, values = tuple(problem.call["shape"]), problem.inputs[2]
     codec = CSR(shape, values.dtype, max_nnz=values.size, ctx=gpu_context())
     arrays = [to_device(codec.queue, array) for array in reversed(problem.inputs)]
@@ -99,7 +158,7 @@ def cusparse(problem: Problem) -> Ready | None:
     from cupyx.cusparse import denseToSparse, sparseToDense
     from cupyx.scipy.sparse import csr_matrix
 
-    if problem.inputs[-1].dtype.kind != "f":
+    if problem.inputs[-1].dtype.kind != "f" or problem.call.get("rows"):
         return None
     wait = cupy.cuda.Device().synchronize
     if problem.call["name"] == "Sparsify":
@@ -115,7 +174,7 @@ def cusparse(problem: Problem) -> Ready | None:
 def opencv_corners(problem: Problem) -> Ready | None:
     import cv2
 
-    if problem.array.dtype == np.uint16:
+    if problem.array.dtype == np.uint16 or problem.array.ndim > 2 or problem.call["cells"]:
         return None
     if not cv2.ocl.useOpenCL():
         raise RuntimeError("OpenCV found no OpenCL GPU")

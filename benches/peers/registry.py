@@ -1,5 +1,6 @@
 """What a peer is, and the list of them."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,6 +9,11 @@ from typing import Any
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+
+
+def cores() -> int:
+    """How many threads a peer may use."""
+    return int(os.environ["RAYON_NUM_THREADS"])
 
 
 @dataclass

@@ -12,12 +12,15 @@ from typing import Any
 
 import binding  # noqa: F401
 import cpu  # noqa: F401
+import cpu_reduce  # noqa: F401
 import gpu  # noqa: F401
 import numpy as np
 import program  # noqa: F401
 from registry import PEERS, Array, Problem, Ready
 
-PACKAGES = re.compile(r"numpy|scipy|fabio|opencv.*|pywavelets|silx|cupy.*|torch", re.IGNORECASE)
+PACKAGES = re.compile(
+    "numpy|scipy|fabio|opencv.*|pywavelets|silx|cupy.*|torch|ptwt|bitshuffle|h5py|bottleneck"
+    "|fast.histogram|scikit.image", re.IGNORECASE)
 LAYOUTS: dict[str, Callable[[Array], Array]] = {
     "Contiguous": lambda array: array,
     "Transposed": lambda array: array.T,
@@ -47,6 +50,12 @@ def agrees(call: str, answer: Array, expected: Array) -> bool:
     if answer.size != expected.size:
         return False
     answer, expected = answer.ravel(), expected.ravel()
+    if call == "Bins":
+        # The peers place elements on an edge by their own rounding.
+        return bool(np.abs(answer - expected.astype(float)).sum() < 0.01 * expected.sum())
+    if call == "Denoise":
+        # The edges are extended differently.
+        return bool(np.abs(answer - expected).mean() < 0.02 * np.ptp(expected))
     if expected.dtype.kind != "f":
         return bool(np.array_equal(answer, expected))
     scale = 0 if call == "Stats" else float(np.abs(expected).max())
