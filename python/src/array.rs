@@ -116,7 +116,12 @@ impl<'py> FromPyObject<'_, 'py> for Array<'py> {
         }
         let mut array = match object.cast_exact::<PyUntypedArray>() {
             Ok(array) => array.to_owned(),
-            Err(_) if object.is_instance_of::<PyList>() || object.is_instance_of::<PyUntypedArray>() => as_array(&object)?,
+            Err(_)
+                if object.is_instance_of::<PyList>()
+                    || object.is_instance_of::<PyUntypedArray>() =>
+            {
+                as_array(&object)?
+            }
             Err(_) => match Foreign::of(&object, false)? {
                 Some(Foreign::Cuda(array)) => {
                     let buffer = Bound::new(py, Buffer::from(array.into_buffer(py)?))?;

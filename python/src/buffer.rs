@@ -55,7 +55,9 @@ impl Buffer {
 
     fn wait_for_borrowers(&self) -> PyResult<()> {
         match self.buffer.get()?.device().backend_as() {
-            Some(cuda) if self.is_shared.load(Relaxed) => cuda::synchronize_context(cuda).map_err(exception),
+            Some(cuda) if self.is_shared.load(Relaxed) => {
+                cuda::synchronize_context(cuda).map_err(exception)
+            }
             _ => Ok(()),
         }
     }
@@ -64,9 +66,17 @@ impl Buffer {
     pub fn extent(&self) -> PyResult<Range<i128>> {
         let buffer = self.buffer.get()?;
         let on_host = || Some(buffer.view()?.as_bytes()?.as_ptr().addr());
-        let on_cuda = || buffer.device().backend_as::<Cuda>()?.handle(buffer.allocation()?).ok();
+        let on_cuda = || {
+            buffer
+                .device()
+                .backend_as::<Cuda>()?
+                .handle(buffer.allocation()?)
+                .ok()
+        };
         let bytes = buffer.len() * buffer.item_size();
-        Ok(on_host().or_else(on_cuda).map_or(0..0, |first| first as i128..(first + bytes) as i128))
+        Ok(on_host()
+            .or_else(on_cuda)
+            .map_or(0..0, |first| first as i128..(first + bytes) as i128))
     }
 
     pub fn new<T: Element, D: Dimension>(buffer: isokern::Buffer<T, D>) -> isokern::Result<Self> {

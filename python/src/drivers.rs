@@ -41,7 +41,11 @@ pub fn prepare(py: Python<'_>) -> PyResult<()> {
 pub fn cuda_device(py: Python<'_>, ordinal: Option<usize>) -> PyResult<Device> {
     static OPEN: Mutex<Vec<Device>> = Mutex::new(Vec::new());
     let ordinal_of = |device: &Device| device.backend_as::<Cuda>().map(cuda::ordinal);
-    let find = |open: &[Device], ordinal| open.iter().find(|device| ordinal_of(device) == ordinal).cloned();
+    let find = |open: &[Device], ordinal| {
+        open.iter()
+            .find(|device| ordinal_of(device) == ordinal)
+            .cloned()
+    };
 
     prepare(py)?;
     if let Some(device) = find(&lock(&OPEN), ordinal) {

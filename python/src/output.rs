@@ -20,9 +20,16 @@ use crate::result::to_numpy;
 
 /// Where a call puts the array that it makes.
 pub enum Destination<'py> {
-    New { py: Python<'py>, resident: bool },
+    New {
+        py: Python<'py>,
+        resident: bool,
+    },
     /// A NumPy array, or a view of another library's host array.
-    Array { out: Bound<'py, PyAny>, array: Bound<'py, PyUntypedArray>, element: ElementType },
+    Array {
+        out: Bound<'py, PyAny>,
+        array: Bound<'py, PyUntypedArray>,
+        element: ElementType,
+    },
     /// A buffer, or one that stands for another library's CUDA array.
     Buffer {
         out: Bound<'py, PyAny>,
@@ -72,13 +79,18 @@ impl<'py> Destination<'py> {
                 Some(Foreign::Cuda(array)) if array.is_direct() => {
                     (Bound::new(py, Buffer::from(array.into_buffer(py)?))?, None)
                 }
-                Some(Foreign::Cuda(array)) => {
-                    (Bound::new(py, Buffer::from(array.stand_in(py)?))?, Some(array))
-                }
+                Some(Foreign::Cuda(array)) => (
+                    Bound::new(py, Buffer::from(array.stand_in(py)?))?,
+                    Some(array),
+                ),
             },
         };
         let buffer = buffer.try_borrow_mut().map_err(|_| overlap())?;
-        Ok(Self::Buffer { out, buffer, strided })
+        Ok(Self::Buffer {
+            out,
+            buffer,
+            strided,
+        })
     }
 
     fn on_host(array: Bound<'py, PyUntypedArray>, out: Bound<'py, PyAny>) -> PyResult<Self> {
@@ -89,7 +101,11 @@ impl<'py> Destination<'py> {
             return Err(PyValueError::new_err("`out` is read-only"));
         }
         let element = Dtype::of(&array.dtype())?.0;
-        Ok(Self::Array { out, array, element })
+        Ok(Self::Array {
+            out,
+            array,
+            element,
+        })
     }
 
     /// Whether an input has a byte in common with the output. CUDA and the host share one space of
@@ -125,9 +141,14 @@ impl<'py> Destination<'py> {
         call: impl FnOnce(Option<AnyTarget<'_>>) -> Result<Option<AnyBuffer>> + Send,
     ) -> PyResult<Bound<'py, PyAny>> {
         match self {
-            Self::Array { out, array, element } => {
+            Self::Array {
+                out,
+                array,
+                element,
+            } => {
                 let py = out.py();
-                let is_direct = is_native(&array) && has_distinct_elements(array.shape(), array.strides());
+                let is_direct =
+                    is_native(&array) && has_distinct_elements(array.shape(), array.strides());
                 let filled = match is_direct {
                     true => array.clone(),
                     false => {
@@ -143,11 +164,17 @@ impl<'py> Destination<'py> {
                 }
                 Ok(out)
             }
-            Self::Buffer { out, mut buffer, strided } => {
+            Self::Buffer {
+                out,
+                mut buffer,
+                strided,
+            } => {
                 let buffer = buffer.get_mut()?;
                 detached(out.py(), || {
                     call(Some((&mut *buffer).into()))?;
-                    strided.as_ref().map_or(Ok(()), |array| array.assign(buffer))
+                    strided
+                        .as_ref()
+                        .map_or(Ok(()), |array| array.assign(buffer))
                 })?;
                 Ok(out)
             }
@@ -207,5 +234,10 @@ fn overlap() -> PyErr {
 fn extent_of(array: &Bound<'_, PyUntypedArray>) -> Range<i128> {
     // SAFETY: only the address is taken, which does not depend on the element type.
     let first = unsafe { array.cast_unchecked::<PyArrayDyn<u8>>() }.data();
-    extent(first.addr(), array.dtype().itemsize(), array.shape(), array.strides())
+    extent(
+        first.addr(),
+        array.dtype().itemsize(),
+        array.shape(),
+        array.strides(),
+    )
 }

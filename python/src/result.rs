@@ -25,9 +25,19 @@ pub fn to_numpy(py: Python<'_>, mut buffer: AnyBuffer) -> PyResult<Bound<'_, PyA
     // The elements stay where they are on the heap when their owner moves.
     let first = buffer.view_mut().map(|view| view.into_bytes().as_mut_ptr());
     let (element, shape) = (buffer.element(), IxDyn(buffer.shape()));
-    let owner = Memory { _owner: Local::new(buffer) }.into_bound_py_any(py)?;
+    let owner = Memory {
+        _owner: Local::new(buffer),
+    }
+    .into_bound_py_any(py)?;
     // SAFETY: nothing but the array can reach the elements.
-    Ok(unsafe { array_at(first.expect("the buffer is on the host"), element, shape, owner) })
+    Ok(unsafe {
+        array_at(
+            first.expect("the buffer is on the host"),
+            element,
+            shape,
+            owner,
+        )
+    })
 }
 
 /// A NumPy array that shares the elements of a buffer in host memory.
@@ -38,13 +48,25 @@ pub fn view_in<'py>(owner: &Bound<'py, Buffer>) -> PyResult<Bound<'py, PyAny>> {
     let (element, shape) = (buffer.element(), IxDyn(buffer.shape()));
     let owner = owner.clone().into_any();
     // SAFETY: a buffer never moves its elements, and `Destination` sees that the two overlap.
-    Ok(unsafe { array_at(first.expect("the buffer is on the host"), element, shape, owner) })
+    Ok(unsafe {
+        array_at(
+            first.expect("the buffer is on the host"),
+            element,
+            shape,
+            owner,
+        )
+    })
 }
 
 /// # Safety
 ///
 /// `first` must point to row-major elements that stay in place for as long as `owner` lives.
-unsafe fn array_at(first: *mut u8, element: ElementType, shape: IxDyn, owner: Bound<'_, PyAny>) -> Bound<'_, PyAny> {
+unsafe fn array_at(
+    first: *mut u8,
+    element: ElementType,
+    shape: IxDyn,
+    owner: Bound<'_, PyAny>,
+) -> Bound<'_, PyAny> {
     // SAFETY: the caller's promise.
     with_element!(element, T => unsafe {
         let view = ArrayViewMut::from_shape_ptr(shape, first.cast::<T>());

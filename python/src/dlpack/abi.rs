@@ -28,17 +28,30 @@ pub struct DataType {
 }
 
 impl DataType {
-    const BOOL: Self = Self { code: 6, bits: 8, lanes: 1 };
+    const BOOL: Self = Self {
+        code: 6,
+        bits: 8,
+        lanes: 1,
+    };
 
     pub fn of(element: ElementType) -> Self {
-        let code = if element.is_float() { 2 } else { u8::from(!element.is_signed()) };
-        Self { code, bits: 8 * element.size() as u8, lanes: 1 }
+        let code = if element.is_float() {
+            2
+        } else {
+            u8::from(!element.is_signed())
+        };
+        Self {
+            code,
+            bits: 8 * element.size() as u8,
+            lanes: 1,
+        }
     }
 
     /// Booleans count as `u8`.
     pub fn element(self) -> Option<ElementType> {
         let mut all = ElementType::ALL.into_iter();
-        (all.find(|&element| Self::of(element) == self)).or((self == Self::BOOL).then_some(ElementType::U8))
+        (all.find(|&element| Self::of(element) == self))
+            .or((self == Self::BOOL).then_some(ElementType::U8))
     }
 }
 

@@ -37,7 +37,12 @@ pub fn export<'py>(
     let on_host = match (location.0, wanted.unwrap_or(location), copy) {
         (_, wanted, Some(true)) if wanted == location && wanted.0 != abi::OPENCL => {
             let copy = detached(py, || buffer.device().upload_any(buffer.into()))?;
-            return export(&Bound::new(py, Buffer::from(copy))?, max_version, None, None);
+            return export(
+                &Bound::new(py, Buffer::from(copy))?,
+                max_version,
+                None,
+                None,
+            );
         }
         (abi::CUDA, wanted, _) if wanted == location => return lend(owner, buffer, is_versioned),
         (abi::CPU, (abi::CPU, _), _) => {
@@ -78,7 +83,11 @@ impl Managed for Legacy {
     const CAPSULE: &CStr = abi::LEGACY_CAPSULE;
 
     fn new(tensor: Tensor) -> Self {
-        Self { tensor, context: null_mut(), deleter: Some(end_loan::<Self>) }
+        Self {
+            tensor,
+            context: null_mut(),
+            deleter: Some(end_loan::<Self>),
+        }
     }
 }
 
@@ -86,16 +95,28 @@ impl Managed for Versioned {
     const CAPSULE: &CStr = abi::VERSIONED_CAPSULE;
 
     fn new(tensor: Tensor) -> Self {
-        Self { version: [1, 0], context: null_mut(), deleter: Some(end_loan::<Self>), flags: 0, tensor }
+        Self {
+            version: [1, 0],
+            context: null_mut(),
+            deleter: Some(end_loan::<Self>),
+            flags: 0,
+            tensor,
+        }
     }
 }
 
-fn lend<'py>(owner: &Bound<'py, Buffer>, buffer: &AnyBuffer, is_versioned: bool) -> PyResult<Bound<'py, PyAny>> {
+fn lend<'py>(
+    owner: &Bound<'py, Buffer>,
+    buffer: &AnyBuffer,
+    is_versioned: bool,
+) -> PyResult<Bound<'py, PyAny>> {
     let backend: &Cuda = buffer.device().backend_as().expect("the buffer is on CUDA");
     let address = backend.handle(buffer.allocation().expect("the buffer is on CUDA"));
     let (shape, (device_type, device_id)) = (buffer.shape(), device_of(buffer));
     let strides = (1..=shape.len()).map(|axis| shape[axis..].iter().product());
-    let mut numbers: Vec<_> = (shape.iter().copied().chain(strides)).map(|n: usize| n as i64).collect();
+    let mut numbers: Vec<_> = (shape.iter().copied().chain(strides))
+        .map(|n: usize| n as i64)
+        .collect();
     let first = numbers.as_mut_ptr();
     let tensor = Tensor {
         data: std::ptr::with_exposed_provenance_mut(address.map_err(exception)?),
@@ -114,7 +135,11 @@ fn lend<'py>(owner: &Bound<'py, Buffer>, buffer: &AnyBuffer, is_versioned: bool)
     }
 }
 
-fn capsule<'py, M: Managed>(owner: &Bound<'py, Buffer>, tensor: Tensor, numbers: Vec<i64>) -> PyResult<Bound<'py, PyAny>> {
+fn capsule<'py, M: Managed>(
+    owner: &Bound<'py, Buffer>,
+    tensor: Tensor,
+    numbers: Vec<i64>,
+) -> PyResult<Bound<'py, PyAny>> {
     let loan = Box::new(Loan {
         managed: M::new(tensor),
         _shape_and_strides: numbers,
@@ -124,7 +149,12 @@ fn capsule<'py, M: Managed>(owner: &Bound<'py, Buffer>, tensor: Tensor, numbers:
     // SAFETY: the loan starts with an `M`, as the name says, and is ended once: by the consumer, or
     // else by the destructor.
     let capsule = unsafe {
-        PyCapsule::new_with_pointer_and_destructor(owner.py(), loan, M::CAPSULE, Some(end_unless_used::<M>))
+        PyCapsule::new_with_pointer_and_destructor(
+            owner.py(),
+            loan,
+            M::CAPSULE,
+            Some(end_unless_used::<M>),
+        )
     };
     capsule.map(Bound::into_any)
 }

@@ -4,9 +4,9 @@ use std::ptr::{NonNull, null_mut};
 
 use isokern::{AnyBuffer, Cuda, Device, ElementType, cuda};
 use pyo3::exceptions::{PyBufferError, PyTypeError, PyValueError};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
-use pyo3::intern;
 
 use super::abi::{self, ExchangeApi, Legacy, Tensor, Versioned};
 use crate::convert::{detached, exception};
@@ -49,11 +49,15 @@ impl Foreign {
     /// PyTorch's `__dlpack__` takes about as long as a reduction of a whole frame, and this does not.
     fn through_exchange_api(object: &Bound<'_, PyAny>) -> PyResult<Option<Self>> {
         let py = object.py();
-        let table = object.get_type().getattr_opt(intern!(py, "__dlpack_c_exchange_api__"))?;
+        let table = object
+            .get_type()
+            .getattr_opt(intern!(py, "__dlpack_c_exchange_api__"))?;
         let Some(table) = table.and_then(|table| table.cast_into::<PyCapsule>().ok()) else {
             return Ok(None);
         };
-        let api = table.pointer_checked(Some(abi::EXCHANGE_CAPSULE))?.cast::<ExchangeApi>();
+        let api = table
+            .pointer_checked(Some(abi::EXCHANGE_CAPSULE))?
+            .cast::<ExchangeApi>();
         // SAFETY: a table lives as long as the process, and every version starts with its number.
         if unsafe { api.cast::<u32>().read() } != 1 {
             return Ok(None);
@@ -92,10 +96,15 @@ fn device_at(py: Python<'_>, kind: i32, ordinal: i32) -> PyResult<Option<Device>
 }
 
 fn backend(device: &Device) -> &Cuda {
-    device.backend_as().expect("the device was opened through CUDA")
+    device
+        .backend_as()
+        .expect("the device was opened through CUDA")
 }
 
-fn request_capsule<'py>(object: &Bound<'py, PyAny>, stream: usize) -> PyResult<Bound<'py, PyCapsule>> {
+fn request_capsule<'py>(
+    object: &Bound<'py, PyAny>,
+    stream: usize,
+) -> PyResult<Bound<'py, PyCapsule>> {
     let (py, keywords) = (object.py(), PyDict::new(object.py()));
     let request = || object.call_method(intern!(py, "__dlpack__"), (), Some(&keywords));
     keywords.set_item(intern!(py, "stream"), stream)?;
@@ -125,7 +134,9 @@ fn open_capsule(capsule: &Bound<'_, PyCapsule>) -> PyResult<(*const Tensor, u64)
                 let managed = managed.cast::<Versioned>().as_ref();
                 Ok((&managed.tensor, managed.flags))
             }
-            major => Err(PyBufferError::new_err(format!("DLPack {major} is not supported"))),
+            major => Err(PyBufferError::new_err(format!(
+                "DLPack {major} is not supported"
+            ))),
         }
     }
 }
@@ -141,7 +152,12 @@ unsafe impl Sync for Managed {}
 impl Drop for Managed {
     fn drop(&mut self) {
         // SAFETY: the tensor is alive, and this is its only deletion.
-        unsafe { self.0.as_ref().deleter.map(|delete| delete(self.0.as_ptr())) };
+        unsafe {
+            self.0
+                .as_ref()
+                .deleter
+                .map(|delete| delete(self.0.as_ptr()))
+        };
     }
 }
 
@@ -171,7 +187,9 @@ impl CudaArray {
         check_ndim(ndim)?;
         // SAFETY: a valid tensor has a length for each axis, and a stride unless it has none at all.
         let at = |values: *mut i64, axis| unsafe { values.add(axis).read() };
-        let shape: Vec<_> = (0..ndim).map(|axis| at(tensor.shape, axis) as usize).collect();
+        let shape: Vec<_> = (0..ndim)
+            .map(|axis| at(tensor.shape, axis) as usize)
+            .collect();
         let stride = |axis| match tensor.strides.is_null() {
             true => row_major_stride(&shape, axis),
             false => at(tensor.strides, axis) as isize,
@@ -207,7 +225,9 @@ impl CudaArray {
         let buffer = unsafe {
             let allocation = match is_direct {
                 true => cuda.wrap(self.first, self.owner).map_err(exception)?,
-                false => detached(py, || cuda.pack(self.first, element.size(), shape, &self.strides))?,
+                false => detached(py, || {
+                    cuda.pack(self.first, element.size(), shape, &self.strides)
+                })?,
             };
             AnyBuffer::from_allocation(&self.device, allocation, element, shape)
         };
@@ -217,16 +237,23 @@ impl CudaArray {
     /// A buffer for a call to fill in place of this `out`, before [`assign`](Self::assign).
     pub fn stand_in(&self, py: Python<'_>) -> PyResult<AnyBuffer> {
         if !has_distinct_elements(&self.shape, &self.strides) {
-            return Err(PyValueError::new_err("the elements of `out` overlap each other"));
+            return Err(PyValueError::new_err(
+                "the elements of `out` overlap each other",
+            ));
         }
         detached(py, || self.device.zeros_any(self.element, &self.shape))
     }
 
     /// Copies the filled [`stand_in`](Self::stand_in) to the array.
     pub fn assign(&self, packed: &AnyBuffer) -> isokern::Result<()> {
-        assert_eq!((packed.element(), packed.shape()), (self.element, &self.shape[..]));
+        assert_eq!(
+            (packed.element(), packed.shape()),
+            (self.element, &self.shape[..])
+        );
         let (cuda, size) = (backend(&self.device), self.element.size());
-        let packed = packed.allocation().expect("an empty array needs no stand-in");
+        let packed = packed
+            .allocation()
+            .expect("an empty array needs no stand-in");
         // SAFETY: as in `into_buffer`. The producer said that the array is writable.
         unsafe { cuda.unpack(packed, self.first, size, &self.shape, &self.strides) }
     }

@@ -8,6 +8,7 @@ mod report;
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
@@ -33,6 +34,9 @@ struct Arguments {
     /// Multiplies the length of each long axis
     #[arg(long, default_value_t = Settings::default().scale)]
     scale: f64,
+    /// How many threads isokern and every peer may use [default: one for each core]
+    #[arg(long)]
+    threads: Option<NonZeroUsize>,
     /// Also find the sizes from which the device beats the CPU backend, transfers included
     #[arg(long)]
     break_even: bool,
@@ -54,6 +58,11 @@ fn main() -> Result<()> {
         "the scale must be positive, not {}",
         arguments.scale
     );
+    if let Some(threads) = arguments.threads {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads.get())
+            .build_global()?;
+    }
     let settings = Settings {
         seed: arguments.seed,
         scale: arguments.scale,
@@ -104,7 +113,7 @@ fn main() -> Result<()> {
         device: run.device.info().name.clone(),
         driver: run.device.info().driver.clone(),
         processor: processor(),
-        cores: isokern::cpu().info().compute_units,
+        cores: rayon::current_num_threads(),
         seed: settings.seed,
         scale: settings.scale,
         versions,
@@ -192,7 +201,7 @@ impl<'a> Run<'a> {
         let mut ours = race(contenders)?;
         let mut peers = ours.split_off(mode_count);
         peers.sort_by(|a, b| a.1.total_cmp(&b.1));
-        ours.extend(peers.extract_if(.., |(name, _)| name == "Python" || name == "CLI"));
+        ours.extend(peers.extract_if(.., |(name, _)| name.starts_with("Python") || name == "CLI"));
         let floors = peers.extract_if(.., |(name, _)| name == floor::NAME);
         let floor = floors
             .map(|(_, seconds)| seconds)

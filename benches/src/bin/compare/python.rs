@@ -11,6 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use isokern::AnyArray;
 use isokern_benches::{Problem, bytes};
+use isokern_host::simd::InstructionSet;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -22,9 +23,10 @@ macro_rules! embedded {
 }
 
 /// The program carries its scripts, so that it runs without the repository.
-const SCRIPTS: [(&str, &str); 6] = embedded!(
+const SCRIPTS: [(&str, &str); 7] = embedded!(
     "binding.py",
     "cpu.py",
+    "cpu_reduce.py",
     "gpu.py",
     "program.py",
     "registry.py",
@@ -59,9 +61,33 @@ fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+/// Holds the peers to isokern's threads, and to AVX2 if `ISOKERN_SIMD` caps isokern.
+fn peer_limits() -> Vec<(&'static str, String)> {
+    let threads = [
+        "RAYON_NUM_THREADS",
+        "OMP_NUM_THREADS",
+        "OPENCV_FOR_THREADS_NUM",
+    ];
+    let mut limits =
+        Vec::from(threads.map(|name| (name, rayon::current_num_threads().to_string())));
+    if InstructionSet::cap().is_ok_and(|cap| cap < InstructionSet::Avx512) {
+        limits.extend([
+            (
+                "NPY_DISABLE_CPU_FEATURES",
+                "X86_V4 AVX512_ICL AVX512_SPR".into(),
+            ),
+            ("OPENCV_CPU_DISABLE", "AVX512-SKX".into()),
+            ("OPENCV_IPP", "avx2".into()),
+            ("ATEN_CPU_CAPABILITY", "avx2".into()),
+        ]);
+    }
+    limits
+}
+
 fn serve(interpreter: &Path, scripts: &Path) -> Result<(Child, BufReader<ChildStdout>)> {
     let mut child = Command::new(interpreter)
         .arg(scripts.join("serve.py"))
+        .envs(peer_limits())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
