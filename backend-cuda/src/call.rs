@@ -16,8 +16,8 @@ const LIBRARY: &str = if cfg!(windows) {
     "libcuda.so.1"
 };
 
-/// The first version whose programs run on every driver of their major version.
-const OLDEST_VERSION: i32 = 11_010;
+/// That of the first NVRTC which lists the GPUs that it knows.
+const OLDEST_VERSION: i32 = 11_020;
 
 /// Starts the driver, once, and gives its version of CUDA as major and minor. No other call may
 /// come before this one has succeeded.
@@ -46,7 +46,7 @@ fn initialise() -> Result<i32> {
     if version < OLDEST_VERSION {
         let (major, minor) = (version / 1000, version % 1000 / 10);
         return Err(Error::NoDevice(format!(
-            "the CUDA driver has version {major}.{minor}, but 11.1 or later is needed"
+            "the CUDA driver has version {major}.{minor}, but 11.2 or later is needed"
         )));
     }
     // SAFETY: there are no flags.
