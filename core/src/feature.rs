@@ -12,8 +12,8 @@ pub enum Feature {
     Batches,
     /// Reductions along axes with a mask, a valid range or moments.
     AxisStats,
-    /// Float moments of elements that are first scaled by a power of two.
-    ScaledMoments,
+    /// Sums and extrema along axes that are not neighbours, in the device's own memory.
+    ScatteredAxes,
     /// Corners of a colour image.
     Color,
     /// Corners of a float image that is first scaled by a power of two.

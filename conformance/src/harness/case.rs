@@ -70,6 +70,16 @@ impl Case {
         Ok(())
     }
 
+    /// Ends the case, as excused, on a device without `f64`: for a call that computes in it whatever
+    /// its element type.
+    #[allow(dead_code)]
+    pub(crate) fn needs_f64(&self) -> Verdict {
+        if !self.device.info().supports_f64 {
+            return Err(Stop::Excused);
+        }
+        Ok(())
+    }
+
     /// The call succeeds, and gives the same bits on both sides.
     pub(crate) fn agree(&self, label: &str, call: &Call<'_>) -> Verdict {
         self.agree_in(self.native_layout(), label, call)
