@@ -1,6 +1,8 @@
 //! What an application that embeds isokern relies on, as `docs/embedding.md` promises it.
 
 mod calls;
+#[cfg(all(target_os = "linux", feature = "cuda"))]
+mod cuda;
 mod heap;
 mod limits;
 mod names;

@@ -40,3 +40,24 @@ pub fn alone<F: FnOnce() -> Result<()>>(variables: &[(&str, &OsStr)], body: F) {
         output.status
     );
 }
+
+/// Compiles a shared library for the children of [`alone`], and gives its path.
+#[cfg(all(target_os = "linux", any(feature = "cuda", feature = "opencl")))]
+pub fn build_library(source: &str, name: &str) -> std::path::PathBuf {
+    use std::fs;
+
+    let library = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    if !is_child() {
+        fs::create_dir_all(library.parent().unwrap()).unwrap();
+        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let built = folder.path().join("built.so");
+        let status = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
+            .args(["--edition=2024", "--crate-type=cdylib", source, "-o"])
+            .arg(&built)
+            .current_dir(env!("CARGO_MANIFEST_DIR"))
+            .status();
+        assert!(status.unwrap().success(), "{source} did not build");
+        fs::rename(built, &library).unwrap();
+    }
+    library
+}

@@ -1,6 +1,6 @@
 //! isokern on a driver that is missing, failing, wrong or small.
 
 mod choice;
-mod driver;
+pub mod driver;
 mod faults;
 mod resources;

@@ -3,16 +3,15 @@
 
 mod state;
 
+use std::env;
 use std::io::{Write, stderr};
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex, MutexGuard};
-use std::{env, fs};
 
 use isokern::{Adapters, Result};
 use libloading::Library;
 
-use crate::process::{alone, is_child};
+use crate::process::{alone, build_library, is_child};
 pub use state::State;
 
 pub const LOADER_VARIABLE: &str = "ISOKERN_OPENCL_LIBRARY";
@@ -26,25 +25,11 @@ pub const GLOBAL_MEM_SIZE: u32 = 0x101F;
 pub const LOCAL_MEM_SIZE: u32 = 0x1023;
 pub const COMPILER_AVAILABLE: u32 = 0x1028;
 
-static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
-    let library = Path::new(env!("CARGO_TARGET_TMPDIR")).join("libtest_driver.so");
-    if !is_child() {
-        let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let built = folder.path().join("built.so");
-        let status = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()))
-            .args([
-                "--edition=2024",
-                "--crate-type=cdylib",
-                "tests/embedding/opencl/driver/library.rs",
-                "-o",
-            ])
-            .arg(&built)
-            .current_dir(env!("CARGO_MANIFEST_DIR"))
-            .status();
-        assert!(status.unwrap().success(), "the test driver did not build");
-        fs::rename(built, &library).unwrap();
-    }
-    library
+pub static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| {
+    build_library(
+        "tests/embedding/opencl/driver/library.rs",
+        "opencl/libtest_driver.so",
+    )
 });
 
 /// The driver's state, inside [`with_driver`]. Drop it before calling isokern.
