@@ -19,8 +19,8 @@
 //!
 //! A file is CIF text, its [`Header`], in which each array is a binary [`Section`]. [`read()`] gives
 //! the first array, [`read_header`] the text alone, and [`Cbf`] everything else. A [`Stack`] sums
-//! a series. Pixels are decoded and encoded on the device that is passed in. Checksums use the
-//! rayon pool that the call comes from.
+//! a series. Pixels are decoded and encoded on the device that is passed in. A checksum runs
+//! meanwhile on one of its host threads.
 
 pub mod disk;
 
@@ -42,4 +42,4 @@ pub use pilatus::Pilatus;
 pub use read::{Cbf, Image, read, read_header};
 pub use section::{Section, check_md5s};
 pub use stack::{FrameStats, Stack, StackOptions};
-pub use write::{WriteOptions, to_bytes, write};
+pub use write::{WriteOptions, to_bytes, to_bytes_any, write, write_any};

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
-use isokern_core::{AnyArray, Device, Error, Result};
+use isokern_core::{AnyArray, Device, Error, Result, zeroed};
 
 use crate::disk::{self, Reader};
 use crate::layout::{self, Extent};
@@ -118,6 +118,24 @@ impl<'a> Cbf<'a> {
     /// Sets whether decoding an array checks the MD5 that the file gives for it, as it does by default.
     pub fn check_md5(self, check_md5: bool) -> Self {
         Self { check_md5, ..self }
+    }
+
+    /// The file with a copy of any bytes that it borrows.
+    pub fn into_owned(self) -> Result<Cbf<'static>> {
+        let bytes = match self.bytes {
+            Cow::Owned(bytes) => bytes,
+            Cow::Borrowed(bytes) => {
+                let mut copy = zeroed(bytes.len())?;
+                copy.copy_from_slice(bytes);
+                copy
+            }
+        };
+        Ok(Cbf {
+            bytes: bytes.into(),
+            header: self.header,
+            sections: self.sections,
+            check_md5: self.check_md5,
+        })
     }
 
     /// The file's text.

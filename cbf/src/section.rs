@@ -8,10 +8,11 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use bytemuck::cast_slice_mut;
 use isokern_core::byte_offset::{DecodeOptions, Dialect};
 use isokern_core::{
-    AnyArray, AsOutput, Buffer, Device, Element, ElementType, Error, Item, Result, Target,
-    with_element, zeroed,
+    AnyArray, AnyBuffer, AnyTarget, AnyView, AsInput, AsOutput, Buffer, Device, Element,
+    ElementType, Error, Result, Threads, zeroed,
 };
-use ndarray::{Array, Dimension, IxDyn};
+use isokern_host::strided::copy_bytes;
+use ndarray::IxDyn;
 
 use crate::Cbf;
 use crate::format::{Compression, Format};
@@ -21,6 +22,8 @@ use crate::mime::Fields;
 
 /// From this size up, hashing takes long enough to pay for waking a thread to decode meanwhile.
 const OVERLAP_BYTES: usize = 256 << 10;
+
+const MADE: &str = "a call without an output makes a buffer";
 
 /// One array of a [`Cbf`] file, still encoded.
 ///
@@ -73,19 +76,13 @@ impl<'a> Section<'a> {
 
     /// Decodes the pixels to a host array of their own type.
     pub fn read(&self, device: &Device) -> Result<AnyArray> {
-        with_element!(self.format.element, T => Ok(self.decode::<T>(device)?.into_array()?.into()))
+        self.decode_any(device, None)?.expect(MADE).into_array()
     }
 
     /// Decodes the pixels, which must be of type `T`, and leaves them on the device.
     pub fn decode<T: Element>(&self, device: &Device) -> Result<Buffer<T, IxDyn>> {
         self.check_type(T::TYPE)?;
-        let shape = IxDyn(&self.format.shape);
-        self.verified(|| match self.byte_offset_stream() {
-            Some(stream) => in_either_dialect(|options| {
-                device.decode_byte_offset_with(stream, shape.clone(), options)
-            }),
-            None => device.upload(&self.unpack(device, shape)?),
-        })
+        self.decode_any(device, None)?.expect(MADE).into_typed()
     }
 
     /// Like [`decode`](Self::decode), into an existing array of the same type and shape.
@@ -93,40 +90,56 @@ impl<'a> Section<'a> {
     where
         O: AsOutput<Item: Element> + ?Sized,
     {
-        self.check_type(O::Item::TYPE)?;
-        let dim = output.source().raw_dim();
-        if dim.slice() != self.format.shape {
-            return Err(Error::Invalid(format!(
-                "the output has shape {:?}, but the array has shape {:?}",
-                dim.slice(),
-                self.format.shape
-            )));
-        }
-        let mut target = output.target();
-        self.verified(|| match self.byte_offset_stream() {
-            Some(stream) => in_either_dialect(|options| {
-                device.decode_byte_offset_into(stream, options, &mut target)
-            }),
-            None => {
-                let pixels = self.unpack(device, dim)?;
-                match &mut target {
-                    Target::Host(view) => view.assign(&pixels),
-                    Target::Resident(buffer) => buffer.write(&pixels)?,
-                }
-                Ok(())
+        self.decode_any(device, Some(output.target().into()))
+            .map(drop)
+    }
+
+    /// Decodes the pixels into `out`, or without one to a new buffer of their own type.
+    pub fn decode_any(
+        &self,
+        device: &Device,
+        mut out: Option<AnyTarget<'_>>,
+    ) -> Result<Option<AnyBuffer>> {
+        let (element, shape) = (self.element(), self.shape());
+        if let Some(out) = &out {
+            self.check_type(out.element())?;
+            if out.shape() != shape {
+                return Err(Error::Invalid(format!(
+                    "the output has shape {:?}, but the array has shape {shape:?}",
+                    out.shape()
+                )));
             }
+        }
+        self.verified(device, || {
+            let mut out = out.as_mut().map(AnyTarget::reborrow);
+            let Some(stream) = self.byte_offset_stream() else {
+                return self.unpack(device, out);
+            };
+            in_either_dialect(|options| {
+                let out = out.as_mut().map(AnyTarget::reborrow);
+                device.decode_byte_offset_any(stream.source().into(), element, shape, options, out)
+            })
         })
     }
 
     /// Runs `decode` while another thread checks the MD5, whose error comes first.
-    fn verified<R: Send>(&self, decode: impl FnOnce() -> Result<R> + Send) -> Result<R> {
-        let check = || self.check_digest(self.hashed.digest(&self.data));
-        let (checked, decoded) = match self.md5 {
-            None => return decode(),
-            Some(_) if self.data.len() < OVERLAP_BYTES => (check(), decode()),
-            Some(_) => rayon::join(check, decode),
+    fn verified(
+        &self,
+        device: &Device,
+        mut decode: impl FnMut() -> Result<Option<AnyBuffer>> + Send,
+    ) -> Result<Option<AnyBuffer>> {
+        if self.md5.is_none() {
+            return decode();
+        }
+        let threads = match self.data.len() < OVERLAP_BYTES {
+            true => Threads::CALLER,
+            false => device.threads(),
         };
-        checked.and(decoded)
+        let mut check = || (self.check_digest(self.hashed.digest(&self.data))).map(|()| None);
+        // The hash takes longer, so the caller starts on it.
+        let steps: [&mut (dyn FnMut() -> _ + Send); 2] = [&mut check, &mut decode];
+        let outcomes = threads.map(steps.into_iter(), |step| step());
+        outcomes.into_iter().try_fold(None, |_, outcome| outcome)
     }
 
     pub(crate) fn check_digest(&self, digest: Digest) -> Result<()> {
@@ -141,40 +154,40 @@ impl<'a> Section<'a> {
         }
     }
 
-    /// The pixels of an array that is uncompressed, or of floats.
-    fn unpack<T: Element, D: Dimension>(&self, device: &Device, dim: D) -> Result<Array<T, D>> {
-        let mut pixels = zeroed::<T>(dim.size())?;
-        let bytes: &mut [u8] = cast_slice_mut(&mut pixels);
+    /// Decodes an array that is uncompressed, or of floats, by way of host memory.
+    fn unpack(&self, device: &Device, out: Option<AnyTarget<'_>>) -> Result<Option<AnyBuffer>> {
+        let (element, shape) = (self.element(), self.shape());
+        let size = shape.iter().product::<usize>() * element.size();
+        let mut aligned = zeroed::<u64>(size.div_ceil(8))?;
+        let bytes = &mut cast_slice_mut::<_, u8>(&mut aligned)[..size];
         match self.format.compression {
             Compression::None { big_endian } => {
                 bytes.copy_from_slice(&self.data);
                 if big_endian != cfg!(target_endian = "big") {
-                    (bytes.chunks_exact_mut(size_of::<T>())).for_each(<[u8]>::reverse);
+                    (bytes.chunks_exact_mut(element.size())).for_each(<[u8]>::reverse);
                 }
             }
             // CBFlib compresses the bits of floats as integers of the same size.
             Compression::ByteOffset => in_either_dialect(|options| {
-                let data = &*self.data;
-                match size_of::<T>() {
-                    2 => device.decode_byte_offset_into(
-                        data,
-                        options,
-                        cast_slice_mut::<_, i16>(bytes),
-                    ),
-                    4 => device.decode_byte_offset_into(
-                        data,
-                        options,
-                        cast_slice_mut::<_, i32>(bytes),
-                    ),
-                    _ => device.decode_byte_offset_into(
-                        data,
-                        options,
-                        cast_slice_mut::<_, i64>(bytes),
-                    ),
-                }
+                let bits: AnyTarget<'_> = match element.size() {
+                    2 => cast_slice_mut::<_, i16>(bytes).target().into(),
+                    4 => cast_slice_mut::<_, i32>(bytes).target().into(),
+                    _ => cast_slice_mut::<_, i64>(bytes).target().into(),
+                };
+                let (stream, shape) = (self.data.source().into(), [bits.len()]);
+                (device.decode_byte_offset_any(stream, bits.element(), &shape, options, Some(bits)))
+                    .map(drop)
             })?,
         }
-        Ok(Array::from_shape_vec(dim, pixels).expect("there is a pixel for each index"))
+        let pixels = AnyView::from_bytes(element, shape, bytes)?;
+        match out {
+            None => return device.upload_any(pixels.into()).map(Some),
+            Some(AnyTarget::Host(out)) => {
+                copy_bytes(device.threads(), out.into_bytes(), pixels.bytes()?)
+            }
+            Some(AnyTarget::Resident(out)) => out.write(&pixels)?,
+        }
+        Ok(None)
     }
 
     fn check_type(&self, wanted: ElementType) -> Result<()> {

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use isokern_core::byte_offset::{Dialect, EncodeOptions};
-use isokern_core::{AsInput, Device, Element, ElementType, Error, Item as _, Result};
-use ndarray::Dimension;
+use isokern_core::{AnySource, AsInput, Device, Element, ElementType, Error, Result};
 
 use crate::cif::{self, Item, is_line_end, starts_with};
 use crate::disk::NewFile;
@@ -53,8 +52,18 @@ pub fn write<A: AsInput<Item: Element> + ?Sized>(
     pixels: &A,
     options: &WriteOptions,
 ) -> Result<()> {
-    let contents = to_bytes(device, pixels, options)?;
-    NewFile::create(path.as_ref())?.finish_with(&contents)
+    write_any(device, path.as_ref(), pixels.source().into(), options)
+}
+
+/// [`write()`] for any element type.
+pub fn write_any(
+    device: &Device,
+    path: &Path,
+    pixels: AnySource<'_>,
+    options: &WriteOptions,
+) -> Result<()> {
+    let contents = to_bytes_any(device, pixels, options)?;
+    NewFile::create(path)?.finish_with(&contents)
 }
 
 /// The bytes of the file that [`write()`] makes.
@@ -63,15 +72,33 @@ pub fn to_bytes<A: AsInput<Item: Element> + ?Sized>(
     pixels: &A,
     options: &WriteOptions,
 ) -> Result<Vec<u8>> {
-    let shape = stored_shape(pixels.source().raw_dim().slice(), &options.header)?;
+    to_bytes_any(device, pixels.source().into(), options)
+}
+
+/// [`to_bytes`] for any element type.
+pub fn to_bytes_any(
+    device: &Device,
+    pixels: AnySource<'_>,
+    options: &WriteOptions,
+) -> Result<Vec<u8>> {
+    let (element, shape) = (
+        pixels.element(),
+        stored_shape(pixels.shape(), &options.header)?,
+    );
     let encoding = EncodeOptions::default()
         .dialect(options.dialect.unwrap_or_default())
         .portable(options.dialect.is_none());
-    let data = device
-        .encode_byte_offset_with(pixels, &encoding)?
-        .to_vec()?;
-    let mut file = text(&options.header, A::Item::TYPE)?;
-    append_section(&mut file, A::Item::TYPE, &shape, &data)?;
+    let stream = device
+        .encode_byte_offset_any(pixels, &encoding)?
+        .into_host()?;
+    let data = stream.view().and_then(|view| view.as_bytes());
+    let mut file = text(&options.header, element)?;
+    append_section(
+        &mut file,
+        element,
+        &shape,
+        data.expect("the stream is on the host"),
+    )?;
     Ok(file)
 }
 

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::path::PathBuf;
 
+use isokern::ElementType;
 use isokern::cbf::{self, Cbf, WriteOptions};
-use isokern::{ElementType, with_element};
 use pyo3::exceptions::PyKeyError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyType};
@@ -13,7 +13,6 @@ use crate::Device;
 use crate::array::Array;
 use crate::byte_offset::dialect_named;
 use crate::convert::{Count, Scalar, detached, exception, plain, record};
-use crate::fork::Host;
 use crate::output::Destination;
 
 /// The CIF text of a CBF file. Index it by tag, in any letter case: `header["_axis.id"]`.
@@ -125,17 +124,11 @@ impl Device {
         check_md5: bool,
         out: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (device, pool, out) = (
-            self.get(py)?,
-            Host::get(py)?.pool,
-            Destination::new(py, out, &[])?,
-        );
+        let out = Destination::new(py, out, &[])?;
+        let device = self.on(py, &[&out])?;
         let file = detached(py, || Cbf::open(path))?.check_md5(check_md5);
         let section = file.array(array.0).map_err(exception)?;
-        let data = with_element!(out.element().unwrap_or(section.element()), T => out.produce(
-            || pool.install(|| section.decode::<T>(&device)),
-            |out| pool.install(|| section.decode_into(&device, out)),
-        ))?;
+        let data = out.run(|out| section.decode_any(&device, out))?;
         let header = file.header().clone().with_element(section.element());
         record!(py, "Image", (data, Header(header)))
     }
@@ -158,7 +151,7 @@ impl Device {
         header: Option<HeaderOrContents>,
         dialect: Option<&str>,
     ) -> PyResult<()> {
-        let device = self.get(py)?;
+        let device = self.on(py, &[&a])?;
         let header = match header {
             Some(HeaderOrContents::Header(header)) => header.get().0.clone(),
             Some(HeaderOrContents::Contents(text)) => {
@@ -169,9 +162,7 @@ impl Device {
         let options = WriteOptions::default()
             .header(header)
             .dialect(dialect.map(dialect_named).transpose()?);
-        with_element!(a.element(), T => {
-            let a = a.source::<T>()?;
-            detached(py, || cbf::write(&device, path, &a, &options))
-        })
+        let a = a.any()?;
+        detached(py, || cbf::write_any(&device, &path, a, &options))
     }
 }

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use anyhow::Result;
 use isokern::byte_offset::Dialect;
 use isokern::cbf::{self, Cbf, WriteOptions};
-use isokern::with_element;
 
 use crate::Context;
 use crate::files::{self, Loaded, Output, Written};
@@ -38,10 +37,8 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         header = file.header().clone();
     }
     let options = WriteOptions::default().header(header).dialect(args.dialect);
-    let contents = with_element!(pixels.element(), T => {
-        cbf::to_bytes(&device, &pixels.view::<T>(), &options)
-    })
-    .map_err(|error| files::in_file(&args.input, error))?;
+    let contents = cbf::to_bytes_any(&device, pixels.source(), &options)
+        .map_err(|error| files::in_file(&args.input, error))?;
     args.output.create()?.finish_with(&contents)?;
     context.print(&Written::new(
         &args.output,
