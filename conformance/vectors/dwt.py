@@ -1,6 +1,7 @@
-"""Writes dwt.json: the CDF 9/7 transform of synthetic images, as PyWavelets computes it."""
+"""Writes dwt.json: transforms of synthetic arrays, as PyWavelets computes them."""
 
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,21 @@ import pywt
 from numpy.typing import NDArray
 
 SHAPES_AND_LEVELS = [((1, 16), 1), ((1, 19), 3), ((7, 1), 1), ((6, 8), 1), ((9, 11), 2)]
+FAMILIES = [
+    *pywt.wavelist("db")[:8],
+    *pywt.wavelist("sym")[2:7],
+    "coif1",
+    "coif2",
+    "bior2.2",
+    "bior4.4",
+]
+# A wavelet, a shape, the axes and the levels.
+PERIODIC = [
+    *((name, (20,), (0,), 2) for name in FAMILIES),
+    ("db2", (4, 4, 8), (0, 1, 2), 2),
+    ("sym4", (6, 2, 3), (0, 1), 1),
+    ("coif1", (4, 3, 4), (2, 0), 2),
+]
 
 
 def split(line: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -35,11 +51,26 @@ def main() -> None:
     lines = []
     for shape, levels in SHAPES_AND_LEVELS:
         image = rng.integers(0, 256, shape)
-        vector = {
+        vector: dict[str, object] = {
+            "wavelet": "cdf97",
             "shape": shape,
             "levels": levels,
             "input": image.ravel().tolist(),
-            "cdf97": transform(image, levels).round(8).ravel().tolist(),
+            "output": transform(image, levels).round(8).ravel().tolist(),
+        }
+        lines.append(json.dumps(vector))
+    # PyWavelets warns of levels whose every coefficient wraps round, which are wanted here.
+    warnings.simplefilter("ignore")
+    for name, lengths, axes, levels in PERIODIC:
+        array = rng.integers(0, 256, lengths)
+        bands = pywt.wavedecn(array.astype(float), name, "periodization", levels, axes)
+        vector = {
+            "wavelet": name,
+            "shape": lengths,
+            "axes": axes,
+            "levels": levels,
+            "input": array.ravel().tolist(),
+            "output": pywt.coeffs_to_array(bands, axes=axes)[0].round(8).ravel().tolist(),
         }
         lines.append(json.dumps(vector))
     Path(__file__).with_suffix(".json").write_text("[\n" + ",\n".join(lines) + "\n]\n")

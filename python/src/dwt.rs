@@ -1,9 +1,9 @@
 //! The wavelet transform.
 
-use isokern::dwt::{DwtOptions, Wavelet};
-use isokern::with_element;
-use pyo3::exceptions::PyValueError;
+use isokern::dwt::{self, DwtOptions, Parity, Shrink, Step, Subband, Taps};
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PySlice, PyTuple};
 
 use crate::Device;
 use crate::array::{Array, Dtype};
@@ -12,82 +12,233 @@ use crate::output::Destination;
 
 const ZERO: Count = Count(0);
 
-fn transform(wavelet: &str, levels: Count, [x, y]: [Count; 2]) -> PyResult<(Wavelet, DwtOptions)> {
+/// A step's target, the distance to its first tap, and its weights.
+type StepArgument = (String, i32, Vec<f64>);
+
+/// A wavelet of your own, with periodic edges, for `float32` and `float64` coefficients.
+///
+/// Each of the forward `steps` is `(target, first, weights)`. To every "even" or "odd" sample `x[i]`
+/// it adds `weights[0] * x[i + first] + weights[1] * x[i + first + 2] + ...`, where `first` is odd.
+/// The even samples then become the low band and the odd ones the high band, times `gains`.
+#[pyclass(frozen, module = "isokern")]
+pub struct Wavelet {
+    wavelet: dwt::Wavelet,
+    arguments: (Vec<StepArgument>, [f64; 2]),
+}
+
+#[pymethods]
+impl Wavelet {
+    #[new]
+    #[pyo3(signature = (steps, gains = [1.0; 2]), text_signature = "(steps, gains=(1.0, 1.0))")]
+    fn new(steps: Vec<StepArgument>, gains: [f64; 2]) -> PyResult<Self> {
+        let step = |(target, first, weights): &StepArgument| {
+            let target = match target.as_str() {
+                "even" => Parity::Even,
+                "odd" => Parity::Odd,
+                _ => {
+                    return Err(PyValueError::new_err(format!(
+                        "a step changes \"even\" or \"odd\" samples, not {target:?}"
+                    )));
+                }
+            };
+            Ok(Step {
+                target,
+                update: Taps::new(*first, &weights[..]),
+            })
+        };
+        let wavelet =
+            dwt::Wavelet::periodic(steps.iter().map(step).collect::<PyResult<_>>()?, gains);
+        Ok(Self {
+            wavelet,
+            arguments: (steps, gains),
+        })
+    }
+
+    /// The names of the built-in wavelets.
+    #[staticmethod]
+    fn names() -> Vec<&'static str> {
+        dwt::Wavelet::names().collect()
+    }
+
+    fn __getnewargs__(&self) -> (Vec<StepArgument>, [f64; 2]) {
+        self.arguments.clone()
+    }
+
+    fn __repr__(&self) -> String {
+        format!("Wavelet{:?}", self.arguments)
+    }
+}
+
+/// A built-in wavelet's name, or a `Wavelet`.
+struct AnyWavelet(dwt::Wavelet);
+
+impl FromPyObject<'_, '_> for AnyWavelet {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        if let Ok(own) = object.cast::<Wavelet>() {
+            return Ok(Self(own.get().wavelet.clone()));
+        }
+        object
+            .extract::<String>()?
+            .parse()
+            .map(Self)
+            .map_err(exception)
+    }
+}
+
+/// One axis, or a sequence of them.
+pub struct Axes(Vec<isize>);
+
+impl FromPyObject<'_, '_> for Axes {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let one = object.extract().map(|axis| vec![axis]);
+        one.or_else(|_| object.extract()).map(Self)
+    }
+}
+
+fn options(levels: Count, [x, y]: [Count; 2], axes: Option<Axes>) -> DwtOptions {
     let options = DwtOptions::default()
         .levels(levels.0)
         .origin(x.0 as u64, y.0 as u64);
-    Ok((wavelet.parse().map_err(exception)?, options))
+    axes.map_or(options, |axes| options.axes(axes.0))
+}
+
+/// Reads one threshold, or an entry for each level from the coarsest: a threshold or a dict of them.
+fn thresholds(shrink: &Bound<'_, PyAny>, mode: &str, levels: usize) -> PyResult<Shrink> {
+    let new = match mode {
+        "soft" => Shrink::soft,
+        "hard" => Shrink::hard,
+        _ => {
+            return Err(PyValueError::new_err(format!(
+                "mode is \"soft\" or \"hard\", not {mode:?}"
+            )));
+        }
+    };
+    let Ok(entries) = shrink.extract::<Vec<Bound<'_, PyAny>>>() else {
+        return shrink.extract().map(new);
+    };
+    if entries.len() != levels {
+        let count = entries.len();
+        return Err(PyValueError::new_err(format!(
+            "shrink has {count} entries, but there are {levels} levels"
+        )));
+    }
+    (1..)
+        .zip(entries.iter().rev())
+        .try_fold(new(0.0), |all, (level, entry)| {
+            match entry.cast::<PyDict>() {
+                Ok(bands) => bands.iter().try_fold(all, |all, (key, threshold)| {
+                    Ok(all.band(level, &key.extract::<String>()?, threshold.extract()?))
+                }),
+                Err(_) => Ok(all.level(level, entry.extract()?)),
+            }
+        })
+}
+
+/// Writable views of the bands of the coefficients `c`, in the form that `pywt.wavedecn` gives.
+///
+/// The list starts with the lowest resolution. A dict of details follows for each level, from the
+/// coarsest, whose keys have a letter for each axis: "a" for low-pass and "d" for high-pass.
+#[pyfunction]
+#[pyo3(
+    signature = (c, levels = Count(1), origin = [ZERO; 2], *, axes = None),
+    text_signature = "(c, levels=1, origin=(0, 0), *, axes=None)"
+)]
+pub fn bands<'py>(
+    c: &Bound<'py, PyAny>,
+    levels: Count,
+    origin: [Count; 2],
+    axes: Option<Axes>,
+) -> PyResult<Bound<'py, PyList>> {
+    let py = c.py();
+    if !(c.hasattr("shape")? && c.hasattr("__getitem__")?) {
+        return Err(PyTypeError::new_err(format!(
+            "bands takes an array that can be sliced, such as NumPy's or a tensor, not a {}",
+            c.get_type().name()?
+        )));
+    }
+    let shape: Vec<usize> = c.getattr("shape")?.extract()?;
+    let bands = options(levels, origin, axes)
+        .subbands(&shape)
+        .map_err(exception)?;
+    let view = |band: &Subband| {
+        let ranges = band.ranges.iter();
+        let slices =
+            ranges.map(|range| PySlice::new(py, range.start as isize, range.end as isize, 1));
+        c.get_item(PyTuple::new(py, slices)?)
+    };
+    let list = PyList::new(py, [view(&bands[0])?])?;
+    for level in bands[1..].chunk_by(|a, b| a.level == b.level) {
+        let details = PyDict::new(py);
+        level
+            .iter()
+            .try_for_each(|band| details.set_item(&band.key, view(band)?))?;
+        list.append(details)?;
+    }
+    Ok(list)
 }
 
 #[pymethods]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 impl Device {
-    /// JPEG 2000's wavelet transform of a 1-D or 2-D array, in Mallat's layout.
+    /// The wavelet transform along one to three `axes`, as one array in Mallat's layout.
     ///
-    /// `wavelet` is "cdf53" or "haar" for integers, or "cdf97" for floats. `origin` is the (x, y)
-    /// of the first sample. `uint8` and `uint16` widen to `dtype`: by default that of `out`, or
-    /// else `int32` or `float32`.
+    /// `wavelet` is a `Wavelet`, or a name: JPEG 2000's "cdf53" and "cdf97", the integer "haar", or
+    /// PyWavelets' "db4", "sym8" and so on, with its "periodization". An array of over two dimensions
+    /// must name its `axes`, and the others are a batch. `origin` is the (x, y) of the first sample.
+    /// The coefficients have the type `dtype`, or that of `out`, or else one that holds the pixels.
     #[pyo3(
-        signature = (a, wavelet, levels = Count(1), origin = [ZERO; 2], *, dtype = None, out = None),
-        text_signature = "($self, a, wavelet, levels=1, origin=(0, 0), *, dtype=None, out=None)"
+        signature = (a, wavelet, levels = Count(1), origin = [ZERO; 2], *, axes = None, dtype = None, out = None),
+        text_signature = "($self, a, wavelet, levels=1, origin=(0, 0), *, axes=None, dtype=None, out=None)"
     )]
     fn dwt<'py>(
         &self,
         py: Python<'py>,
         a: Array<'py>,
-        wavelet: &str,
+        wavelet: AnyWavelet,
         levels: Count,
         origin: [Count; 2],
+        axes: Option<Axes>,
         dtype: Option<Dtype>,
         out: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (device, out) = (self.get(py)?, Destination::new(py, out, &[&a])?);
-        let (wavelet, options) = transform(wavelet, levels, origin)?;
-        let usual = wavelet.coefficient_type(a.element()).map_err(exception)?;
-        let element = dtype
-            .map(|dtype| dtype.0)
-            .or(out.element())
-            .unwrap_or(usual);
-        let unsuited = || {
-            Err(PyValueError::new_err(format!(
-                "dwt cannot turn {} into {element}",
-                a.element()
-            )))
-        };
-        with_element!(a.element(), S in [U8, U16, I16, I32, F32, F64] => {
-            let a = a.source::<S>()?;
-            with_element!(element, T in [I16, I32, F32, F64] => out.produce(
-                || device.dwt::<T, _>(&a, &wavelet, &options),
-                |out| device.dwt_into(&a, &wavelet, &options, out),
-            ), else unsuited())
-        }, else unsuited())
+        let out = Destination::new(py, out, &[&a])?;
+        let (device, a) = (self.on(py, &[&a, &out])?, a.any()?);
+        let (options, element) = (options(levels, origin, axes), dtype.map(|dtype| dtype.0));
+        out.run(|out| device.dwt_any(a, &wavelet.0, &options, element, out))
     }
 
-    /// Inverts `dwt`, given the same wavelet, levels and origin.
+    /// Inverts `dwt`, given the same wavelet, levels, origin and axes.
     ///
-    /// With `reduce`, it stops that many levels short, at a lower resolution.
+    /// With `reduce`, it stops that many levels short, at a lower resolution. With `shrink`, it
+    /// thresholds the details as it reads them, in the `mode` "soft" or "hard". That is one number, or
+    /// a list like `bands(c)[1:]`: for each level from the coarsest, a number or a dict of them.
     #[pyo3(
-        signature = (c, wavelet, levels = Count(1), origin = [ZERO; 2], *, reduce = ZERO, out = None),
-        text_signature = "($self, c, wavelet, levels=1, origin=(0, 0), *, reduce=0, out=None)"
+        signature = (c, wavelet, levels = Count(1), origin = [ZERO; 2], *, axes = None, reduce = ZERO, shrink = None, mode = "soft", out = None),
+        text_signature = "($self, c, wavelet, levels=1, origin=(0, 0), *, axes=None, reduce=0, shrink=None, mode='soft', out=None)"
     )]
     fn idwt<'py>(
         &self,
         py: Python<'py>,
         c: Array<'py>,
-        wavelet: &str,
+        wavelet: AnyWavelet,
         levels: Count,
         origin: [Count; 2],
+        axes: Option<Axes>,
         reduce: Count,
+        shrink: Option<Bound<'py, PyAny>>,
+        mode: &str,
         out: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (device, out) = (self.get(py)?, Destination::new(py, out, &[&c])?);
-        let (wavelet, options) = transform(wavelet, levels, origin)?;
-        with_element!(c.element(), T => {
-            let c = c.source::<T>()?;
-            out.produce(
-                || device.idwt_reduced(&c, &wavelet, &options, reduce.0),
-                |out| device.idwt_reduced_into(&c, &wavelet, &options, reduce.0, out),
-            )
-        })
+        let shrink = shrink
+            .map(|shrink| thresholds(&shrink, mode, levels.0))
+            .transpose()?;
+        let out = Destination::new(py, out, &[&c])?;
+        let (device, c) = (self.on(py, &[&c, &out])?, c.any()?);
+        let options = options(levels, origin, axes);
+        out.run(|out| device.idwt_any(c, &wavelet.0, &options, reduce.0, shrink.as_ref(), out))
     }
 }

@@ -1,95 +1,101 @@
-//! The wavelet transform on the CPU: one pass over memory for each level.
+//! The wavelet transform on the CPU.
 //!
-//! [`tile`] cuts a level up. In [`forward`], a tile's rows come from the [`image`], are lifted down
-//! the [`columns`] and then along the [`rows`], and go straight to their bands. [`inverse`] runs
-//! the same stages backwards. The arithmetic is all in [`sample`], [`traffic`] hides memory's
-//! latency, and [`places`] finds each pass's arrays.
+//! Core turns a job into sweeps: passes over memory that each lift along y and x. A sweep is cut
+//! into blocks for the threads and a block into tiles ([`tile`]), whose rows stream through a few
+//! kilobytes of cache ([`ring`]):
+//!
+//! ```text
+//! forward   image ─ split ─► four rings ─ lift down ─ lift across ─► four bands
+//! inverse   four bands ─ shrink ─► four rings ─ lift across ─ lift down ─ merge ─► image
+//! ```
+//!
+//! The rings keep even and odd samples apart along both axes, so that a step in either direction is
+//! the same flat loop over three slices. That loop and the other arithmetic are in [`sample`].
+//! [`arrays`] borrows a sweep's memory, [`rows`] moves samples in and out, and [`traffic`] hides
+//! memory's latency.
 
-mod columns;
+mod arrays;
 mod forward;
-mod image;
 mod inverse;
-mod places;
+mod line;
+mod ring;
 mod rows;
 mod sample;
 mod tile;
 mod traffic;
 
-use isokern_core::dwt::{Direction, DwtJob, Extent, Lifting, Step};
-use isokern_core::{ElementType, Result, RowsMut};
-use ndarray::ArrayViewMut2;
+use isokern_core::dwt::{Direction, DwtJob, Group, Lifting, Schedule};
+use isokern_core::{ElementType, Result, Threads};
 
 use crate::Cpu;
-use image::Image;
-use places::Places;
-use sample::{Sample, Shifts};
-use tile::{Line, Tiling};
+use arrays::{Arrays, ViewMut};
+use line::Wavelet;
+use sample::Sample;
+use tile::Tiling;
+
+/// The samples of a group of small frames. It goes through all its levels in one thread's L2.
+const GROUP: usize = 64 << 10;
+
+/// The largest group that a thread takes alone. Threads share a larger one, and its scratch.
+const LONE_GROUP: usize = 1 << 20;
 
 pub(crate) fn dwt(cpu: &Cpu, mut job: DwtJob<'_>) -> Result<()> {
-    let unit = [Shifts::NONE; 2];
     match (job.lifting(), job.output().element()) {
-        (Lifting::Integer { steps }, ElementType::I16) => run::<i16>(cpu, job, &steps, unit),
-        (Lifting::Integer { steps }, _) => run::<i32>(cpu, job, &steps, unit),
-        (Lifting::Float { steps, gains }, ElementType::F32) => run::<f32>(cpu, job, &steps, gains),
-        (Lifting::Float { steps, gains }, _) => run::<f64>(cpu, job, &steps, gains),
+        (Lifting::Integer { steps }, element) => {
+            let updates = steps.iter().map(|step| step.update);
+            match element {
+                ElementType::I16 => run::<i16>(cpu, job, updates, [1.0; 2]),
+                _ => run::<i32>(cpu, job, updates, [1.0; 2]),
+            }
+        }
+        (Lifting::Float { steps, gains }, element) => {
+            let updates = steps.iter().map(|step| step.update);
+            match element {
+                ElementType::F32 => run::<f32>(cpu, job, updates, gains),
+                _ => run::<f64>(cpu, job, updates, gains),
+            }
+        }
     }
 }
 
 fn run<T: Sample>(
     cpu: &Cpu,
     mut job: DwtJob<'_>,
-    steps: &[Step<T::Update>],
-    gains: [T::Gain; 2],
+    updates: impl Iterator<Item = T::Update>,
+    gains: [f64; 2],
 ) -> Result<()> {
-    let (plan, direction) = (job.plan(), job.direction());
-    let line = |extent: Extent| {
-        let (steps, gains) = match extent.len {
-            1 => (&[][..], T::lone_gains(direction)),
-            _ => (steps, gains),
-        };
-        Line {
-            extent,
-            steps,
-            gains,
-        }
-    };
-    let mut scratch = cpu.pool.scratch::<T>(plan.scratch)?;
-    for pass in plan.passes {
-        let [x, y] = [pass.level.x, pass.level.y].map(line);
-        let tiling = Tiling::new(x, y, job.output().len());
-        let mut places = Places {
-            input: job.input(),
-            output: job.output().host()?,
-            scratch: &mut scratch,
-        };
-        match pass.direction {
-            Some(Direction::Forward) => {
-                let (image, bands) = places.of_split(pass)?;
-                forward::split(cpu, &tiling, image, bands)?;
-            }
-            Some(Direction::Inverse) => {
-                let (bands, image) = places.of_merge(pass)?;
-                inverse::merge(cpu, &tiling, bands, image)?;
-            }
-            None => {
-                let (from, to) = places.of_copy(pass)?;
-                copy(cpu, &tiling, from, to);
-            }
-        }
-    }
-    Ok(())
-}
+    let wavelet = Wavelet::<T>::new(updates, gains, job.stencil(), job.direction());
+    let (direction, thresholds, schedule) = (job.direction(), job.thresholds(), job.schedule());
+    let (input, [input_shape, output_shape]) = (job.input(), job.shapes());
+    let (groups, job_len) = (job.groups(GROUP), job.output().len());
+    let outputs = arrays::cut(job.output().host()?, output_shape, &groups);
 
-fn copy<T: Sample>(
-    cpu: &Cpu,
-    tiling: &Tiling<'_, T>,
-    from: Image<'_, T>,
-    to: ArrayViewMut2<'_, T>,
-) {
-    cpu.threads
-        .for_each(tiling.blocks_of(cpu, to), |(block, to)| {
-            for (y, row) in block.rows.zip(to.into_row_slices()) {
-                from.load(y, block.columns.clone(), row);
+    let transform = |threads: &Threads, (group, mut output): (&Group, ViewMut<'_, T>)| {
+        let Schedule {
+            scratch, sweeps, ..
+        } = schedule(group);
+        let mut scratch = cpu.pool.scratch::<T>(scratch)?;
+        let input = arrays::Input::new(input, input_shape, group)?;
+        for sweep in &sweeps {
+            let tiling = Tiling::new(sweep, &wavelet, job_len);
+            let arrays = Arrays::new(sweep, &input, &mut output, &mut scratch);
+            match direction {
+                Direction::Forward => forward::split(threads, &cpu.pool, &tiling, arrays)?,
+                Direction::Inverse => {
+                    inverse::merge(threads, &cpu.pool, &tiling, arrays, thresholds)?
+                }
             }
-        });
+        }
+        Ok(())
+    };
+    let is_many_small = groups.len() > 1
+        && outputs[0].len() <= LONE_GROUP
+        && groups.len() >= 2 * cpu.threads.count();
+    let mut tasks = groups.iter().zip(outputs);
+    if is_many_small {
+        cpu.threads
+            .try_for_each(tasks, |task| transform(Threads::CALLER, task))
+    } else {
+        tasks.try_for_each(|task| transform(&cpu.threads, task))
+    }
 }

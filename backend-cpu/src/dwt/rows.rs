@@ -1,144 +1,204 @@
-//! Lifts along one row of a window, with its even and odd samples kept apart so that every step is
-//! a vector loop.
+//! Moves a row between an array and the rings.
+//!
+//! Each loop works on whole vectors, and ends with one that overlaps the one before, so that a short
+//! row spends no time on a scalar tail.
 
-use std::mem::replace;
 use std::ops::Range;
 
-use isokern_core::dwt::Parity;
+use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 
-use super::sample::{LANES, Lanes, Sample};
-use super::tile::Line;
-use super::traffic::ReadAhead;
+use super::sample::{LANES, Lanes, Sample, keep_iterations_apart};
 
-/// The length in scratch of a row of `len` samples, with which no loop has a scalar tail.
+/// Prepares a ring's row for loading. Whatever was left in its padding would be lifted again and
+/// again, and could decay to subnormal numbers, which are slow.
 #[inline(always)]
-pub(super) fn padded(len: usize) -> usize {
-    len.next_multiple_of(2 * LANES)
+pub(super) fn clear_padding<T: Sample>(row: &mut [T]) {
+    if let Some(padding) = row.last_chunk_mut() {
+        *padding = [T::default(); LANES];
+    }
 }
 
-pub(super) struct Halves<'a, T: Sample> {
-    line: Line<'a, T>,
-    /// Samples 0, 2, 4… of the window, and samples 1, 3, 5….
-    halves: [Half<'a, T>; 2],
-    /// The parity of sample 0.
-    first: Parity,
-    /// Whether the window ends where the level does. Otherwise its end needs no mirror.
-    reaches_end: bool,
+/// Copies `from` to the start of `to`, and multiplies it by a gain.
+#[inline(always)]
+pub(super) fn copy<T: Sample>(to: &mut [T], from: &[T], gain: f64) {
+    #[inline(always)]
+    fn map<T: Copy>(to: &mut [T], from: &[T], change: impl Fn(T) -> T) {
+        let each = |to: &mut Lanes<T>, from: &Lanes<T>| {
+            let mut lanes = *from;
+            for lane in &mut lanes {
+                *lane = change(*lane);
+            }
+            *to = lanes;
+            keep_iterations_apart();
+        };
+        let (Some(last_to), Some(last)) = (to.last_chunk_mut(), from.last_chunk()) else {
+            return isokern_host::stream::map(to, from, change);
+        };
+        each(last_to, last);
+        for (to, from) in to.as_chunks_mut().0.iter_mut().zip(from.as_chunks().0) {
+            each(to, from);
+        }
+    }
+    let to = &mut to[..from.len()];
+    if gain == 1.0 {
+        map(to, from, |sample| sample);
+    } else {
+        map(to, from, |sample| sample.scale(gain));
+    }
 }
 
-struct Half<'a, T> {
-    /// The samples, their padding, and one spare run of lanes.
-    lanes: &'a mut [Lanes<T>],
-    len: usize,
-}
-
-impl<'a, T: Sample> Halves<'a, T> {
-    /// The memory needed for a window of `len` samples.
-    pub(super) fn memory(len: usize) -> usize {
-        padded(len) + 2 * LANES
-    }
-
-    #[inline(always)]
-    pub(super) fn new(line: Line<'a, T>, window: Range<usize>, memory: &'a mut [T]) -> Self {
-        let len = window.len();
-        let lanes = memory[..Self::memory(len)].as_chunks_mut().0;
-        let (first, second) = lanes.split_at_mut(lanes.len() / 2);
-        Self {
-            line,
-            halves: [(first, len.div_ceil(2)), (second, len / 2)]
-                .map(|(lanes, len)| Half { lanes, len }),
-            first: line.extent.parity(window.start),
-            reaches_end: window.end == line.extent.len,
+/// Deals the pixels of `from` out to the starts of two halves.
+#[inline(always)]
+pub(super) fn split<T: Sample>([first, second]: [&mut [T]; 2], from: &[T], channels: usize) {
+    let each = |first: &mut Lanes<T>, second: &mut Lanes<T>, pairs: &Lanes<[T; 2]>| {
+        let (pairs, mut halves) = (*pairs, [[T::default(); LANES]; 2]);
+        for (lane, pair) in pairs.into_iter().enumerate() {
+            [halves[0][lane], halves[1][lane]] = pair;
         }
-    }
-
-    /// Takes a [`padded`] row apart, and scales it.
-    #[inline(always)]
-    pub(super) fn split(&mut self, row: &[T], gain: T::Gain) {
-        let [first, second] = &mut self.halves;
-        let pairs = first.samples().iter_mut().zip(second.samples());
-        for ((first, second), [a, b]) in pairs.zip(row.as_chunks().0) {
-            (*first, *second) = (a.scale(gain), b.scale(gain));
-        }
-    }
-
-    /// Puts a [`padded`] row together, and scales it.
-    #[inline(always)]
-    pub(super) fn merge(&mut self, row: &mut [T], gain: T::Gain) {
-        let [first, second] = &mut self.halves;
-        let pairs = first.samples().iter().zip(second.samples());
-        for ((first, second), pair) in pairs.zip(row.as_chunks_mut().0) {
-            *pair = [first.scale(gain), second.scale(gain)];
-        }
-    }
-
-    /// The window's samples of a parity, and their padding.
-    #[inline(always)]
-    pub(super) fn band(&mut self, parity: Parity) -> &mut [T] {
-        self.halves[usize::from(parity != self.first)].samples()
-    }
-
-    /// Runs every step. Neighbours are shifted in registers, since unaligned loads cost double.
-    #[inline(always)]
-    pub(super) fn lift(&mut self, ahead: &mut ReadAhead) {
-        let [first, second] = &mut self.halves;
-        for step in self.line.steps {
-            ahead.advance();
-            if step.target == self.first {
-                let (samples, others) = first.facing(second, self.reaches_end);
-                let mut before = [others[0][0]; LANES];
-                let neighbours = others.iter().map(|&after| {
-                    [
-                        straddle(replace(&mut before, after), after, LANES - 1),
-                        after,
-                    ]
-                });
-                T::lift(samples, neighbours, step.update);
-            } else {
-                let (samples, others) = second.facing(first, self.reaches_end);
-                let mut before = others[0];
-                let neighbours = others[1..].iter().map(|&next| {
-                    let before = replace(&mut before, next);
-                    [before, straddle(before, next, 1)]
-                });
-                T::lift(samples, neighbours, step.update);
+        [*first, *second] = halves;
+        keep_iterations_apart();
+    };
+    match channels {
+        1 if from.len() >= 2 * LANES => {
+            let (pairs, last) = from.as_chunks::<2>();
+            first[pairs.len()..]
+                .iter_mut()
+                .zip(last)
+                .for_each(|(to, from)| *to = *from);
+            let (first, second) = (&mut first[..pairs.len()], &mut second[..pairs.len()]);
+            let halves = first
+                .as_chunks_mut()
+                .0
+                .iter_mut()
+                .zip(second.as_chunks_mut().0);
+            for ((first, second), pairs) in halves.zip(pairs.as_chunks().0) {
+                each(first, second, pairs);
+            }
+            if pairs.len() % LANES > 0
+                && let (Some(first), Some(second), Some(pairs)) = (
+                    first.last_chunk_mut(),
+                    second.last_chunk_mut(),
+                    pairs.last_chunk(),
+                )
+            {
+                each(first, second, pairs);
             }
         }
+        1 => split_pixels(first, second, from, 1),
+        3 => split_pixels(first, second, from, 3),
+        4 => split_pixels(first, second, from, 4),
+        _ => split_pixels(first, second, from, channels),
     }
 }
 
-impl<T: Copy> Half<'_, T> {
-    #[inline(always)]
-    fn samples(&mut self) -> &mut [T] {
-        self.lanes.as_flattened_mut()
-    }
-
-    /// The samples that a step updates, and those of the other half, mirrored at the end if asked.
-    #[inline(always)]
-    fn facing<'s>(
-        &'s mut self,
-        other: &'s mut Self,
-        mirror: bool,
-    ) -> (&'s mut [Lanes<T>], &'s [Lanes<T>]) {
-        if mirror {
-            let end = other.len;
-            other.samples()[end] = other.samples()[end - 1];
-        }
-        let spare = self.lanes.len() - 1;
-        (&mut self.lanes[..spare], other.lanes)
-    }
-}
-
-/// The lanes that begin `skip` lanes into `first`, and run on into `second`.
+/// Inlined with a constant number of channels, a pixel is one or two moves.
 #[inline(always)]
-fn straddle<T: Copy>(first: Lanes<T>, second: Lanes<T>, skip: usize) -> Lanes<T> {
-    let mut lanes = first;
-    for (from, lane) in (skip..).zip(&mut lanes) {
-        *lane = if from < LANES {
-            first[from]
-        } else {
-            second[from - LANES]
-        };
+fn split_pixels<T: Copy>(first: &mut [T], second: &mut [T], from: &[T], channels: usize) {
+    let pairs = from.chunks_exact(2 * channels);
+    if let last @ [_, ..] = pairs.remainder() {
+        first[pairs.len() * channels..][..channels].copy_from_slice(&last[..channels]);
     }
-    lanes
+    let halves = first
+        .chunks_exact_mut(channels)
+        .zip(second.chunks_exact_mut(channels));
+    for ((first, second), pair) in halves.zip(pairs) {
+        first.copy_from_slice(&pair[..channels]);
+        second.copy_from_slice(&pair[channels..]);
+        keep_iterations_apart();
+    }
+}
+
+/// Fills `to` with pixels from the starts of two halves in turn.
+#[inline(always)]
+pub(super) fn merge<T: Sample>(to: &mut [T], [first, second]: [&[T]; 2], channels: usize) {
+    let each = |to: &mut Lanes<[T; 2]>, &first: &Lanes<T>, &second: &Lanes<T>| {
+        let mut pairs = [[T::default(); 2]; LANES];
+        for (lane, pair) in pairs.iter_mut().enumerate() {
+            *pair = [first[lane], second[lane]];
+        }
+        *to = pairs;
+        keep_iterations_apart();
+    };
+    match channels {
+        1 if to.len() >= 2 * LANES => {
+            let (pairs, last) = to.as_chunks_mut::<2>();
+            last.iter_mut()
+                .zip(&first[pairs.len()..])
+                .for_each(|(to, from)| *to = *from);
+            let (first, second) = (&first[..pairs.len()], &second[..pairs.len()]);
+            let halves = first.as_chunks().0.iter().zip(second.as_chunks().0);
+            for (pairs, (first, second)) in pairs.as_chunks_mut().0.iter_mut().zip(halves) {
+                each(pairs, first, second);
+            }
+            if pairs.len() % LANES > 0
+                && let (Some(pairs), Some(first), Some(second)) = (
+                    pairs.last_chunk_mut(),
+                    first.last_chunk(),
+                    second.last_chunk(),
+                )
+            {
+                each(pairs, first, second);
+            }
+        }
+        1 => merge_pixels(to, first, second, 1),
+        3 => merge_pixels(to, first, second, 3),
+        4 => merge_pixels(to, first, second, 4),
+        _ => merge_pixels(to, first, second, channels),
+    }
+}
+
+#[inline(always)]
+fn merge_pixels<T: Copy>(to: &mut [T], first: &[T], second: &[T], channels: usize) {
+    let (pairs, last) = to.split_at_mut(to.len() / (2 * channels) * (2 * channels));
+    if !last.is_empty() {
+        last[..channels].copy_from_slice(&first[pairs.len() / 2..][..channels]);
+    }
+    let halves = first
+        .chunks_exact(channels)
+        .zip(second.chunks_exact(channels));
+    for (pair, (first, second)) in pairs.chunks_exact_mut(2 * channels).zip(halves) {
+        pair[..channels].copy_from_slice(first);
+        pair[channels..].copy_from_slice(second);
+        keep_iterations_apart();
+    }
+}
+
+/// Some pixels of a row of `[x, channels]`, which are packed into `buffer` if they have gaps.
+#[inline(always)]
+pub(super) fn packed<'a, S: Copy>(
+    row: ArrayView2<'a, S>,
+    pixels: Range<usize>,
+    buffer: &'a mut [S],
+) -> &'a [S] {
+    match row.to_slice() {
+        Some(all) => &all[pixels.start * row.ncols()..pixels.end * row.ncols()],
+        None => gather(row.slice_axis_move(Axis(0), pixels.into()), buffer),
+    }
+}
+
+#[inline(never)]
+fn gather<'a, S: Copy>(pixels: ArrayView2<'_, S>, buffer: &'a mut [S]) -> &'a [S] {
+    let buffer = &mut buffer[..pixels.len()];
+    assign(
+        ArrayViewMut2::from_shape(pixels.dim(), buffer).expect("it has their length"),
+        pixels,
+    );
+    buffer
+}
+
+/// Writes packed samples to pixels that have gaps.
+#[inline(never)]
+pub(super) fn scatter<T: Copy>(pixels: ArrayViewMut2<'_, T>, from: &[T]) {
+    let from = ArrayView2::from_shape(pixels.dim(), from).expect("it has their length");
+    assign(pixels, from);
+}
+
+/// Copies pixels, along x if there are too few channels to loop over.
+fn assign<S: Copy>(mut to: ArrayViewMut2<'_, S>, mut from: ArrayView2<'_, S>) {
+    if to.ncols() < LANES {
+        (to, from) = (to.reversed_axes(), from.reversed_axes());
+    }
+    for (mut to, from) in to.rows_mut().into_iter().zip(from.rows()) {
+        to.assign(&from);
+    }
 }

@@ -1,125 +1,165 @@
-//! The arithmetic of a lifting step, for each type of coefficient.
+//! The arithmetic of a lifting step, of a gain and of a threshold, for each type of coefficient.
 
 use std::hint::black_box;
+use std::ops::{Neg, Sub};
 
-use isokern_core::Element;
-use isokern_core::dwt::{Direction, FloatUpdate, IntegerUpdate};
+use bytemuck::cast_slice;
+use isokern_core::dwt::{FloatUpdate, IntegerUpdate, Rule};
+use isokern_core::{Element, ElementType, with_element};
+use isokern_host::{multiversioned, stream};
 
-/// The samples that are lifted together: one AVX-512 vector of `f32`.
+/// The samples that are worked on together: one AVX-512 vector of `f32`.
 pub(super) const LANES: usize = 16;
 
 pub(super) type Lanes<T> = [T; LANES];
 
-/// The neighbours before and after each run of samples.
-pub(super) trait Neighbours<T>: Iterator<Item = [Lanes<T>; 2]> {}
-
-impl<T, I: Iterator<Item = [Lanes<T>; 2]>> Neighbours<T> for I {}
+/// Converts the bytes of some pixels to as many coefficients.
+pub(super) type Widen<T> = fn(&[u8], &mut [T]);
 
 /// A coefficient.
-pub(super) trait Sample: Element + From<u8> {
+pub(super) trait Sample: Element + Neg<Output = Self> + Sub<Output = Self> {
     type Update: Copy + Sync;
-    type Gain: Copy + Sync;
 
-    /// The `[low, high]` gains of a line of one sample.
-    fn lone_gains(direction: Direction) -> [Self::Gain; 2];
+    /// Converts a threshold, or rounds a gain.
+    fn from_f64(number: f64) -> Self;
 
-    fn from_u16(pixel: u16) -> Self;
+    /// How pixels of another type become coefficients.
+    fn widen_from(pixels: ElementType) -> Widen<Self>;
 
-    fn scale(self, gain: Self::Gain) -> Self;
+    /// Multiplies by a gain. That of an integer is 1, 2 or 0.5.
+    fn scale(self, gain: f64) -> Self;
 
-    /// Applies one step to `samples`.
-    fn lift(samples: &mut [Lanes<Self>], neighbours: impl Neighbours<Self>, update: Self::Update);
+    /// Picks the cheapest loop that makes a step's update, and runs it.
+    fn update(run: Run<'_, Self>, update: Self::Update, has_one_tap: bool);
 }
 
-/// The gain of an integer: `x << up >> down`.
-#[derive(Clone, Copy)]
-pub(super) struct Shifts {
-    up: u32,
-    down: u32,
+/// The samples that a step changes, and the two that it reads for each.
+pub(super) struct Run<'a, T> {
+    pub(super) target: &'a mut [Lanes<T>],
+    pub(super) taps: [&'a [Lanes<T>]; 2],
 }
 
-impl Shifts {
-    pub(super) const NONE: Self = Self { up: 0, down: 0 };
-}
-
-#[inline(always)]
-fn lift_each<T: Copy>(
-    samples: &mut [Lanes<T>],
-    neighbours: impl Neighbours<T>,
-    lift: impl Fn(T, T, T) -> T,
-) {
-    for (lanes, [l, r]) in samples.iter_mut().zip(neighbours) {
-        let mut x = *lanes;
-        for lane in 0..LANES {
-            x[lane] = lift(x[lane], l[lane], r[lane]);
+impl<T: Copy> Run<'_, T> {
+    #[inline(always)]
+    fn for_each(self, lift: impl Fn(T, T, T) -> T) {
+        let [left, right] = self.taps;
+        for ((lanes, &l), &r) in self.target.iter_mut().zip(left).zip(right) {
+            let mut x = *lanes;
+            for lane in 0..LANES {
+                x[lane] = lift(x[lane], l[lane], r[lane]);
+            }
+            *lanes = x;
+            keep_iterations_apart();
         }
-        *lanes = x;
-        // Keeps the compiler from vectorising across iterations, which would take gathers.
-        black_box(());
     }
 }
 
-macro_rules! integers {
-    ($($type:ty),*) => {$(
+/// Keeps the compiler from vectorising across the iterations of a loop over [`Lanes`], which would
+/// take gathers.
+#[inline(always)]
+pub(super) fn keep_iterations_apart() {
+    black_box(());
+}
+
+/// Multiplies whole vectors of samples by a gain.
+#[inline(always)]
+pub(super) fn scale<T: Sample>(samples: &mut [T], gain: f64) {
+    if gain == 1.0 {
+        return;
+    }
+    for lanes in samples.as_chunks_mut::<LANES>().0 {
+        for sample in lanes {
+            *sample = sample.scale(gain);
+        }
+        keep_iterations_apart();
+    }
+}
+
+/// Shrinks each sample by its own threshold.
+#[multiversioned]
+pub(super) fn shrink<T: Sample>(samples: &mut [Lanes<T>], thresholds: &[Lanes<T>], rule: Rule) {
+    let run = Run {
+        target: samples,
+        taps: [thresholds; 2],
+    };
+    let zero = T::default();
+    match rule {
+        Rule::Soft => run.for_each(|x, t, _| {
+            let below = if x > t { t } else { x };
+            x - if below < -t { -t } else { below }
+        }),
+        Rule::Hard => run.for_each(|x, t, _| if (-t < x) & (x < t) { zero } else { x }),
+        Rule::Magnitude => run.for_each(|x, _, _| if x < zero { -x } else { x }),
+    }
+}
+
+#[multiversioned]
+fn convert<S: Element, T, F: Fn(S) -> T>(pixels: &[u8], samples: &mut [T], cast: F) {
+    stream::map(samples, cast_slice(pixels), cast);
+}
+
+macro_rules! conversions {
+    ($type:ty, from $($tag:ident)*) => {
+        #[inline(always)]
+        fn from_f64(number: f64) -> Self {
+            number as Self
+        }
+
+        fn widen_from(pixels: ElementType) -> Widen<Self> {
+            with_element!(pixels, S in [$($tag),*] => {
+                |pixels, samples| convert(pixels, samples, |pixel: S| pixel as $type)
+            }, else unreachable!("core converts {pixels} pixels"))
+        }
+    };
+}
+
+macro_rules! integer {
+    ($type:ty, from $($tag:ident)*) => {
         impl Sample for $type {
             type Update = IntegerUpdate;
-            type Gain = Shifts;
 
-            fn lone_gains(direction: Direction) -> [Shifts; 2] {
-                match direction {
-                    Direction::Forward => [Shifts::NONE, Shifts { up: 1, down: 0 }],
-                    Direction::Inverse => [Shifts::NONE, Shifts { up: 0, down: 1 }],
-                }
+            conversions!($type, from $($tag)*);
+
+            #[inline(always)]
+            fn scale(self, gain: f64) -> Self {
+                self << u32::from(gain > 1.0) >> u32::from(gain < 1.0)
             }
 
             #[inline(always)]
-            fn from_u16(pixel: u16) -> Self {
-                pixel as Self
-            }
-
-            #[inline(always)]
-            fn scale(self, gain: Shifts) -> Self {
-                self.wrapping_shl(gain.up).wrapping_shr(gain.down)
-            }
-
-            #[inline(always)]
-            fn lift(
-                samples: &mut [Lanes<Self>],
-                neighbours: impl Neighbours<Self>,
-                update: IntegerUpdate,
-            ) {
+            fn update(mut run: Run<'_, Self>, update: IntegerUpdate, _: bool) {
                 let IntegerUpdate { sign, left, right, offset, shift } = update;
-                let term = |l: Self, r: Self| {
-                    let (l, r) = (left.wrapping_mul(l.into()), right.wrapping_mul(r.into()));
-                    l.wrapping_add(r).wrapping_add(offset).wrapping_shr(shift) as Self
-                };
-                if sign > 0 {
-                    lift_each(samples, neighbours, |x, l, r| x.wrapping_add(term(l, r)));
-                } else {
-                    lift_each(samples, neighbours, |x, l, r| x.wrapping_sub(term(l, r)));
+                macro_rules! with_sum {
+                    ($sum:expr) => {{
+                        let term = |l: Self, r: Self| {
+                            let sum: i32 = $sum(i32::from(l), i32::from(r));
+                            sum.wrapping_add(offset).wrapping_shr(shift) as Self
+                        };
+                        match sign {
+                            1 => run.for_each(|x, l, r| x.wrapping_add(term(l, r))),
+                            _ => run.for_each(|x, l, r| x.wrapping_sub(term(l, r))),
+                        }
+                    }};
+                }
+                // A vector multiplication of integers costs as much as the rest of the step.
+                match (left, right) {
+                    (1, 1) => with_sum!(i32::wrapping_add),
+                    (1, 0) | (0, 1) => {
+                        run.taps = [run.taps[right as usize]; 2];
+                        with_sum!(|l, _| l)
+                    }
+                    _ => with_sum!(|l, r| left.wrapping_mul(l).wrapping_add(right.wrapping_mul(r))),
                 }
             }
         }
-    )*};
+    };
 }
 
-macro_rules! floats {
-    ($($type:ty),*) => {$(
+macro_rules! float {
+    ($type:ty, from $($tag:ident)*) => {
         impl Sample for $type {
             type Update = FloatUpdate;
-            type Gain = f64;
 
-            fn lone_gains(direction: Direction) -> [f64; 2] {
-                match direction {
-                    Direction::Forward => [1.0, 2.0],
-                    Direction::Inverse => [1.0, 0.5],
-                }
-            }
-
-            #[inline(always)]
-            fn from_u16(pixel: u16) -> Self {
-                pixel.into()
-            }
+            conversions!($type, from $($tag)*);
 
             #[inline(always)]
             fn scale(self, gain: f64) -> Self {
@@ -127,24 +167,19 @@ macro_rules! floats {
             }
 
             #[inline(always)]
-            fn lift(
-                samples: &mut [Lanes<Self>],
-                neighbours: impl Neighbours<Self>,
-                update: FloatUpdate,
-            ) {
-                let [left, right] = update.weights().map(|weight| weight as Self);
+            fn update(run: Run<'_, Self>, update: FloatUpdate, has_one_tap: bool) {
+                let [left, right] = update.weights().map(Self::from_f64);
                 match update {
-                    FloatUpdate::Symmetric(_) => {
-                        lift_each(samples, neighbours, |x, l, r| x + left * (l + r));
-                    }
-                    FloatUpdate::Asymmetric { .. } => {
-                        lift_each(samples, neighbours, |x, l, r| x + (left * l + right * r));
-                    }
+                    _ if has_one_tap => run.for_each(|x, l, _| x + left * l),
+                    FloatUpdate::Symmetric(_) => run.for_each(|x, l, r| x + left * (l + r)),
+                    _ => run.for_each(|x, l, r| x + (left * l + right * r)),
                 }
             }
         }
-    )*};
+    };
 }
 
-integers!(i16, i32);
-floats!(f32, f64);
+integer!(i16, from U8 I8);
+integer!(i32, from U8 I8 U16 I16);
+float!(f32, from U8 I8 U16 I16 U32 I32 U64 I64);
+float!(f64, from U8 I8 U16 I16 U32 I32 U64 I64 F32);

@@ -1,209 +1,206 @@
-//! Cuts a level into blocks for threads, and a block into tiles whose rows stay in cache.
-//!
-//! A tile is transformed inside a window that is wider by one sample per step on every side. The
-//! window's own edges then spoil only samples that are thrown away.
+//! Cuts a sweep into blocks for threads, and a block into tiles whose rows stay in cache.
 
 use std::ops::Range;
 
-use isokern_core::dwt::{Extent, Step};
+use isokern_core::Threads;
+use isokern_core::dwt::{Place, Region, Sweep};
 use isokern_host::stream::LINE;
-use ndarray::{ArrayViewMut2, Axis};
 
-use super::columns::Ring;
-use super::places::split_off;
-use super::rows::{Halves, padded};
+use super::line::{Line, Pairs, Wavelet, overlap};
+use super::ring::{Layout, Rings};
 use super::sample::Sample;
-use super::traffic::ReadAhead;
-use crate::Cpu;
 
-/// A tile's width: the six rows that CDF 9/7 keeps fit L1.
-const TILE_BYTES: usize = 4 << 10;
+pub(super) fn knob(i: usize) -> usize {
+    static K: std::sync::LazyLock<Vec<usize>> = std::sync::LazyLock::new(|| {
+        std::env::var("K")
+            .unwrap_or("32,8,6,1,1".into())
+            .split(',')
+            .map(|x| x.parse().unwrap())
+            .collect()
+    });
+    K[i]
+}
 
-/// A tile's width in a level of one row, which keeps fewer rows and starts a tile for each.
-const ROW_TILE_BYTES: usize = 8 << 10;
+/// A smaller job is done by the time another thread has woken and fetched its share.
+const THREADED_JOB: usize = 128 << 10;
 
-/// A smaller image is done by the time another thread has woken and fetched its share.
-const THREADED_IMAGE: usize = 128 << 10;
+/// The sweeps of a larger job find the threads awake, and their data in those threads' caches.
+const THREADED_SWEEP: usize = 48 << 10;
 
-/// The levels of a larger image find the threads awake, and their data in those threads' caches.
-const THREADED_LEVEL: usize = 48 << 10;
+/// The fewest pairs along y in a block. The margins are lifted twice, which this keeps to a quarter.
+const BLOCK_PAIRS: usize = 16;
 
-/// The least height of a block. The rows around it are lifted twice, which this keeps to a quarter.
-const BLOCK_ROWS: usize = 32;
+/// The fewest pairs along x in a tile, for the same reason, however many channels there are.
+const TILE_PAIRS: usize = 32;
 
 /// Enough blocks for the threads to finish together, even if one starts late.
 const BLOCKS_PER_THREAD: usize = 8;
 
-/// A level of this size no longer stays in cache.
-const STREAMED_BYTES: usize = 6 << 20;
+/// A region's rows must be this long to be streamed, since their ends are not.
+const STREAMED_ROW_BYTES: usize = 512;
 
-/// How many turns early a row is prefetched: long enough to cover memory's latency.
-const ROWS_AHEAD: usize = 2;
+/// A box of a sweep: indices along the two batch axes, and pairs along y and x.
+pub(super) type Block = [Pairs; 4];
 
-/// How the rows, or the columns, of a level are lifted.
-#[derive(Clone, Copy)]
-pub(super) struct Line<'a, T: Sample> {
-    pub(super) extent: Extent,
-    pub(super) steps: &'a [Step<T::Update>],
-    pub(super) gains: [T::Gain; 2],
-}
-
-impl<T: Sample> Line<'_, T> {
-    /// The samples that those in `range` depend on.
-    fn window(&self, range: Range<usize>) -> Range<usize> {
-        let reach = self.steps.len();
-        range.start.saturating_sub(reach)..(range.end + reach).min(self.extent.len)
-    }
-}
-
-/// A rectangle of a level.
-#[derive(Clone)]
-pub(super) struct Area {
-    pub(super) rows: Range<usize>,
-    pub(super) columns: Range<usize>,
-}
-
-/// Some columns of a block.
+/// Some columns of one frame of a block.
 pub(super) struct Tile {
-    pub(super) columns: Range<usize>,
-    /// What is lifted to get them.
-    pub(super) window: Area,
+    /// Its indices along the batch axes, in the sweep.
+    pub(super) frame: [usize; 2],
+    pub(super) rows: Pairs,
+    pub(super) columns: Pairs,
+    /// The columns that are loaded to get them.
+    pub(super) window: Pairs,
 }
 
-/// How a level is lifted and cut up.
+/// How a sweep is lifted and cut up.
 pub(super) struct Tiling<'a, T: Sample> {
-    pub(super) x: Line<'a, T>,
+    pub(super) sweep: &'a Sweep,
     pub(super) y: Line<'a, T>,
-    /// Whether the level is read ahead, and written with streaming stores.
-    pub(super) streamed: bool,
-    threaded: bool,
-    /// The most columns in a tile.
-    tile: usize,
-    /// How far past its end a tile may write: a cache line of each band, when it streams.
+    pub(super) x: Line<'a, T>,
+    pub(super) layout: Layout,
+    /// Whether the job is too large for the cache, so that rows are read ahead.
+    pub(super) is_large: bool,
+    is_threaded: bool,
+    /// The most pairs along x in a tile.
+    width: usize,
+    /// How many pairs past its end a tile may write: a cache line of each band, if it streams.
     overhang: usize,
 }
 
 impl<'a, T: Sample> Tiling<'a, T> {
-    pub(super) fn new(x: Line<'a, T>, y: Line<'a, T>, image_area: usize) -> Self {
-        let area = x.extent.len * y.extent.len;
-        let streamed = area >= STREAMED_BYTES / size_of::<T>();
-        let overhang = if streamed {
-            2 * LINE / size_of::<T>()
+    pub(super) fn new(sweep: &'a Sweep, wavelet: &'a Wavelet<T>, job_len: usize) -> Self {
+        let [.., height, width, channels] = sweep.image.shape;
+        let (y, x) = (
+            Line::new(sweep.y, height, wavelet),
+            Line::new(sweep.x, width, wavelet),
+        );
+        let is_large = job_len * size_of::<T>() >= knob(2) << 20;
+        let pair_bytes = x.halves * channels * size_of::<T>();
+        let rows = (y.halves + (y.lags[0] + y.lags[1]) as usize).max(4);
+        let widest = ((knob(0) << 10) / (rows * pair_bytes)).max(TILE_PAIRS);
+        let pairs = x.pairs() as usize;
+        let width = pairs.div_ceil(pairs.div_ceil(widest));
+        let overhang = if is_large {
+            (LINE / size_of::<T>()).div_ceil(channels)
         } else {
             0
         };
-        let tile_bytes = if y.extent.len == 1 {
-            ROW_TILE_BYTES
-        } else {
-            TILE_BYTES
-        };
+        let margins = x.margin[0] + x.margin[1];
+        let window = (width + overhang + margins).min(pairs + if x.periodic { margins } else { 0 });
         Self {
-            x,
+            sweep,
+            layout: Layout::new(&y, &x, window, channels, (knob(1) << 10) / size_of::<T>()),
             y,
-            streamed,
-            threaded: image_area >= THREADED_IMAGE && area >= THREADED_LEVEL,
-            tile: tile_bytes / size_of::<T>(),
+            x,
+            is_large,
+            is_threaded: job_len >= THREADED_JOB && len(&sweep.image) >= THREADED_SWEEP,
+            width,
             overhang,
         }
     }
 
-    /// The axis along which the level is cut, and the blocks.
-    pub(super) fn blocks(&self, cpu: &Cpu) -> (Axis, impl ExactSizeIterator<Item = Area> + use<T>) {
-        let (height, width) = (self.y.extent.len, self.x.extent.len);
-        let (down, across) = (height / BLOCK_ROWS, width / self.tile);
-        let count = match self.threaded {
-            false => 1,
-            true => down
-                .max(across)
-                .clamp(1, cpu.threads.count() * BLOCKS_PER_THREAD),
-        };
-        let by_rows = down >= across;
-        let blocks = cut(0..if by_rows { height } else { width }, count).map(move |part| {
-            let (rows, columns) = if by_rows {
-                (part, 0..width)
-            } else {
-                (0..height, part)
-            };
-            Area { rows, columns }
-        });
-        (Axis(usize::from(!by_rows)), blocks)
+    /// Whether a region is written past the cache: if it is too large for it, or is a large job's
+    /// result.
+    pub(super) fn streams(&self, region: &Region, is_result: bool) -> bool {
+        let [.., width, channels] = region.shape;
+        let is_result = is_result && region.place == Place::Output && self.is_large;
+        let is_large = len(region) * size_of::<T>() >= knob(2) << 20;
+        knob(3) > 0
+            && (is_result || is_large)
+            && width * channels * size_of::<T>() >= STREAMED_ROW_BYTES
     }
 
-    /// The blocks, each with its part of an image.
-    pub(super) fn blocks_of<'i>(
+    /// The axis along which the sweep is cut, and the blocks.
+    pub(super) fn blocks(
         &self,
-        cpu: &Cpu,
-        mut image: ArrayViewMut2<'i, T>,
-    ) -> impl ExactSizeIterator<Item = (Area, ArrayViewMut2<'i, T>)> + use<'i, T> {
-        let (axis, blocks) = self.blocks(cpu);
-        blocks.map(move |block| {
-            let len = [&block.rows, &block.columns][axis.index()].len();
-            (block, split_off(&mut image, axis, len))
+        threads: &Threads,
+    ) -> (usize, impl ExactSizeIterator<Item = Block> + use<T>) {
+        let [a, b, ..] = self.sweep.image.shape;
+        let lens = [a, b, self.y.pairs() as usize, self.x.pairs() as usize];
+        let wanted = if self.is_threaded && threads.count() > 1 {
+            threads.count() * BLOCKS_PER_THREAD
+        } else {
+            1
+        };
+        let least_rows = if self.y.steps.is_empty() {
+            1
+        } else {
+            BLOCK_PAIRS
+        };
+        let counts =
+            [a, b, lens[2] / least_rows, lens[3] / self.width].map(|count| count.clamp(1, wanted));
+        let axis = (0..4)
+            .rev()
+            .max_by_key(|&axis| counts[axis])
+            .expect("there are four");
+        let blocks = cut(0..lens[axis] as isize, counts[axis]).map(move |part| {
+            let mut block = lens.map(|len| 0..len as isize);
+            block[axis] = part;
+            block
+        });
+        (axis, blocks)
+    }
+
+    /// A block's tiles, frame by frame and from the left.
+    pub(super) fn tiles<'b>(
+        &'b self,
+        block: &'b Block,
+    ) -> impl Iterator<Item = Tile> + use<'a, 'b, T> {
+        let [a, b, rows, columns] = block;
+        let frames = a
+            .clone()
+            .flat_map(|a| b.clone().map(move |b| [a as usize, b as usize]));
+        frames.flat_map(move |frame| {
+            cut(columns.clone(), columns.len().div_ceil(self.width)).map(move |part| {
+                let written = overlap(&(part.start..part.end + self.overhang as isize), columns);
+                let window = self.x.widened(&written, self.x.margin);
+                Tile {
+                    frame,
+                    rows: rows.clone(),
+                    columns: part,
+                    window,
+                }
+            })
         })
     }
 
-    /// A block's tiles, from the left.
-    pub(super) fn tiles(&self, block: &Area) -> impl Iterator<Item = Tile> {
-        let count = block.columns.len().div_ceil(self.tile);
-        cut(block.columns.clone(), count).map(|columns| {
-            let end = (columns.end + self.overhang).min(block.columns.end);
-            let window = Area {
-                rows: self.y.window(block.rows.clone()),
-                columns: self.x.window(columns.start..end),
-            };
-            Tile { columns, window }
-        })
+    /// The memory that [`rings`](Self::rings) needs, with `spare` rows of one half after them.
+    pub(super) fn memory(&self, spare: usize) -> usize {
+        self.layout.len() + spare * self.layout.pitch
     }
 
-    /// The memory that [`stages`](Self::stages) needs for any tile.
-    pub(super) fn memory(&self) -> usize {
-        let widest = self.tile + self.overhang + 2 * self.x.steps.len();
-        let width = widest.min(self.x.extent.len);
-        Ring::depth(self.y) * padded(width) + Halves::<T>::memory(width)
-    }
-
-    /// The two stages that transform a window.
-    #[inline(always)]
-    pub(super) fn stages<'m>(
+    /// A tile's rings, and the rest of the memory.
+    pub(super) fn rings<'m>(
         &'m self,
-        window: &Area,
+        tile: &Tile,
         memory: &'m mut [T],
-    ) -> (Ring<'m, T>, Halves<'m, T>) {
-        let Area { rows, columns } = window.clone();
-        let (ring, halves) = memory.split_at_mut(Ring::depth(self.y) * padded(columns.len()));
+    ) -> (Rings<'m, T>, &'m mut [T]) {
+        let (rings, spare) = memory.split_at_mut(self.layout.len());
         (
-            Ring::new(self.y, rows, ring),
-            Halves::new(self.x, columns, halves),
+            Rings::new(
+                [&self.y, &self.x],
+                self.layout,
+                &tile.rows,
+                &tile.window,
+                rings,
+            ),
+            spare,
         )
     }
 
-    /// Reads ahead during a turn. `bytes` gives the memory behind some columns of a row.
-    #[inline(always)]
-    pub(super) fn read_ahead<'b>(
-        &self,
-        tile: &Tile,
-        turn: usize,
-        bytes: impl FnOnce(usize, Range<usize>) -> [&'b [u8]; 2],
-    ) -> ReadAhead<'b> {
-        let Area { rows, columns } = &tile.window;
-        if !self.streamed || turn >= rows.end {
-            return ReadAhead::default();
-        }
-        // After a tile's last row comes the first of the tile to its right.
-        let ahead = turn - rows.start + ROWS_AHEAD;
-        let shift = ahead / rows.len() * tile.columns.len();
-        let shifted = |column: usize| (column + shift).min(self.x.extent.len);
-        let parts = bytes(
-            rows.start + ahead % rows.len(),
-            shifted(columns.start)..shifted(columns.end),
-        );
-        ReadAhead::new(parts, self.x.steps.len() + self.y.steps.len() / 2)
+    /// How many times a turn lifts a strip of rows.
+    pub(super) fn lifts_per_turn(&self) -> usize {
+        self.y.steps.len() * self.x.halves + self.x.steps.len() * self.y.halves
     }
 }
 
+fn len(region: &Region) -> usize {
+    region.shape.iter().product()
+}
+
 /// Cuts a range into `count` parts of nearly one length.
-fn cut(range: Range<usize>, count: usize) -> impl ExactSizeIterator<Item = Range<usize>> {
+fn cut(range: Range<isize>, count: usize) -> impl ExactSizeIterator<Item = Range<isize>> {
     let (len, longer) = (range.len() / count, range.len() % count);
-    let start = move |part: usize| range.start + part * len + part.min(longer);
+    let start = move |part: usize| range.start + (part * len + part.min(longer)) as isize;
     (0..count).map(move |part| start(part)..start(part + 1))
 }

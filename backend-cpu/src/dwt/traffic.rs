@@ -1,93 +1,163 @@
-//! Keeps memory busy while a tile is lifted, for levels too large to stay in cache.
+//! Keeps memory busy while a tile is lifted, for jobs too large to stay in cache.
 
 use std::ops::Range;
 
-use bytemuck::bytes_of;
-use isokern_core::Element;
-use isokern_host::stream::{self, LINE, Stream, prefetch};
+use bytemuck::cast_slice;
+use isokern_host::stream::{LINE, Stream, prefetch, prefetch_line};
+use ndarray::iter::AxisIterMut;
+use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis, Ix2};
 
-/// Prefetches a coming row, a piece before each step. All at once, the prefetches would stall.
+use super::rows::{copy, scatter};
+use super::sample::Sample;
+
+/// Prefetches the next turn's rows, a piece before each step. All at once, the prefetches would
+/// stall.
 #[derive(Default)]
 pub(super) struct ReadAhead<'a> {
-    parts: [&'a [u8]; 2],
+    /// Those from `next` on are left to fetch.
+    rows: Vec<&'a [u8]>,
+    next: usize,
+    /// How many bytes a step fetches.
     piece: usize,
 }
 
 impl<'a> ReadAhead<'a> {
-    /// Spreads the two parts of a row over `steps` calls of [`advance`](Self::advance).
+    /// Finishes the last turn's rows, and spreads others over `steps` calls of
+    /// [`advance`](Self::advance).
     #[inline(always)]
-    pub(super) fn new(parts: [&'a [u8]; 2], steps: usize) -> Self {
-        let lines = parts[0].len().max(parts[1].len()).div_ceil(LINE);
-        let piece = lines.div_ceil(steps.max(1)) * LINE;
-        Self { parts, piece }
+    pub(super) fn start<T: Sample>(&mut self, rows: impl Iterator<Item = &'a [T]>, steps: usize) {
+        self.rows.drain(..).skip(self.next).for_each(prefetch);
+        self.rows.extend(rows.map(cast_slice));
+        let bytes: usize = self.rows.iter().map(|row| row.len()).sum();
+        (self.next, self.piece) = (0, bytes.div_ceil(steps.max(1) * LINE) * LINE);
     }
 
     #[inline(always)]
     pub(super) fn advance(&mut self) {
-        if self.piece > 0 {
-            for part in &mut self.parts {
-                let (piece, rest) = part.split_at(self.piece.min(part.len()));
-                prefetch(piece);
-                *part = rest;
-            }
+        let mut left = self.piece;
+        while left > 0
+            && let Some(row) = self.rows.get_mut(self.next)
+        {
+            let piece;
+            (piece, *row) = row.split_at(left.min(row.len()));
+            prefetch(piece);
+            left -= piece.len();
+            self.next += usize::from(row.is_empty());
         }
     }
 }
 
-impl Drop for ReadAhead<'_> {
-    /// Catches up after a turn with fewer steps than most.
-    #[inline(always)]
-    fn drop(&mut self) {
-        prefetch(self.parts[0]);
-        prefetch(self.parts[1]);
-    }
+/// Writes a tile's part of each of a block's rows, from the top.
+pub(super) struct Writer<'a, T> {
+    rows: AxisIterMut<'a, T, Ix2>,
+    /// The samples from one row to the next.
+    stride: isize,
+    /// The tile's pixels in a row.
+    pixels: Range<usize>,
+    streams: bool,
 }
 
-/// A tile's part of a row that it is about to write.
-pub(super) struct Destination<'a, T> {
-    to: &'a mut [T],
-    /// How many of the tile's own first samples it leaves to the tile before.
-    late: usize,
-    streamed: bool,
-}
-
-impl<'a, T: Element> Destination<'a, T> {
-    /// Claims `part` of a block's row.
-    ///
-    /// Only whole cache lines can be streamed, and every store queues behind an ordinary one that
-    /// misses. So tiles meet at the next line's start, and the row's own ends are prefetched.
-    #[inline(always)]
-    pub(super) fn new(row: &'a mut [T], part: Range<usize>, streamed: bool) -> Self {
-        let Range { mut start, mut end } = part;
-        if streamed && !row.is_empty() {
-            let line_start = |index: usize| {
-                let short = row[index..].as_ptr().addr().wrapping_neg() % LINE / size_of::<T>();
-                (index + short).min(row.len())
-            };
-            match start {
-                0 if line_start(0) > 0 => prefetch(bytes_of(&row[0])),
-                _ => start = line_start(start),
-            }
-            end = line_start(end);
-            if end == row.len() && !row.as_ptr_range().end.addr().is_multiple_of(LINE) {
-                prefetch(bytes_of(&row[end - 1]));
-            }
-        }
+impl<'a, T: Sample> Writer<'a, T> {
+    /// `frame` is the block's part of `[y, x, channels]`.
+    pub(super) fn new(frame: ArrayViewMut3<'a, T>, pixels: Range<usize>, streams: bool) -> Self {
+        let stride = frame.stride_of(Axis(0));
         Self {
-            to: &mut row[start..end],
-            late: start - part.start,
-            streamed,
+            rows: frame.into_outer_iter_mut(),
+            stride,
+            pixels,
+            streams,
         }
     }
 
-    /// Writes the tile's samples, from the first of its part on, passing each through `change`.
+    /// Where the tile's part of the next row goes.
     #[inline(always)]
-    pub(super) fn write(self, stream: &Stream<'a>, from: &[T], change: impl Fn(T) -> T + Copy) {
-        let from = &from[self.late..][..self.to.len()];
-        if self.streamed {
-            stream.map(self.to, from, change);
+    pub(super) fn next(&mut self) -> Destination<'a, T> {
+        let row = self
+            .rows
+            .next()
+            .expect("the block has a row for each that is finished");
+        let part = self.pixels.start * row.ncols()..self.pixels.end * row.ncols();
+        if !row.is_standard_layout() {
+            return Destination::Scattered(
+                row.slice_axis_move(Axis(0), self.pixels.clone().into()),
+            );
+        }
+        let row = row.into_slice().expect("it has no gaps");
+        if !self.streams {
+            return Destination::Cached(&mut row[part]);
+        }
+        let lines = self.whole_lines(row, part.clone());
+        Destination::Streamed {
+            late: lines.start - part.start,
+            to: &mut row[lines],
+        }
+    }
+
+    /// Only whole cache lines can be streamed, and every store queues behind an ordinary one that
+    /// misses. So tiles meet at the next line's start, and the ends of the next row are prefetched.
+    #[inline(always)]
+    fn whole_lines(&self, row: &[T], part: Range<usize>) -> Range<usize> {
+        let short =
+            |index: usize| row[index..].as_ptr().addr().wrapping_neg() % LINE / size_of::<T>();
+        let line_start = |index: usize| (index + short(index)).min(row.len());
+        let lines = if part.start == 0 {
+            0
         } else {
-            stream::map(self.to, from, change);
+            line_start(part.start)
+        }..line_start(part.end);
+        for (is_partial, index) in [
+            (lines.start == 0 && short(0) > 0, 0),
+            (
+                lines.end == row.len() && short(row.len()) > 0,
+                row.len().wrapping_sub(1),
+            ),
+        ] {
+            if is_partial {
+                prefetch_line(
+                    row.as_ptr()
+                        .wrapping_add(index)
+                        .wrapping_offset(self.stride)
+                        .cast(),
+                );
+            }
+        }
+        lines
+    }
+}
+
+/// A tile's part of one row.
+pub(super) enum Destination<'a, T> {
+    Cached(&'a mut [T]),
+    /// The tile before has written this one's first `late` samples.
+    Streamed {
+        to: &'a mut [T],
+        late: usize,
+    },
+    /// Pixels with gaps between them.
+    Scattered(ArrayViewMut2<'a, T>),
+}
+
+impl<'a, T: Sample> Destination<'a, T> {
+    /// Writes the tile's samples times a gain. `samples` runs on to the end of the tile's window.
+    #[inline(always)]
+    pub(super) fn write(self, stream: &Stream<'a>, samples: &mut [T], gain: f64) {
+        match self {
+            Self::Cached(to) => copy(to, &samples[..to.len()], gain),
+            Self::Streamed { to, late } => {
+                let from = &samples[late..][..to.len()];
+                if gain == 1.0 {
+                    stream.map(to, from, |sample| sample);
+                } else {
+                    stream.map(to, from, move |sample| sample.scale(gain));
+                }
+            }
+            Self::Scattered(pixels) => {
+                let samples = &mut samples[..pixels.len()];
+                samples
+                    .iter_mut()
+                    .for_each(|sample| *sample = sample.scale(gain));
+                scatter(pixels, samples);
+            }
         }
     }
 }

@@ -35,7 +35,7 @@ pub enum Command {
     Sparsify(sparsify::Args),
     /// Find the strongest corners of an image
     Corners(corners::Args),
-    /// Forward or inverse wavelet transform, as in JPEG 2000
+    /// Forward or inverse wavelet transform: JPEG 2000's, or one of PyWavelets'
     Dwt(dwt::Args),
 }
 

@@ -1,6 +1,6 @@
 //! `isokern dwt`
 
-use isokern::ndarray::{Array2, array};
+use isokern::ndarray::{Array2, Array3, array};
 
 use crate::{Folder, device_names, sample, sample_json, sha256};
 
@@ -56,6 +56,67 @@ fn a_round_trip_through_files_returns_the_image() {
 }
 
 #[test]
+fn a_colour_picture_keeps_its_colour() {
+    let folder = Folder::new();
+    let colour = |x: u32, y: u32| image::Rgb([x * 7, y * 11, x * y].map(|value| value as u8));
+    let picture = image::RgbImage::from_fn(37, 22, colour);
+    picture.save(folder.path("in.png")).unwrap();
+    for (wavelet, format) in [("cdf53", "npy"), ("sym4", "tif")] {
+        let options = format!("--wavelet {wavelet} --levels 2");
+        folder.ok(&dwt(&format!(
+            "in.png -o c.{format} {options} --preview p.png"
+        )));
+        folder.ok(&dwt(&format!(
+            "c.{format} -o out.png {options} --inverse --round"
+        )));
+        assert_eq!(
+            image::open(folder.path("out.png")).unwrap().into_rgb8(),
+            picture
+        );
+    }
+    folder.ok(&dwt("in.png -o c.npy --wavelet haar --levels 1 --grey"));
+    assert_eq!(folder.load::<i32>("c.npy").shape(), [22, 37]);
+}
+
+#[test]
+fn an_array_of_three_dimensions_names_its_axes() {
+    let folder = Folder::new();
+    folder.save(
+        "in.npy",
+        &Array3::from_shape_fn((2, 1, 2), |(z, _, x)| (z * 10 + x) as u8),
+    );
+    let words = "in.npy -o c.npy --wavelet haar --levels 1";
+    folder.fails(&dwt(words), "name the 1 to 3 axes");
+    folder.ok(&dwt(&format!("{words} --axes -3")));
+    assert_eq!(
+        folder.load::<i32>("c.npy"),
+        array![[[5, 6]], [[10, 10]]].into_dyn()
+    );
+    folder.ok(&dwt(
+        "c.npy -o out.npy --wavelet haar --levels 1 --axes 0 --inverse --soft 8",
+    ));
+    assert_eq!(
+        folder.load::<i32>("out.npy"),
+        array![[[4, 5]], [[6, 7]]].into_dyn()
+    );
+}
+
+#[test]
+fn i16_widens_unless_it_is_asked_for() {
+    let folder = Folder::new();
+    folder.save("in.npy", &array![-20000i16, 20000]);
+    folder.ok(&dwt("in.npy -o c.npy --wavelet haar --levels 1"));
+    assert_eq!(folder.load::<i32>("c.npy"), array![0, 40000].into_dyn());
+    folder.ok(&dwt(
+        "in.npy -o c.npy --wavelet haar --levels 0 --dtype i16",
+    ));
+    assert_eq!(
+        folder.load::<i16>("c.npy"),
+        array![-20000, 20000].into_dyn()
+    );
+}
+
+#[test]
 fn the_inverse_can_stop_at_a_reduced_resolution() {
     let folder = Folder::new();
     folder.save("in.npy", &array![2i16, 4, 10, 20]);
@@ -63,7 +124,7 @@ fn the_inverse_can_stop_at_a_reduced_resolution() {
     folder.ok(&dwt(
         "c.npy -o out.npy --wavelet haar --levels 2 --inverse --reduce 1",
     ));
-    assert_eq!(folder.load::<i16>("out.npy"), array![3, 15].into_dyn());
+    assert_eq!(folder.load::<i32>("out.npy"), array![3, 15].into_dyn());
 }
 
 #[test]
@@ -92,7 +153,7 @@ fn other_pixel_types_are_converted_without_loss() {
     // Enough pixels for several tasks, of which the first that fails is named.
     let too_large = |(y, x)| u32::from(y >= 300 && x >= 7) << 31;
     folder.save("in.npy", &Array2::from_shape_fn((600, 256), too_large));
-    folder.fails(&dwt(&copy("cdf53")), "row 300, column 7 is 2147483648");
+    folder.fails(&dwt(&copy("cdf53")), "[300, 7] is 2147483648");
 }
 
 #[test]
@@ -118,8 +179,8 @@ fn bad_input_is_refused_with_its_cause() {
             "coefficients, not u8",
         ),
         (
-            "u.npy --wavelet db4 --levels 1",
-            "choose cdf53, cdf97 or haar",
+            "u.npy --wavelet db44 --levels 1",
+            "choose one of cdf53, cdf97, haar, db1",
         ),
         ("u.npy --wavelet haar --levels 33", "the limit is 32"),
         ("u.npy --wavelet haar --levels 1 --origin 3", "expected X,Y"),

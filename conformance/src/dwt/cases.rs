@@ -5,9 +5,10 @@
 
 use isokern_core::dwt::Direction::{self, Forward, Inverse};
 use isokern_core::dwt::Parity::{self, Even, Odd};
-use isokern_core::dwt::{DwtOptions, MAX_LEVELS, MAX_STEPS, Wavelet};
-use isokern_core::{Element, Result};
-use ndarray::Array2;
+use isokern_core::dwt::{DwtOptions, MAX_LEVELS, MAX_STEPS, Shrink, Wavelet};
+use isokern_core::{Element, ElementType, Result};
+use ndarray::{Array2, ArrayD};
+use rand::RngExt;
 
 use super::inputs;
 use crate::generate;
@@ -42,8 +43,10 @@ fn register_type<T: Element>(cases: &mut Cases) {
         add("thin_images", thin_images::<T>);
         add("special_values", special_values::<T>);
         add("own_wavelets", own_wavelets::<T>);
+        add("axes", axes::<T>);
         if T::TYPE.is_float() {
             add("subnormals", subnormals::<T>);
+            add("periodic", periodic::<T>);
         } else {
             add("haar", haar::<T>);
         }
@@ -52,6 +55,13 @@ fn register_type<T: Element>(cases: &mut Cases) {
     if size_of::<T>() > size_of::<u16>() {
         cases.add("dwt", T::TYPE, "from_u16", widening::<u16, T>);
     }
+    if T::TYPE == ElementType::I32 {
+        cases.add("dwt", T::TYPE, "from_i16", widening::<i16, T>);
+    }
+    if T::TYPE == ElementType::F32 {
+        cases.add("dwt", T::TYPE, "from_i32", widening::<i32, T>);
+    }
+    cases.add("idwt", T::TYPE, "shrinking", shrinking::<T>);
     cases.add("dwt", T::TYPE, "good_after_error", good_after_error::<T>);
     cases.add(
         "idwt",
@@ -197,6 +207,137 @@ fn own_wavelets<T: Element>(case: &Case, direction: Direction) -> Verdict {
             let wavelet = inputs::wavelet::<T>(targets, case.seed);
             agree_at_origins::<T>(case, direction, &wavelet, &shapes)
         })
+}
+
+/// The arrays that have a batch or a third axis, with their axes.
+fn batches(case: &Case) -> Vec<(Vec<usize>, Vec<isize>)> {
+    let (side, many) = case.scale.pick((9, 40), (37, 700), (301, 9001));
+    let mut arrays = vec![
+        (vec![3, side, side + 1], vec![1, 2]),
+        (vec![side + 1, side + 2, 3], vec![0, 1]),
+        (vec![5, side + 1, side], vec![2, 0, 1]),
+        (vec![many, 12], vec![-1]),
+        (vec![13, many], vec![0]),
+        (vec![2, 6, 3, 5, 2, 7, 2], vec![1, 3, 5]),
+    ];
+    if case.scale.pick(false, true, true) {
+        arrays.extend([
+            (vec![many, 10, 11], vec![1, 2]),
+            (vec![9, 14, many], vec![0, 1]),
+            (vec![2, many * 9, 4], vec![1]),
+            (vec![side * 3, 5, side * 9], vec![0, 2]),
+            (vec![many, 1, 1], vec![0, 1, 2]),
+            (vec![side + 3, 66, 70], vec![0, 1, 2]),
+        ]);
+        let mut rng = generate::rng(case.seed);
+        arrays.extend((0..40).map(|_| {
+            let shape: Vec<_> = (0..4)
+                .map(|_| [1, 2, 3, 4, 7, 18][rng.random_range(0..6)])
+                .collect();
+            let chosen = rng.random_range(1..15);
+            (
+                shape,
+                (0..4).filter(|axis| chosen >> axis & 1 == 1).collect(),
+            )
+        }));
+    }
+    arrays
+}
+
+fn agree_on_batches<T: Element>(
+    case: &Case,
+    direction: Direction,
+    wavelet: &Wavelet,
+    origin: u64,
+) -> Verdict {
+    batches(case).into_iter().try_for_each(|(shape, axes)| {
+        let y = if axes.len() > 1 { origin / 2 } else { 0 };
+        let options = DwtOptions::default().levels(3).axes(axes).origin(origin, y);
+        let input: ArrayD<T> = generate::random(shape, case.seed);
+        case.agree(
+            &format!("shape {:?}, {options:?}, {wavelet:?}", input.shape()),
+            &|on| {
+                let (mut output, input) = (on.output::<T, _>(input.raw_dim())?, on.input(&input)?);
+                match direction {
+                    Forward => on.device.dwt_into(&input, wavelet, &options, &mut output),
+                    Inverse => on.device.idwt_into(&input, wavelet, &options, &mut output),
+                }
+            },
+        )
+    })
+}
+
+/// Stacks, colour, volumes, many short signals, and axes with others between them.
+fn axes<T: Element>(case: &Case, direction: Direction) -> Verdict {
+    let origins = case.scale.pick(&[6][..], &[0, 6], &[0, 3, 6]);
+    origins
+        .iter()
+        .try_for_each(|&origin| agree_on_batches::<T>(case, direction, &built_in::<T>(), origin))
+}
+
+/// Odd and even lines, down to those that the steps wrap round several times. Each wavelet may cost
+/// a compilation, so a quick run has one.
+fn periodic<T: Element>(case: &Case, direction: Direction) -> Verdict {
+    let mut wavelets = vec![inputs::periodic_wavelet(case.seed)];
+    let names = case.scale.pick(&[][..], &[], &["db1", "db4", "sym8"]);
+    wavelets.extend(
+        names
+            .iter()
+            .map(|name| name.parse().expect("it is built in")),
+    );
+    let (rows, columns) = case.scale.pick((20, 37), (150, 1301), (1100, 1701));
+    let shapes = [
+        (1, 2),
+        (3, 3),
+        (4, 9),
+        (1, rows * columns),
+        (columns, 1),
+        (rows, columns),
+    ];
+    wavelets.iter().try_for_each(|wavelet| {
+        for shape in shapes {
+            let input = generate::special::<T, _>(shape, 0.0002, case.seed);
+            agree(
+                case,
+                direction,
+                &input,
+                wavelet,
+                DwtOptions::default().levels(2),
+            )?;
+        }
+        agree_on_batches::<T>(case, direction, wavelet, 0)
+    })
+}
+
+/// Each band has a threshold of its own, which some of its coefficients equal.
+fn shrinking<T: Element>(case: &Case) -> Verdict {
+    for (shape, axes) in batches(case).into_iter().take(12) {
+        let options = DwtOptions::default().levels(2).axes(axes);
+        let input =
+            generate::random::<i8, _>(shape, case.seed).mapv(|x| generate::cast::<T>(x.into()));
+        let bands = options
+            .subbands(input.shape())
+            .expect("the axes are the array's");
+        for usual in [Shrink::soft(0.0), Shrink::hard(0.0)] {
+            let shrink = (1..)
+                .zip(&bands[1..])
+                .fold(usual, |shrink, (number, band)| {
+                    shrink.band(band.level, &band.key, 7.5 * f64::from(number))
+                });
+            case.agree(
+                &format!("shape {:?}, {options:?}, {shrink:?}", input.shape()),
+                &|on| {
+                    let input = on.input(&input)?;
+                    on.array(
+                        "image",
+                        &on.device
+                            .idwt_shrunk(&input, &built_in::<T>(), &options, &shrink)?,
+                    )
+                },
+            )?;
+        }
+    }
+    Ok(())
 }
 
 fn widening<S: Element, T: Element>(case: &Case) -> Verdict {

@@ -1,7 +1,7 @@
 //! Seeded images and wavelets for `dwt`.
 
 use isokern_core::Element;
-use isokern_core::dwt::{FloatUpdate, IntegerUpdate, Parity, Step, Wavelet};
+use isokern_core::dwt::{FloatUpdate, IntegerUpdate, Parity, Step, Taps, Wavelet};
 use ndarray::Array2;
 use rand::RngExt;
 
@@ -47,4 +47,23 @@ pub fn wavelet<T: Element>(targets: &[Parity], seed: u64) -> Wavelet {
     // Not reciprocals, so that a backend which derives one pair from the other is caught.
     let [forward, inverse] = [(); 2].map(|()| [(); 2].map(|()| rng.random_range(0.7..1.3)));
     Wavelet::float(steps, forward, inverse)
+}
+
+/// A periodic wavelet with random weights, whose steps have one to three taps, near and far.
+pub fn periodic_wavelet(seed: u64) -> Wavelet {
+    let mut rng = rng(seed);
+    let shapes = [
+        (Parity::Odd, 3, 1),
+        (Parity::Even, -5, 3),
+        (Parity::Even, 1, 2),
+        (Parity::Odd, -7, 2),
+    ];
+    let steps = shapes.map(|(target, first, taps)| {
+        let weights: Vec<_> = (0..taps).map(|_| rng.random_range(-0.6..0.6)).collect();
+        Step {
+            target,
+            update: Taps::new(first, weights),
+        }
+    });
+    Wavelet::periodic(steps.into(), [(); 2].map(|()| rng.random_range(0.7..1.3)))
 }

@@ -3,9 +3,11 @@
 use isokern_conformance::dwt::inputs;
 use isokern_conformance::generate;
 use isokern_core::dwt::Parity::{Even, Odd};
-use isokern_core::dwt::{Band, DwtOptions, FloatUpdate, IntegerUpdate, Step, Wavelet};
-use isokern_core::ndarray::{Array, Array2, Array3, Dimension, array};
-use isokern_core::{Element, Result};
+use isokern_core::dwt::{
+    Band, DwtOptions, FloatUpdate, IntegerUpdate, Shrink, Step, Taps, Wavelet,
+};
+use isokern_core::ndarray::{Array, Array2, Array3, ArrayD, Dimension, array, s};
+use isokern_core::{AnyArray, Element, Result};
 use serde_json::Value;
 
 use crate::known::{assert_invalid, json, reference, samples, vectors};
@@ -34,29 +36,43 @@ fn inverse<T: Element, D: Dimension>(
         .unwrap()
 }
 
+fn list<T>(vector: &Value, name: &str, convert: impl Fn(f64) -> T) -> Vec<T> {
+    let numbers = vector[name].as_array().unwrap().iter();
+    numbers
+        .map(|number| convert(number.as_f64().unwrap()))
+        .collect()
+}
+
 /// One of a vector's arrays.
-fn numbers<T: Element>(vector: &Value, name: &str) -> Array2<T> {
-    let [rows, columns] = [0, 1].map(|axis| vector["shape"][axis].as_u64().unwrap() as usize);
-    Array2::from_shape_fn((rows, columns), |(y, x)| {
-        generate::cast(vector[name][y * columns + x].as_f64().unwrap())
-    })
+fn numbers<T: Element>(vector: &Value, name: &str) -> ArrayD<T> {
+    let shape = list(vector, "shape", |len| len as usize);
+    ArrayD::from_shape_vec(shape, list(vector, name, generate::cast)).unwrap()
 }
 
 fn options_of(vector: &Value) -> DwtOptions {
     let [x, y] = ["origin_x", "origin_y"].map(|name| vector[name].as_u64().unwrap_or(0));
-    DwtOptions::default()
+    let options = DwtOptions::default()
         .levels(vector["levels"].as_u64().unwrap() as usize)
-        .origin(x, y)
+        .origin(x, y);
+    match vector.get("axes") {
+        Some(_) => options.axes(list(vector, "axes", |axis| axis as isize)),
+        None => options,
+    }
 }
 
-/// Both directions of CDF 9/7 are within a share of the full scale of the vector's answers.
-fn assert_cdf97<T: Element + Into<f64>>(vector: &Value, share: f64) {
-    let (wavelet, options) = (Wavelet::CDF97, options_of(vector));
-    let coefficients = forward(&numbers::<T>(vector, "input"), &wavelet, &options);
-    let image = inverse(&numbers::<T>(vector, "cdf97"), &wavelet, &options);
+/// Both directions are within a share of the input's full scale of the vector's `answer`.
+fn assert_near<T: Element + Into<f64>>(
+    vector: &Value,
+    wavelet: &Wavelet,
+    answer: &str,
+    share: f64,
+) {
+    let options = options_of(vector);
+    let coefficients = forward(&numbers::<T>(vector, "input"), wavelet, &options);
+    let image = inverse(&numbers::<T>(vector, answer), wavelet, &options);
     let input = numbers::<f64>(vector, "input");
     let full_scale = input.fold(0.0, |most, pixel| pixel.abs().max(most));
-    for (actual, expected) in [(coefficients, numbers(vector, "cdf97")), (image, input)] {
+    for (actual, expected) in [(coefficients, numbers(vector, answer)), (image, input)] {
         let errors = actual.mapv(T::into) - expected;
         assert!(
             errors.iter().all(|error| error.abs() <= share * full_scale),
@@ -125,10 +141,11 @@ fn integer_round_trips_are_exact_even_after_an_overflow() {
 }
 
 #[test]
-fn cdf97_matches_pywavelets() {
+fn the_float_wavelets_match_pywavelets() {
     for vector in vectors("dwt").as_array().unwrap() {
-        assert_cdf97::<f32>(vector, 1e-5);
-        assert_cdf97::<f64>(vector, 1e-9);
+        let wavelet = vector["wavelet"].as_str().unwrap().parse().unwrap();
+        assert_near::<f32>(vector, &wavelet, "output", 1e-5);
+        assert_near::<f64>(vector, &wavelet, "output", 1e-9);
     }
 }
 
@@ -143,8 +160,8 @@ fn both_wavelets_match_openjpeg() {
         let options = options_of(vector);
         assert_eq!(forward(&image, &Wavelet::CDF53, &options), coefficients);
         assert_eq!(inverse(&coefficients, &Wavelet::CDF53, &options), image);
-        assert_cdf97::<f32>(vector, 1e-5);
-        assert_cdf97::<f64>(vector, 1e-5);
+        assert_near::<f32>(vector, &Wavelet::CDF97, "cdf97", 1e-5);
+        assert_near::<f64>(vector, &Wavelet::CDF97, "cdf97", 1e-5);
     }
 }
 
@@ -200,6 +217,113 @@ fn vertical_stripes_reach_only_the_hl_band() -> Result<()> {
 }
 
 #[test]
+fn a_periodic_wavelet_inverts_at_any_size_and_keeps_a_constant_out_of_the_details() -> Result<()> {
+    let options = DwtOptions::default().levels(4);
+    for wavelet in Wavelet::names().skip(3).map(|name| name.parse().unwrap()) {
+        for shape in [(1, 1), (1, 2), (3, 1), (5, 7), (22, 45)] {
+            let image = inputs::image::<f64>(shape, 1);
+            let errors = inverse(&forward(&image, &wavelet, &options), &wavelet, &options) - image;
+            assert!(errors.iter().all(|error| error.abs() < 1e-9), "{errors}");
+
+            let mut flat = forward(&Array2::<f64>::ones(shape), &wavelet, &options);
+            for (_, details) in &options.bands(flat.view_mut())?[1..] {
+                assert!(
+                    details.iter().all(|detail| detail.abs() < 1e-9),
+                    "{details}"
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn each_frame_of_a_batch_is_transformed_alone() {
+    let stack = generate::random::<i32, _>((5, 3, 6), 1);
+    let options = DwtOptions::default().levels(2).origin(1, 2);
+    let all = forward(&stack, &Wavelet::CDF53, &options.axes([-1, 0]));
+    for index in 0..3 {
+        let frame = stack.slice(s![.., index, ..]).to_owned();
+        assert_eq!(
+            all.slice(s![.., index, ..]),
+            forward(&frame, &Wavelet::CDF53, &options)
+        );
+    }
+}
+
+#[test]
+fn the_views_of_a_volumes_bands_are_where_their_ranges_say() -> Result<()> {
+    let mut all = generate::random::<i32, _>((5, 2, 6, 7), 1).into_dyn();
+    let (copy, options) = (all.clone(), DwtOptions::default().levels(2).axes([3, 0, 2]));
+    let bands = options.bands(all.view_mut())?;
+    assert_eq!(
+        bands.iter().map(|(_, view)| view.len()).sum::<usize>(),
+        copy.len()
+    );
+    assert!(
+        bands
+            .iter()
+            .all(|(band, view)| *view == band.of(copy.view()))
+    );
+    let (band, _) = &bands[11];
+    assert_eq!((band.level, &band.key[..]), (1, "daa"));
+    assert_eq!(band.ranges, [0..3, 0..2, 0..3, 4..7]);
+    Ok(())
+}
+
+#[test]
+fn shrinking_equals_changing_the_bands_first() -> Result<()> {
+    let (wavelet, options) = (Wavelet::CDF97, DwtOptions::default().levels(2));
+    let coefficients = generate::random::<i8, _>((13, 10), 1).mapv(f32::from);
+    let soft = |x: f32, t: f32| x.signum() * (x.abs() - t).max(0.0);
+    let hard = |x: f32, t: f32| if x.abs() < t { 0.0 } else { x };
+    for (usual, rule) in [
+        (Shrink::soft(9.0), soft as fn(_, _) -> _),
+        (Shrink::hard(9.0), hard),
+    ] {
+        let mut changed = coefficients.clone();
+        for (band, mut view) in options.bands(changed.view_mut())?.into_iter().skip(1) {
+            let threshold = match (band.level, &band.key[..]) {
+                (2, "ad") => 70.0,
+                (2, _) => 40.0,
+                _ => 9.0,
+            };
+            view.mapv_inplace(|x| rule(x, threshold));
+        }
+        let shrink = usual.level(2, 40.0).band(2, "ad", 70.0);
+        let shrunk = reference().idwt_shrunk(&coefficients, &wavelet, &options, &shrink)?;
+        assert_eq!(shrunk.into_array()?, inverse(&changed, &wavelet, &options));
+    }
+    Ok(())
+}
+
+#[test]
+fn pixels_become_a_type_that_holds_them() -> Result<()> {
+    let usual = |pixels: AnyArray, wavelet, levels| {
+        let options = DwtOptions::default().levels(levels);
+        let made = reference().dwt_any(pixels.view().into(), wavelet, &options, None, None)?;
+        made.unwrap().into_array()
+    };
+    let (haar, cdf97) = (&Wavelet::HAAR, &Wavelet::CDF97);
+    assert_eq!(
+        usual(array![-20000i16, 20000].into(), haar, 1)?,
+        array![0, 40000].into()
+    );
+    assert_eq!(
+        usual(array![i32::MAX].into(), cdf97, 0)?,
+        array![2147483647.0].into()
+    );
+    assert_eq!(usual(array![-3i16].into(), cdf97, 0)?, array![-3f32].into());
+    assert_eq!(usual(array![7u64].into(), haar, 0)?, array![7].into());
+    assert_invalid(
+        usual(array![1, u32::MAX].into(), haar, 1),
+        "[1] is 4294967295",
+    );
+    assert_invalid(usual(array![1f32].into(), haar, 1), "db1");
+    Ok(())
+}
+
+#[test]
 fn a_wavelet_that_does_not_suit_the_type_is_refused() {
     let (device, once) = (reference(), &DwtOptions::default());
     let (cdf53, cdf97) = (&Wavelet::CDF53, &Wavelet::CDF97);
@@ -249,6 +373,18 @@ fn a_malformed_wavelet_is_refused() {
         let wavelet = Wavelet::float(steps, [1.0; 2], [1.0, gain]);
         assert_invalid(device.idwt(&[1f32], &wavelet, once), "not a finite f32");
     }
+    let periodic = |first, count| {
+        let step = |target| Step {
+            target,
+            update: Taps::new(first, [0.5; 2]),
+        };
+        let steps = [Odd, Even].into_iter().cycle().take(count).map(step);
+        device.idwt(&[1f32], &Wavelet::periodic(steps.collect(), [1.0; 2]), once)
+    };
+    assert_invalid(periodic(2, 1), "distance 2");
+    assert_invalid(periodic(i32::MAX, 1), "distance 2147483647");
+    assert_invalid(periodic(7, 3), "but the limit is 16");
+    assert_invalid("db9".parse::<Wavelet>(), "haar, db1, db2");
 }
 
 #[test]
@@ -265,4 +401,26 @@ fn a_wrong_shape_or_level_is_refused() {
     );
     assert_invalid(device.idwt_reduced(&[1, 2], haar, &once, 2), "no level 2");
     assert_invalid(once.region(&[4, 4], 0, Band::HH), "no HH band at level 0");
+
+    let along = |axes: &[isize]| device.idwt(&array![[1]], haar, &once.axes(axes.to_vec()));
+    assert_invalid(along(&[1, -1]), "axis 1 is named twice");
+    assert_invalid(along(&[-3]), "no axis -3");
+    assert_invalid(along(&[]), "0 axes");
+    assert_invalid(along(&[0; 4]), "4 axes");
+    let db1 = "db1".parse().unwrap();
+    assert_invalid(
+        device.idwt(&[1f32], &db1, &once.origin(2, 0)),
+        "periodic wavelet has none",
+    );
+
+    let shrunk = |shrink| device.idwt_shrunk(&[1, 2], haar, &once, &shrink);
+    assert_invalid(shrunk(Shrink::soft(f64::NAN)), "not NaN");
+    assert_invalid(
+        shrunk(Shrink::soft(1.0).level(2, 1.0)),
+        "no detail band at level 2",
+    );
+    assert_invalid(
+        shrunk(Shrink::hard(1.0).band(1, "dd", 1.0)),
+        "no detail band \"dd\"",
+    );
 }

@@ -1,17 +1,21 @@
-//! The calls, and their checks.
+//! The calls, their checks and their rules of conversion.
 
-use ndarray::Dimension;
-
-use super::{Direction, DwtJob, DwtOptions, Level, Wavelet};
-use crate::stage::check_shape;
-use crate::{AsInput, AsOutput, Buffer, Device, Element, Item, Result, Source, Target};
+use super::lifting::Direction;
+use super::options::DwtOptions;
+use super::shrink::Shrink;
+use super::transform::Transform;
+use super::wavelet::Wavelet;
+use crate::{
+    AnyBuffer, AnySource, AnyTarget, AsInput, AsOutput, Buffer, Device, Element, ElementType,
+    Result,
+};
 
 impl Device {
-    /// Transforms an image, or a single row, to wavelet coefficients of type `T`.
+    /// Transforms an array to wavelet coefficients of type `T`.
     ///
     /// `T` is `i16` or `i32` for an integer wavelet, and `f32` or `f64` for a float one. The pixels
-    /// are `T` too, or `u8` or `u16` if `T` is wider. [`dwt`](crate::dwt) defines the result, and
-    /// [`DwtOptions::band`] finds its bands.
+    /// are converted to it. [`dwt`](crate::dwt) defines the result, and [`DwtOptions::bands`] finds
+    /// its bands.
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
@@ -29,7 +33,7 @@ impl Device {
         wavelet: &Wavelet,
         options: &DwtOptions,
     ) -> Result<Buffer<T, A::Dim>> {
-        Call::new::<T>(image.source(), wavelet, options, Direction::Forward, 0)?.run(self)
+        Buffer::made(self.dwt_any(image.source().into(), wavelet, options, Some(T::TYPE), None)?)
     }
 
     /// Like [`dwt`](Self::dwt), into an array of the image's shape.
@@ -40,8 +44,9 @@ impl Device {
         options: &DwtOptions,
         output: &mut O,
     ) -> Result<()> {
-        Call::new::<O::Item>(image.source(), wavelet, options, Direction::Forward, 0)?
-            .run_into(self, output.target())
+        let out = Some(output.target().into());
+        self.dwt_any(image.source().into(), wavelet, options, None, out)
+            .map(drop)
     }
 
     /// Undoes [`dwt`](Self::dwt), given the same wavelet and options. The pixels have the
@@ -97,8 +102,8 @@ impl Device {
         options: &DwtOptions,
         level: usize,
     ) -> Result<Buffer<A::Item, A::Dim>> {
-        let source = coefficients.source();
-        Call::new::<A::Item>(source, wavelet, options, Direction::Inverse, level)?.run(self)
+        let source = coefficients.source().into();
+        Buffer::made(self.idwt_any(source, wavelet, options, level, None, None)?)
     }
 
     /// Like [`idwt_reduced`](Self::idwt_reduced), into an array of the shape that
@@ -115,75 +120,84 @@ impl Device {
         A: AsInput<Item: Element> + ?Sized,
         O: AsOutput<Item = A::Item> + ?Sized,
     {
-        let source = coefficients.source();
-        Call::new::<A::Item>(source, wavelet, options, Direction::Inverse, level)?
-            .run_into(self, output.target())
+        let (source, out) = (coefficients.source().into(), Some(output.target().into()));
+        self.idwt_any(source, wavelet, options, level, None, out)
+            .map(drop)
     }
-}
 
-/// A checked transform that only lacks its output.
-struct Call<'a, S: Item, D: Dimension> {
-    source: Source<'a, S, D>,
-    wavelet: &'a Wavelet,
-    direction: Direction,
-    image: Level,
-    levels: usize,
-}
-
-impl<'a, S: Item, D: Dimension> Call<'a, S, D> {
-    /// Checks a transform to elements of type `T` that leaves out the `skipped` finest levels.
-    fn new<T: Item>(
-        source: Source<'a, S, D>,
-        wavelet: &'a Wavelet,
+    /// Like [`idwt`](Self::idwt), but shrinks each detail as it reads it. The coefficients stay as
+    /// they are.
+    pub fn idwt_shrunk<A: AsInput<Item: Element> + ?Sized>(
+        &self,
+        coefficients: &A,
+        wavelet: &Wavelet,
         options: &DwtOptions,
-        direction: Direction,
-        skipped: usize,
-    ) -> Result<Self> {
-        wavelet.check(S::TYPE, T::TYPE)?;
-        Ok(Self {
-            image: options.level(source.raw_dim().slice(), skipped)?,
-            levels: options.levels - skipped,
-            source,
-            wavelet,
-            direction,
+        shrink: &Shrink,
+    ) -> Result<Buffer<A::Item, A::Dim>> {
+        let source = coefficients.source().into();
+        Buffer::made(self.idwt_any(source, wavelet, options, 0, Some(shrink), None)?)
+    }
+
+    /// Like [`idwt_shrunk`](Self::idwt_shrunk), into an array of the coefficients' shape.
+    pub fn idwt_shrunk_into<A, O>(
+        &self,
+        coefficients: &A,
+        wavelet: &Wavelet,
+        options: &DwtOptions,
+        shrink: &Shrink,
+        output: &mut O,
+    ) -> Result<()>
+    where
+        A: AsInput<Item: Element> + ?Sized,
+        O: AsOutput<Item = A::Item> + ?Sized,
+    {
+        let (source, out) = (coefficients.source().into(), Some(output.target().into()));
+        self.idwt_any(source, wavelet, options, 0, Some(shrink), out)
+            .map(drop)
+    }
+
+    /// [`dwt`](Self::dwt) with types that are known at run time. The coefficients have the type
+    /// `element`, or else that of `out`, or else the [usual one](Wavelet::coefficient_type).
+    pub fn dwt_any(
+        &self,
+        image: AnySource<'_>,
+        wavelet: &Wavelet,
+        options: &DwtOptions,
+        element: Option<ElementType>,
+        out: Option<AnyTarget<'_>>,
+    ) -> Result<Option<AnyBuffer>> {
+        self.call(&[&image, &out]).run(|device| {
+            let usual = wavelet.coefficient_type(image.element())?;
+            let element = element
+                .or(out.as_ref().map(AnyTarget::element))
+                .unwrap_or(usual);
+            wavelet.check_pixels(image.element(), element)?;
+            Transform::new(image.shape(), wavelet, options, Direction::Forward, 0)?
+                .produce(device, image, element, out)
         })
     }
 
-    fn output_dim(&self) -> D {
-        let mut dim = self.source.raw_dim();
-        match dim.slice_mut() {
-            [rows, columns] => (*rows, *columns) = self.image.shape(),
-            row => row.fill(self.image.area()),
-        }
-        dim
-    }
-
-    fn run<T: Item>(self, device: &Device) -> Result<Buffer<T, D>> {
-        let mut output = device.allocate(self.output_dim())?;
-        self.run_into(device, output.target())?;
-        Ok(output)
-    }
-
-    fn run_into<T: Item, E: Dimension>(
-        self,
-        device: &Device,
-        target: Target<'_, T, E>,
-    ) -> Result<()> {
-        let dim = target.source().raw_dim();
-        check_shape("output", dim.slice(), self.output_dim().slice())?;
-        let staged = device.stage(self.source)?;
-        device.fill(target, |output| {
-            if self.image.area() == 0 {
-                return Ok(());
-            }
-            device.backend().dwt(DwtJob {
-                input: staged.input(),
-                output,
-                wavelet: self.wavelet,
-                direction: self.direction,
-                image: self.image,
-                levels: self.levels,
-            })
+    /// Every form of [`idwt`](Self::idwt), with types that are known at run time. It stops at the low
+    /// band of level `reduce`.
+    pub fn idwt_any(
+        &self,
+        coefficients: AnySource<'_>,
+        wavelet: &Wavelet,
+        options: &DwtOptions,
+        reduce: usize,
+        shrink: Option<&Shrink>,
+        out: Option<AnyTarget<'_>>,
+    ) -> Result<Option<AnyBuffer>> {
+        self.call(&[&coefficients, &out]).run(|device| {
+            let (element, shape) = (coefficients.element(), coefficients.shape());
+            wavelet.check_coefficients(element)?;
+            let transform = Transform::new(shape, wavelet, options, Direction::Inverse, reduce)?;
+            let thresholds = shrink
+                .map(|shrink| shrink.thresholds(&options.subbands(shape)?, reduce, element))
+                .transpose()?;
+            transform
+                .shrinking(thresholds.as_ref())
+                .produce(device, coefficients, element, out)
         })
     }
 }

@@ -1,32 +1,35 @@
 //! What a backend is asked to do.
 
-use std::ops::Neg;
-
-use super::{FloatUpdate, IntegerUpdate, Level, Plan, Step, Wavelet};
+use super::frames::{Group, Shape};
+use super::layout::{Extent, Level};
+use super::lifting::{Direction, Lifting, Stencil};
+use super::plan::Plan;
+use super::schedule::{Outline, Schedule};
+use super::shrink::Thresholds;
+use super::wavelet::Wavelet;
 use crate::{Input, Output};
-
-/// Which way a transform goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Direction {
-    /// From pixels to coefficients.
-    Forward,
-    /// From coefficients to pixels.
-    Inverse,
-}
 
 /// A wavelet transform, as the [module](super) defines it.
 ///
 /// A simple backend copies the input's top left corner to the output, and there transforms
-/// [`levels`](Self::levels) levels of [`image`](Self::image) in place. A fast one follows
+/// [`levels`](Self::levels) levels of [`image`](Self::image) in place. A faster one follows
 /// [`plan`](Self::plan) with the steps of [`lifting`](Self::lifting).
+///
+/// A backend that [supports](crate::Backend::supports) more gets more:
+///
+/// | Feature | The job may have | See |
+/// | --- | --- | --- |
+/// | `WaveletFamilies` | A periodic wavelet | [`stencil`](Self::stencil) |
+/// | `WaveletAxes` | A batch, a volume, and pixels of any type but `f16` | [`shapes`](Self::shapes), [`depth`](Self::depth) |
+/// | `Shrinking` | Thresholds, or one band to measure | [`thresholds`](Self::thresholds), [`corner`](Self::corner) |
+///
+/// The [`schedule`](Self::schedule) of each of the [`groups`](Self::groups) covers all of these.
 #[derive(Debug)]
 pub struct DwtJob<'a> {
     pub(super) input: Input<'a>,
     pub(super) output: Output<'a>,
     pub(super) wavelet: &'a Wavelet,
-    pub(super) direction: Direction,
-    pub(super) image: Level,
-    pub(super) levels: usize,
+    pub(super) outline: Outline<'a>,
 }
 
 impl<'a> DwtJob<'a> {
@@ -50,69 +53,68 @@ impl<'a> DwtJob<'a> {
 
     /// Which way the transform goes.
     pub fn direction(&self) -> Direction {
-        self.direction
+        self.outline.direction
     }
 
     /// The shape and the origin of the image, whose shape is also the output's.
     pub fn image(&self) -> Level {
-        self.image
+        let [_, y, x] = self.outline.extents;
+        Level { x, y }
     }
 
     /// The number of levels, which may be 0.
     pub fn levels(&self) -> usize {
-        self.levels
+        self.outline.levels
     }
 
     /// The wavelet as this job's direction runs it.
     pub fn lifting(&self) -> Lifting {
-        match self.wavelet {
-            Wavelet::Integer { steps } => Lifting::Integer {
-                steps: self.directed(steps),
-            },
-            Wavelet::Float {
-                steps,
-                forward,
-                inverse,
-            } => Lifting::Float {
-                steps: self.directed(steps),
-                gains: match self.direction {
-                    Direction::Forward => *forward,
-                    Direction::Inverse => *inverse,
-                },
-            },
-        }
+        self.wavelet.directed(self.direction()).0
     }
 
-    /// The transform as one pass over memory for each level.
+    /// The transform of one image as one pass over memory for each level.
     pub fn plan(&self) -> Plan {
-        Plan::new(self.image, self.levels, self.direction)
+        Plan::new(self.image(), self.levels(), self.direction())
     }
 
-    fn directed<U: Copy + Neg<Output = U>>(&self, steps: &[Step<U>]) -> Vec<Step<U>> {
-        let undo = |&Step { target, update }: &Step<U>| Step {
-            target,
-            update: -update,
-        };
-        match self.direction {
-            Direction::Forward => steps.to_vec(),
-            Direction::Inverse => steps.iter().rev().map(undo).collect(),
-        }
+    /// Where the steps of [`lifting`](Self::lifting) read.
+    pub fn stencil(&self) -> Stencil {
+        self.wavelet.directed(self.direction()).1
     }
-}
 
-/// One direction of a [`Wavelet`]. For the inverse, the steps are already reversed and negated.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Lifting {
-    /// Of an integer wavelet.
-    Integer {
-        /// The steps to run, in order.
-        steps: Vec<Step<IntegerUpdate>>,
-    },
-    /// Of a float wavelet.
-    Float {
-        /// The steps to run, in order.
-        steps: Vec<Step<FloatUpdate>>,
-        /// The `[low, high]` gains, which follow forward steps and precede inverse ones.
-        gains: [f64; 2],
-    },
+    /// The axes of the input and of the output.
+    ///
+    /// An operand in host memory either has no gaps between its rows, or has two axes, which are
+    /// its rows and its columns.
+    pub fn shapes(&self) -> [Shape; 2] {
+        [self.outline.input, self.outline.output]
+    }
+
+    /// A frame's extent along z, which has length 1 unless the frame is a volume.
+    pub fn depth(&self) -> Extent {
+        self.outline.extents[0]
+    }
+
+    /// How an inverse changes each detail as it reads it. With no levels, it changes every
+    /// coefficient, and its thresholds are 0.
+    pub fn thresholds(&self) -> Option<&'a Thresholds> {
+        self.outline.thresholds
+    }
+
+    /// Where along `[z, y, x]` an inverse of no levels starts to read each frame, to measure a band.
+    pub fn corner(&self) -> [usize; 3] {
+        self.outline.corner
+    }
+
+    /// Cuts the batch into groups of about `samples` samples, or of one frame if that is larger.
+    /// They come in row-major order, and none is larger than the first.
+    pub fn groups(&self, samples: usize) -> Vec<Group> {
+        Group::cut(self.outline.output, samples)
+    }
+
+    /// A function that lists the sweeps of a group. It does not borrow the job.
+    pub fn schedule(&self) -> impl Fn(&Group) -> Schedule + Sync + use<'a> {
+        let outline = self.outline;
+        move |group| Schedule::new(outline, group)
+    }
 }

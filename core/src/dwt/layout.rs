@@ -80,10 +80,7 @@ impl Level {
     /// The LL band, which the next level splits.
     #[must_use]
     pub fn next(self) -> Self {
-        let [x, y] = [self.x, self.y].map(|extent| Extent {
-            origin: extent.origin.div_ceil(2),
-            len: extent.band(Parity::Even).len(),
-        });
+        let [x, y] = [self.x, self.y].map(Extent::next);
         Self { x, y }
     }
 }
@@ -98,6 +95,18 @@ pub struct Extent {
 }
 
 impl Extent {
+    /// An axis that an array lacks. Its one sample is left alone at every level.
+    pub(super) const NONE: Self = Self { origin: 0, len: 1 };
+
+    /// The low band, which the next level splits.
+    #[must_use]
+    pub fn next(self) -> Self {
+        Self {
+            origin: self.origin.div_ceil(2),
+            len: self.band(Parity::Even).len(),
+        }
+    }
+
     /// The parity of sample `index`.
     #[inline]
     pub fn parity(self, index: usize) -> Parity {

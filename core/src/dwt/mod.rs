@@ -1,4 +1,5 @@
-//! The discrete wavelet transform by lifting, as JPEG 2000 defines it, for any [`Wavelet`].
+//! The discrete wavelet transform by lifting, for any [`Wavelet`]: JPEG 2000's, PyWavelets' or your
+//! own.
 //!
 //! Start at [`Device::dwt`](crate::Device::dwt) and [`Device::idwt`](crate::Device::idwt).
 //!
@@ -20,14 +21,25 @@
 //! A line of one sample takes no step and no gain. At an even coordinate it is left alone. At an
 //! odd one it is doubled (`x << 1`, `x · 2`), and the inverse halves it (`x >> 1`, `x · 0.5`).
 //!
+//! # A periodic line
+//!
+//! A [periodic](Wavelet::periodic) wavelet has the origin 0, and its steps read the line as a ring. If the line's
+//! length is odd, its last sample is not part of the ring: it is multiplied by √2 (√½ in the
+//! inverse) and ends the low band. A line of one sample is left alone.
+//!
 //! # Arithmetic
 //!
 //! An [`IntegerUpdate`] is `x ± ((left · l + right · r + offset) >> shift)` in wrapping `i32`, with
 //! a shift that floors. For `i16` the result is cut to 16 bits after every step. The inverse is
 //! therefore exact even after an overflow; only the doubling needs a spare bit.
 //!
-//! A [`FloatUpdate`] is `x + c · (l + r)` or `x + (left · l + right · r)`. Weights and gains are
-//! first rounded to the coefficients' type, and every product and sum is rounded on its own.
+//! A [`FloatUpdate`] is `x + c · (l + r)` or `x + (left · l + right · r)`. [`Taps`] are added two
+//! at a time in the second form, a last one alone as `x + weight · l`, and the inverse takes them
+//! away in the other order. Weights and gains are first rounded to the coefficients' type, and every
+//! product and sum is rounded on its own.
+//!
+//! Pixels are first converted to the coefficients' type: to the nearest float, or exactly to an
+//! integer, where a value that does not fit is an error.
 //!
 //! # Levels
 //!
@@ -41,16 +53,44 @@
 //!
 //! The next level transforms LL in place, with the origin `⌈origin / 2⌉` on each axis. Bands may be
 //! empty. A 1-D array is a single row, and zero levels copy the input.
+//!
+//! # Axes
+//!
+//! With one to three [`axes`](DwtOptions::axes), a level transforms every line along each of them in
+//! the array's order, and its inverse in the other order. The next level transforms the box that is
+//! low along all of them. Each index of the other axes is a frame of its own.
+//!
+//! # Shrinking
+//!
+//! The inverse first applies a [`Rule`] to each detail, with its band's threshold rounded to the
+//! coefficients' type: to the nearest finite float, or upwards to an integer that the type has.
 
+mod bands;
 mod device;
+mod families;
+mod frames;
 mod job;
 mod layout;
+mod lifting;
 mod options;
 mod plan;
+mod schedule;
+mod shrink;
+mod step;
+mod sweep;
+mod transform;
+mod types;
 mod wavelet;
 
-pub use job::{Direction, DwtJob, Lifting};
+pub use bands::Subband;
+pub use frames::{FRAME_AXES, Group, Shape};
+pub use job::DwtJob;
 pub use layout::{Band, Extent, Level, Parity};
+pub use lifting::{Direction, Lifting, MAX_REACH, Reads, Stencil};
 pub use options::{DwtOptions, MAX_LEVELS};
 pub use plan::{Pass, Place, Plan};
-pub use wavelet::{FloatUpdate, IntegerUpdate, MAX_STEPS, Step, Wavelet};
+pub use schedule::Schedule;
+pub use shrink::{Rule, Shrink, Thresholds};
+pub use step::{FloatSteps, FloatUpdate, IntegerUpdate, Step, Taps};
+pub use sweep::{Line, Region, Sweep};
+pub use wavelet::{MAX_STEPS, Wavelet};

@@ -1,26 +1,27 @@
-//! What a caller can choose, and where that puts each band.
+//! What a caller can choose.
 
-use std::ops::Range;
-
-use ndarray::{ArrayBase, Axis, Dimension, RawData};
-
-use super::{Band, Extent, Level};
-use crate::Result;
+use super::frames::Frames;
 use crate::error::ensure;
-use crate::stage::rows_and_columns;
+use crate::{Error, Result};
 
 /// The most levels that a transform may have, as in JPEG 2000.
 pub const MAX_LEVELS: usize = 32;
 
-/// How an image is divided into bands. The inverse needs the options of the forward transform.
+/// The most axes that a transform may run along.
+const MAX_AXES: usize = 3;
+
+/// How an array is divided into bands. The inverse needs the options of the forward transform.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 #[must_use]
 pub struct DwtOptions {
-    /// How many times the image is halved: from 0 to [`MAX_LEVELS`], and 1 by default.
+    /// How many times the array is halved: from 0 to [`MAX_LEVELS`], and 1 by default.
     pub levels: usize,
     /// The `[x, y]` coordinates of the first pixel, as of a JPEG 2000 tile. `[0, 0]` by default.
+    /// Of the transformed axes, x is the array's last and y the one before.
     pub origin: [u64; 2],
+    /// How many axes were named, and the first of them.
+    axes: Option<(usize, [isize; MAX_AXES])>,
 }
 
 impl Default for DwtOptions {
@@ -28,6 +29,7 @@ impl Default for DwtOptions {
         Self {
             levels: 1,
             origin: [0, 0],
+            axes: None,
         }
     }
 }
@@ -44,67 +46,23 @@ impl DwtOptions {
         Self { origin, ..self }
     }
 
-    /// Narrows a view of all the coefficients, mutable or not, to one band. Level 1 is the finest.
-    ///
-    /// [`Band::LL`] holds an image only at the last level. At others it holds the coarser bands,
-    /// and at level 0 everything.
-    ///
-    /// ```
-    /// use isokern_core::dwt::{Band, DwtOptions};
-    /// use isokern_core::ndarray::Array2;
-    ///
-    /// let options = DwtOptions::default().levels(2);
-    /// let mut coefficients = Array2::<f32>::ones((10, 7));
-    /// options.band(coefficients.view_mut(), 1, Band::HH)?.fill(0.0);
-    /// assert_eq!(options.band(coefficients.view(), 2, Band::LL)?.shape(), [3, 2]);
-    /// # Ok::<(), isokern_core::Error>(())
-    /// ```
-    pub fn band<S: RawData, D: Dimension>(
-        &self,
-        mut coefficients: ArrayBase<S, D>,
-        level: usize,
-        band: Band,
-    ) -> Result<ArrayBase<S, D>> {
-        let [rows, columns] = self.region(coefficients.shape(), level, band)?;
-        if coefficients.ndim() == 2 {
-            coefficients.slice_axis_inplace(Axis(0), rows.clone().into());
+    /// Names the one to three axes to transform. Negative ones count from the end, and the array's
+    /// other axes are a batch. By default an array has one or two axes, and all are transformed.
+    pub fn axes(self, axes: impl IntoIterator<Item = isize>) -> Self {
+        let (mut count, mut first) = (0, [0; MAX_AXES]);
+        for axis in axes {
+            if let Some(slot) = first.get_mut(count) {
+                *slot = axis;
+            }
+            count += 1;
         }
-        // A 1-D array has no axis along which to be left with no rows.
-        let emptied = coefficients.ndim() == 1 && rows.is_empty();
-        let columns = if emptied { 0..0 } else { columns };
-        coefficients.slice_axis_inplace(Axis(coefficients.ndim() - 1), columns.into());
-        Ok(coefficients)
+        let axes = Some((count, first));
+        Self { axes, ..self }
     }
 
-    /// The rows and the columns that [`band`](Self::band) takes from coefficients of a shape.
-    ///
-    /// ```
-    /// use isokern_core::dwt::{Band, DwtOptions};
-    ///
-    /// assert_eq!(DwtOptions::default().region(&[10, 7], 1, Band::HL)?, [0..5, 4..7]);
-    /// # Ok::<(), isokern_core::Error>(())
-    /// ```
-    pub fn region(&self, shape: &[usize], level: usize, band: Band) -> Result<[Range<usize>; 2]> {
-        let (rows, columns) = self.level(shape, level)?.shape();
-        if band == Band::LL {
-            return Ok([0..rows, 0..columns]);
-        }
-        ensure!(
-            level > 0,
-            "there is no {band:?} band at level 0: levels count from 1"
-        );
-        let Level { x, y } = self.level(shape, level - 1)?;
-        let [along_y, along_x] = band.parities();
-        Ok([y.band(along_y), x.band(along_x)])
-    }
-
-    /// What is left to transform of an image after `done` levels.
-    pub(super) fn level(&self, shape: &[usize], done: usize) -> Result<Level> {
+    /// Checks the options against an array, and gives what is left of it after `done` levels.
+    pub(super) fn frames(&self, shape: &[usize], done: usize) -> Result<Frames> {
         let levels = self.levels;
-        ensure!(
-            matches!(shape.len(), 1 | 2),
-            "the wavelet transform takes 1 or 2 dimensions, but the array has shape {shape:?}"
-        );
         ensure!(
             levels <= MAX_LEVELS,
             "{levels} levels were asked for, but the limit is {MAX_LEVELS}"
@@ -113,12 +71,44 @@ impl DwtOptions {
             done <= levels,
             "there is no level {done} in a transform of {levels} levels"
         );
-        let (rows, columns) = rows_and_columns(shape);
-        let extent = |origin, len| Extent { origin, len };
-        let first = Level {
-            x: extent(self.origin[0], columns),
-            y: extent(self.origin[1], rows),
+        Ok(Frames::new(shape, self.axes_of(shape)?, self.origin).after(done))
+    }
+
+    fn axes_of(&self, shape: &[usize]) -> Result<Vec<usize>> {
+        let Some((count, named)) = self.axes else {
+            ensure!(
+                !shape.is_empty(),
+                "the wavelet transform takes an array, not a single number"
+            );
+            ensure!(
+                shape.len() <= 2,
+                "the array has shape {shape:?}, so name the 1 to {MAX_AXES} axes to transform"
+            );
+            return Ok((0..shape.len()).collect());
         };
-        Ok((0..done).fold(first, |level, _| level.next()))
+        ensure!(
+            (1..=MAX_AXES).contains(&count),
+            "{count} axes were named, but the wavelet transform takes 1 to {MAX_AXES}"
+        );
+        ensure!(
+            count > 1 || self.origin[1] == 0,
+            "the origin has a y of {}, but a transform along one axis has only an x",
+            self.origin[1]
+        );
+        let mut axes = Vec::new();
+        for &name in &named[..count] {
+            let before = if name < 0 { shape.len() } else { 0 };
+            let axis = before
+                .checked_add_signed(name)
+                .filter(|&axis| axis < shape.len());
+            let axis = axis.ok_or_else(|| {
+                Error::Invalid(format!(
+                    "there is no axis {name} in an array of shape {shape:?}"
+                ))
+            })?;
+            ensure!(!axes.contains(&axis), "axis {axis} is named twice");
+            axes.push(axis);
+        }
+        Ok(axes)
     }
 }

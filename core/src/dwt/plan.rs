@@ -5,9 +5,10 @@
 
 use std::iter::successors;
 
-use super::{Direction, Level};
+use super::layout::Level;
+use super::lifting::Direction;
 
-/// The passes that make up a transform, for backends that run a level at a time.
+/// The passes that transform one image, for backends that run a level at a time.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Plan {
@@ -123,12 +124,13 @@ impl Pass {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::dwt::DwtOptions;
+    use crate::dwt::Extent;
 
     #[test]
     fn scratch_is_at_most_half_the_image() {
         for shape in [[1, 4096], [1000, 1], [2, 777], [3, 3], [5, 64], [511, 513]] {
-            let image = DwtOptions::default().level(&shape, 0).unwrap();
+            let [y, x] = shape.map(|len| Extent { origin: 0, len });
+            let image = Level { x, y };
             for direction in [Direction::Forward, Direction::Inverse] {
                 let plan = Plan::new(image, 7, direction);
                 assert!(plan.scratch <= image.area().div_ceil(2), "{plan:?}");

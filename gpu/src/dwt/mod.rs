@@ -1,17 +1,19 @@
-//! The wavelet transform on a GPU: one launch for each level.
+//! The wavelet transform on a GPU: one launch for each of core's sweeps, whatever the batch.
 //!
-//! A work-group takes one [`tile`] of the level (`tile.cl`). Its work-items lift columns, and runs
+//! A work-group takes one [`tile`] of a [`sweep`] (`tile.cl`). Its work-items lift columns, and runs
 //! of rows, in registers (`lifting.cl`), and pass them on through local memory: in one order in
 //! `forward.cl` and in the other in `inverse.cl`. Each [`wavelet`] gets programs of its own.
 
+mod sweep;
 mod tile;
 mod wavelet;
 
-use isokern_core::Result;
-use isokern_core::dwt::{Direction, DwtJob, Level, Pass, Place};
+use bytemuck::cast_slice;
+use isokern_core::dwt::{Direction, DwtJob, Lifting, Place};
+use isokern_core::{ElementType, Result, with_element};
 
-use crate::Argument;
-use crate::Gpu;
+use crate::argument::Bytes;
+use crate::{Argument, Gpu};
 use tile::Tile;
 
 const FORWARD: &str = concat!(
@@ -25,56 +27,77 @@ const INVERSE: &str = concat!(
     include_str!("inverse.cl")
 );
 
+/// The samples of a group of frames: enough to make a launch's cost small, with bounded scratch.
+const GROUP: usize = 16 << 20;
+
 pub(crate) fn dwt(gpu: &Gpu, mut job: DwtJob<'_>) -> Result<()> {
-    let (plan, lifting, direction) = (job.plan(), job.lifting(), job.direction());
+    let (lifting, stencil, direction) = (job.lifting(), job.stencil(), job.direction());
+    let (groups, schedule, thresholds) = (job.groups(GROUP), job.schedule(), job.thresholds());
     let (input, output) = (job.input(), job.output());
     let element = output.element();
-    let scratch = gpu.scratch::<u8>(plan.scratch * element.size())?;
-    // An array, the element at which an image starts in it, and the distance between its rows.
-    let locate = |place, level: Level| -> (&dyn Argument, usize, usize) {
-        match place {
-            Place::Input => (&input, 0, input.shape().1),
-            Place::Output => (&output, 0, output.shape().1),
-            Place::Scratch(start) => (&scratch, start, level.x.len),
-        }
+    let gains = match lifting {
+        Lifting::Integer { .. } => [1.0; 2],
+        Lifting::Float { gains, .. } => gains,
     };
-    let (source, details) = match direction {
-        Direction::Forward => (FORWARD, Place::Output),
-        Direction::Inverse => (INVERSE, Place::Input),
-    };
-    let tile = Tile::new(&lifting, direction);
-    let defines = tile.define(wavelet::define(&lifting, direction, element));
+    let rule = thresholds.map(|thresholds| thresholds.rule);
+    let thresholds = thresholds
+        .map(|thresholds| gpu.upload(&to_bytes(&thresholds.values, element)))
+        .transpose()?;
 
-    for pass in plan.passes {
-        let Pass {
-            level, from, to, ..
-        } = pass;
-        let read = if from == Place::Input {
-            input.element()
-        } else {
-            element
-        };
-        let program = gpu.program(
+    let tile = Tile::new(&stencil, direction);
+    let defines = tile.define(wavelet::define(&lifting, &stencil, element));
+    let defines = (1..)
+        .zip(sweep::RULES)
+        .fold(defines, |defines, (number, (_, name))| {
+            defines.set(name, number)
+        });
+    let source = match direction {
+        Direction::Forward => FORWARD,
+        Direction::Inverse => INVERSE,
+    };
+    let reading = |read| {
+        gpu.program(
             source,
             &defines.clone().element("S", read),
             tile.group(element.size()),
-        )?;
-        let (kernel, groups) = tile.launch_of(pass, program.group_size());
-        let (from, to) = match pass.direction {
-            Some(Direction::Forward) => (locate(from, level), locate(to, level.next())),
-            Some(Direction::Inverse) => (locate(from, level.next()), locate(to, level)),
-            None => (locate(from, level), locate(to, level)),
+        )
+    };
+
+    for group in &groups {
+        let schedule = schedule(group);
+        let scratch = gpu.scratch::<u8>(schedule.scratch * element.size())?;
+        let array = |place| -> &dyn Argument {
+            match place {
+                Place::Input => &input,
+                Place::Output => &output,
+                Place::Scratch(_) => &scratch,
+            }
         };
-        let (details, _, details_stride) = locate(details, level);
-        let (height, width) = level.shape();
-        let [x_parity, y_parity] = [level.x, level.y].map(|extent| extent.parity(0) as i32);
-        #[rustfmt::skip]
-        program.launch(kernel, groups, &[
-            from.0, &from.1, &from.2,
-            to.0, &to.1, &to.2,
-            details, &details_stride,
-            &width, &height, &x_parity, &y_parity,
-        ])?;
+        for sweep in &schedule.sweeps {
+            let program = reading(if sweep.image.place == Place::Input {
+                input.element()
+            } else {
+                element
+            })?;
+            let (kernel, work_groups) = tile.launch_of(sweep, program.group_size());
+            let bands = sweep::bands(sweep, kernel);
+            let fields = sweep::fields(sweep, &bands, rule);
+            let gains = to_bytes(&sweep::gains(sweep, gains), element);
+            let gain = |index| Bytes(&gains[index * element.size()..][..element.size()]);
+            let [ll, hl, lh, hh] = bands.map(|band| array(band.place));
+            #[rustfmt::skip]
+            program.launch(kernel.name(), work_groups, &[
+                &Bytes(cast_slice(&fields)), &gain(0), &gain(1), &gain(2), &gain(3),
+                array(sweep.image.place), ll, hl, lh, hh, &thresholds,
+            ])?;
+        }
     }
     Ok(())
+}
+
+/// Numbers as coefficients. An integer's gain of a half becomes 0.
+fn to_bytes(numbers: &[f64], element: ElementType) -> Vec<u8> {
+    with_element!(element, T in [I16, I32, F32] => {
+        numbers.iter().flat_map(|&number| (number as T).to_ne_bytes()).collect()
+    }, else cast_slice(numbers).to_vec())
 }

@@ -1,6 +1,6 @@
 //! The shape of a work-group's tile, as `tile.cl` sees it.
 
-use isokern_core::dwt::{Direction, Extent, Level, Lifting, Pass};
+use isokern_core::dwt::{Direction, Line, Stencil, Sweep};
 
 use crate::{Defines, Group};
 
@@ -11,18 +11,15 @@ const ROWS: usize = 16;
 const GROUP_SIZE: usize = 256;
 
 pub(super) struct Tile {
-    /// How far the steps reach, rounded up so that every window starts at an even coordinate.
+    /// How far the steps reach. It is even, so every window starts at an even coordinate.
     reach: usize,
     /// The rows in local memory. The inverse lifts rows first, so it needs its whole window's.
     lines: usize,
 }
 
 impl Tile {
-    pub(super) fn new(lifting: &Lifting, direction: Direction) -> Self {
-        let reach = match lifting {
-            Lifting::Integer { steps } => steps.len().next_multiple_of(2),
-            Lifting::Float { steps, .. } => steps.len().next_multiple_of(2),
-        };
+    pub(super) fn new(stencil: &Stencil, direction: Direction) -> Self {
+        let reach = stencil.reach();
         let lines = match direction {
             Direction::Forward => ROWS,
             Direction::Inverse => ROWS + 2 * reach,
@@ -44,18 +41,41 @@ impl Tile {
         Group::from(GROUP_SIZE).local_bytes(column, column)
     }
 
-    /// The kernel that runs a pass, and its number of work-groups.
-    pub(super) fn launch_of(&self, pass: Pass, group_size: usize) -> (&'static str, usize) {
-        let Level { x, y } = pass.level;
+    /// The kernel that runs a sweep, and its number of work-groups.
+    pub(super) fn launch_of(&self, sweep: &Sweep, group_size: usize) -> (Kernel, usize) {
         // As `COLUMNS` in `tile.cl`.
         let runs = (group_size.saturating_sub(2 * self.reach) / self.lines).max(1);
         let columns = runs * self.lines;
         // The first tile starts at an even coordinate.
-        let tiles = |extent: Extent, size| (extent.len + extent.parity(0) as usize).div_ceil(size);
-        match pass.direction {
-            None => ("copy", x.len.div_ceil(self.lines * columns) * y.len),
-            _ if y.len == 1 => ("lift_row", tiles(x, self.lines * columns)),
-            _ => ("lift_tile", tiles(x, columns) * tiles(y, ROWS)),
+        let tiles = |line, len: usize, size| match line {
+            Line::Lifted(extent) => (len + extent.parity(0) as usize).div_ceil(size),
+            Line::Scaled(_) => len.div_ceil(size),
+        };
+        let [outer, inner, height, width, channels] = sweep.image.shape;
+        let of_tiles = tiles(sweep.y, height, ROWS) * tiles(sweep.x, width, columns);
+        let of_rows = height * tiles(sweep.x, width, self.lines * columns);
+        let (kernel, groups) = match sweep.y {
+            Line::Scaled(_) if of_rows <= of_tiles => (Kernel::Row, of_rows),
+            _ => (Kernel::Tile, of_tiles),
+        };
+        (kernel, outer * inner * channels * groups)
+    }
+}
+
+/// How a work-group's samples lie.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kernel {
+    /// In a rectangle.
+    Tile,
+    /// In one row.
+    Row,
+}
+
+impl Kernel {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Tile => "lift_tile",
+            Self::Row => "lift_row",
         }
     }
 }

@@ -5,12 +5,11 @@ mod preview;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use isokern::dwt::{DwtOptions, Wavelet};
-use isokern::ndarray::ArrayRefD;
-use isokern::{AnyArray, Device, Element, ElementType, with_element};
+use isokern::dwt::{DwtOptions, Shrink, Wavelet};
+use isokern::{AnyArray, ElementType};
 
-use crate::files::{self, Array, Output};
-use crate::{Context, convert};
+use crate::Context;
+use crate::files::{self, Output, Written};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -20,7 +19,8 @@ pub struct Args {
     /// The coefficients, or the image: .npy, .tif or .png
     #[arg(short, long, value_name = "OUT", value_parser = Output::parser(files::ARRAY))]
     output: Output,
-    /// cdf53 or haar, which are exactly reversible, or cdf97, which works in floats
+    /// cdf53 or haar, which are exactly reversible; or, in floats, cdf97, db1 to db8, sym4 to sym8,
+    /// coif1, coif2, bior2.2 or bior4.4
     #[arg(long, value_name = "NAME")]
     wavelet: Wavelet,
     /// How many times to halve the image, at most 32
@@ -29,12 +29,32 @@ pub struct Args {
     /// The coordinates of the first pixel
     #[arg(long, value_name = "X,Y", default_value = "0,0", value_parser = parse_origin)]
     origin: (u64, u64),
+    /// The one to three axes to transform, such as 1,2 for a stack [default: rows and columns]
+    #[arg(
+        long,
+        value_name = "A,B",
+        value_delimiter = ',',
+        allow_hyphen_values = true
+    )]
+    axes: Option<Vec<isize>>,
+    /// Make a colour picture grey first
+    #[arg(long, conflicts_with = "inverse")]
+    grey: bool,
+    /// The coefficients' type: i16, i32, f32 or f64 [default: one that holds the pixels]
+    #[arg(long, value_name = "TYPE", value_parser = parse_dtype, conflicts_with = "inverse")]
+    dtype: Option<ElementType>,
     /// Rebuild the image from coefficients that were made with the same options
     #[arg(long)]
     inverse: bool,
     /// Stop the inverse at the image halved N times
     #[arg(long, value_name = "N", default_value = "0", requires = "inverse")]
     reduce: usize,
+    /// Have the inverse move every detail towards zero by T
+    #[arg(long, value_name = "T", requires = "inverse", conflicts_with = "hard")]
+    soft: Option<f64>,
+    /// Have the inverse drop every detail below T
+    #[arg(long, value_name = "T", requires = "inverse")]
+    hard: Option<f64>,
     /// Round a float result to whole numbers, as PNG needs
     #[arg(long)]
     round: bool,
@@ -45,65 +65,89 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
+    let (input, mut colour) = if args.grey {
+        (files::read(&device, &args.input)?.array, false)
+    } else {
+        let picture = files::read_colour(&device, &args.input)?;
+        (picture.array, picture.colour)
+    };
+    // A .npy file does not say that its coefficients are a colour picture's.
+    colour |= args.inverse && args.axes.is_none() && has_channels(input.shape());
     let (x, y) = args.origin;
-    let options = DwtOptions::default().levels(args.levels).origin(x, y);
-    let mut input = files::read(&device, &args.input)?.array;
-    let in_input = || files::name(&args.input);
-    if !args.inverse {
-        input = suited(input, &args.wavelet).with_context(in_input)?;
+    let mut options = DwtOptions::default().levels(args.levels).origin(x, y);
+    if let Some(axes) = args.axes.clone().or(colour.then(|| COLOUR_AXES.into())) {
+        options = options.axes(axes);
     }
-    let mut result =
-        with_element!(input.element(), T => transform(&device, &input.view::<T>(), &options, &args))
-            .with_context(in_input)?;
+    let in_input = || files::name(&args.input);
+    let (source, wavelet) = (input.source(), &args.wavelet);
+    let made = if args.inverse {
+        let shrink = args.soft.map(Shrink::soft).or(args.hard.map(Shrink::hard));
+        device.idwt_any(
+            source,
+            wavelet,
+            &options,
+            args.reduce,
+            shrink.as_ref(),
+            None,
+        )
+    } else {
+        device.dwt_any(source, wavelet, &options, args.dtype, None)
+    };
+    let mut result = made
+        .with_context(in_input)?
+        .expect("no output was given")
+        .into_array()?;
     match &mut result {
         AnyArray::F32(array) if args.round => array.mapv_inplace(f32::round),
         AnyArray::F64(array) if args.round => array.mapv_inplace(f64::round),
         _ => {}
     }
-    let written = args.output.write_array(&result)?;
-    if let Some(output) = &args.preview {
-        let coefficients = if args.inverse {
-            input
-        } else {
-            Array::Owned(result)
-        };
-        output.write_array(&preview::draw(&coefficients, &options)?.into())?;
+    let coefficients = if args.inverse {
+        input.any()
+    } else {
+        result.view()
+    };
+    let preview = args
+        .preview
+        .as_ref()
+        .map(|_| preview::draw(coefficients, &options, colour));
+    let preview = preview.transpose()?;
+    let written = write(&args.output, &result, colour)?;
+    if let Some((output, picture)) = args.preview.iter().zip(preview).next() {
+        write(output, &picture.into(), colour)?;
     }
     context.print(&written)
 }
 
-/// Converts pixels of a type that the wavelet does not take, such as a CBF frame's for CDF 9/7.
-fn suited(pixels: Array, wavelet: &Wavelet) -> Result<Array> {
-    const RULE: &str = "an integer wavelet works in i32";
+/// The rows and the columns of a colour picture.
+pub const COLOUR_AXES: [isize; 2] = [-3, -2];
 
-    let element = pixels.element();
-    let takes = |element| wavelet.coefficient_type(element).is_ok();
-    let in_floats = takes(ElementType::F32);
-    if takes(element) || (element.is_float() && !in_floats) {
-        return Ok(pixels);
-    }
-    let converted = with_element!(element, T => match (in_floats, &pixels.view::<T>()) {
-        (false, pixels) => convert::exactly::<T, i32>(pixels, RULE)?.into(),
-        (true, pixels) if size_of::<T>() <= 2 => convert::rounded::<T, f32>(pixels)?.into(),
-        (true, pixels) => convert::rounded::<T, f64>(pixels)?.into(),
-    });
-    Ok(Array::Owned(converted))
+/// Whether an array has the shape of an RGB or RGBA picture.
+fn has_channels(shape: &[usize]) -> bool {
+    matches!(shape, [_, _, 3 | 4])
 }
 
-fn transform<T: Element>(
-    device: &Device,
-    input: &ArrayRefD<T>,
-    options: &DwtOptions,
-    args: &Args,
-) -> Result<AnyArray> {
-    let wavelet = &args.wavelet;
-    if args.inverse {
-        let image = device.idwt_reduced(input, wavelet, options, args.reduce)?;
-        return Ok(image.into_array()?.into());
+/// Writes an array, in colour if it came in colour or can only be a colour PNG.
+pub fn write(output: &Output, array: &AnyArray, colour: bool) -> Result<Written> {
+    let is_png = output
+        .extension()
+        .is_some_and(|end| end.eq_ignore_ascii_case("png"));
+    if colour || (is_png && has_channels(array.shape())) {
+        output.write_colour(array)
+    } else {
+        output.write_array(array)
     }
-    with_element!(wavelet.coefficient_type(T::TYPE)?, C in [I32, F32] => {
-        Ok(device.dwt::<C, _>(input, wavelet, options)?.into_array()?.into())
-    }, else Ok(device.dwt::<T, _>(input, wavelet, options)?.into_array()?.into()))
+}
+
+fn parse_dtype(name: &str) -> Result<ElementType> {
+    let types = [
+        ElementType::I16,
+        ElementType::I32,
+        ElementType::F32,
+        ElementType::F64,
+    ];
+    let found = types.into_iter().find(|element| element.name() == name);
+    found.context("expected i16, i32, f32 or f64")
 }
 
 fn parse_origin(text: &str) -> Result<(u64, u64)> {

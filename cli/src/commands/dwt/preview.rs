@@ -1,11 +1,9 @@
 //! Draws wavelet coefficients, each band with its own contrast.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use isokern::dwt::{Band, DwtOptions};
 use isokern::ndarray::{ArrayD, ArrayViewD, Axis, Slice};
-use isokern::with_element;
-
-use crate::files::Array;
+use isokern::{AnyView, with_element};
 
 /// The share of a band that may be clipped at each end, so that hot pixels do not flatten the rest.
 const CLIPPED: f64 = 0.005;
@@ -14,10 +12,22 @@ const CLIPPED: f64 = 0.005;
 /// would take longer than the transform.
 const PLACES: usize = 512;
 
-/// A grey picture of the coefficients' shape. In the detail bands, zero is mid-grey.
-pub fn draw(coefficients: &Array, options: &DwtOptions) -> Result<ArrayD<u8>> {
+/// A picture of the coefficients' shape, without alpha. In the detail bands, zero is mid-grey.
+pub fn draw(
+    mut coefficients: AnyView<'_>,
+    options: &DwtOptions,
+    colour: bool,
+) -> Result<ArrayD<u8>> {
+    let shape = coefficients.shape().to_vec();
+    ensure!(
+        shape.len() <= 2 + usize::from(colour),
+        "a preview shows one picture, but the coefficients have shape {shape:?}"
+    );
+    if colour {
+        coefficients = coefficients.slice_axis(2, 0..3);
+    }
     let mut picture = with_element!(coefficients.element(), T in [I16, I32, F32, F64] => {
-        stretch_bands(coefficients.view::<T>(), options)?
+        stretch_bands(coefficients.typed::<T>()?, options)?
     }, else bail!("{} values are not coefficients", coefficients.element()));
     if picture.ndim() == 1 {
         picture.insert_axis_inplace(Axis(0));

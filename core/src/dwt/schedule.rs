@@ -1,0 +1,263 @@
+//! Lists the sweeps that transform one group of frames.
+
+use std::iter::successors;
+
+use super::frames::{FRAME_AXES, Group, Shape, strides};
+use super::layout::{Extent, Level, Parity};
+use super::lifting::Direction;
+use super::plan::{Pass, Place, Plan};
+use super::shrink::Thresholds;
+use super::sweep::{Array, Span, Sweep};
+
+/// The sweeps that transform one [`Group`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Schedule {
+    /// How many coefficients of scratch memory they need: at most as many as the group has.
+    pub scratch: usize,
+    /// The sweeps, in order. None is empty, and none writes what it reads.
+    pub sweeps: Vec<Sweep>,
+}
+
+/// A job, without its arrays and its steps.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Outline<'a> {
+    pub(super) input: Shape,
+    pub(super) output: Shape,
+    pub(super) extents: [Extent; 3],
+    /// Where along `[z, y, x]` a job of no levels starts to read.
+    pub(super) corner: [usize; 3],
+    pub(super) levels: usize,
+    pub(super) direction: Direction,
+    pub(super) periodic: bool,
+    pub(super) thresholds: Option<&'a Thresholds>,
+}
+
+impl Schedule {
+    pub(super) fn new(job: Outline<'_>, group: &Group) -> Self {
+        let mut builder = Builder {
+            job,
+            group,
+            sweeps: Vec::new(),
+        };
+        let scratch = match job.extents {
+            _ if job.levels == 0 => builder.copy_corner(),
+            [Extent::NONE, y, x] => builder.images(Level { x, y }),
+            _ => builder.volumes(),
+        };
+        Self {
+            scratch: scratch * builder.frames(),
+            sweeps: builder.sweeps,
+        }
+    }
+}
+
+/// Each method that adds a whole transform returns the scratch memory that one frame needs.
+struct Builder<'a> {
+    job: Outline<'a>,
+    group: &'a Group,
+    sweeps: Vec<Sweep>,
+}
+
+/// The arrays of one pass over a level.
+#[derive(Clone, Copy)]
+struct Arrays {
+    image: Array,
+    /// Holds the band that is low along every axis.
+    low: Array,
+    details: Array,
+    /// The level's number, if its details are the caller's, and so may have thresholds.
+    level: Option<usize>,
+}
+
+impl Builder<'_> {
+    fn copy_corner(&mut self) -> usize {
+        let spans = [0, 1, 2].map(|axis| {
+            let (len, corner) = (self.job.extents[axis].len, self.job.corner[axis]);
+            vec![Span::scaled(1.0, 0..len, corner..corner + len, Parity::Odd)]
+        });
+        let [input, output] = [Place::Input, Place::Output].map(|place| self.array(place, [0; 3]));
+        self.add(spans, self.copying(input, output, Some(1)));
+        0
+    }
+
+    /// Follows the [`Plan`] of one image with every frame at once.
+    fn images(&mut self, image: Level) -> usize {
+        let plan = Plan::new(image, self.job.levels, self.job.direction);
+        let count = plan.passes.len();
+        let lens = |level: Level| [1, level.y.len, level.x.len];
+        for (
+            done,
+            Pass {
+                level,
+                from,
+                to,
+                direction,
+            },
+        ) in plan.passes.into_iter().enumerate()
+        {
+            let (image, low, details) = match direction {
+                Some(Direction::Forward) => (from, to, Place::Output),
+                Some(Direction::Inverse) => (to, from, Place::Input),
+                None => {
+                    let [from, to] = [from, to].map(|place| self.array(place, lens(level)));
+                    self.add(lens(level).map(kept), self.copying(from, to, None));
+                    continue;
+                }
+            };
+            let arrays = Arrays {
+                image: self.array(image, lens(level)),
+                low: self.array(low, lens(level.next())),
+                details: self.array(details, lens(level)),
+                level: Some(count - done),
+            };
+            self.add([kept(1), self.spans(level.y), self.spans(level.x)], arrays);
+        }
+        plan.scratch
+    }
+
+    /// A level goes along z between the image and the scratch, and along y and x between the scratch
+    /// and the bands. The low band waits for its turn in the output.
+    fn volumes(&mut self) -> usize {
+        let levels: Vec<_> = successors(Some(self.job.extents), |level| {
+            Some(level.map(Extent::next))
+        })
+        .take(self.job.levels)
+        .take_while(|level| level.iter().all(|extent| extent.len > 0))
+        .collect();
+        let [input, output] = [Place::Input, Place::Output].map(|place| self.array(place, [0; 3]));
+        let mut numbered: Vec<_> = (1..).zip(&levels).collect();
+        if self.job.direction == Direction::Inverse {
+            numbered.reverse();
+        }
+        for (number, &[z, y, x]) in numbered {
+            let scratch = self.array(Place::Scratch(0), [z.len, y.len, x.len]);
+            let along_z = [self.spans(z), kept(y.len), kept(x.len)];
+            let through_scratch = |image| Arrays {
+                image,
+                low: scratch,
+                details: scratch,
+                level: None,
+            };
+            let of_planes = |low, details| Arrays {
+                image: scratch,
+                low,
+                details,
+                level: Some(number),
+            };
+            let halves =
+                Parity::BOTH.map(|half| Span::scaled(1.0, z.band(half), z.band(half), half));
+            let (y, x) = (self.spans(y), self.spans(x));
+            if self.job.direction == Direction::Forward {
+                self.add(
+                    along_z,
+                    through_scratch(if number == 1 { input } else { output }),
+                );
+                self.add([kept(z.len), y, x], of_planes(output, output));
+            } else {
+                let low = if number == levels.len() {
+                    input
+                } else {
+                    output
+                };
+                self.add([halves.into(), y, x], of_planes(low, input));
+                self.add(along_z, through_scratch(output));
+            }
+        }
+        self.job.extents.iter().map(|extent| extent.len).product()
+    }
+
+    /// Adds a sweep for each way to pick a span along `[z, y, x]`.
+    fn add(&mut self, [along_z, along_y, along_x]: [Vec<Span>; 3], arrays: Arrays) {
+        let (first_threshold, threshold_strides) = self.group.within(self.threshold_strides());
+        let band = |parities: [Parity; 3]| {
+            if parities == [Parity::Even; 3] {
+                return (arrays.low, None);
+            }
+            let shrunk = self.job.thresholds.zip(arrays.level);
+            let start = shrunk.map(|(thresholds, level)| thresholds.start(level, parities));
+            (arrays.details, start.map(|start| start + first_threshold))
+        };
+        let [frames, .., channels] = self.group.shape().map(|len| Span::kept(0..len));
+        for z in &along_z {
+            for y in &along_y {
+                for x in &along_x {
+                    let spans = [&frames, z, y, x, &channels].map(Span::clone);
+                    let sweep = Sweep::new(spans, arrays.image, band, threshold_strides);
+                    if !sweep.image.shape.contains(&0) {
+                        self.sweeps.push(sweep);
+                    }
+                }
+            }
+        }
+    }
+
+    /// The arrays of a pass that lifts nothing.
+    fn copying(&self, from: Array, to: Array, level: Option<usize>) -> Arrays {
+        let (image, band) = match self.job.direction {
+            Direction::Forward => (from, to),
+            Direction::Inverse => (to, from),
+        };
+        Arrays {
+            image,
+            low: band,
+            details: band,
+            level,
+        }
+    }
+
+    fn spans(&self, extent: Extent) -> Vec<Span> {
+        Span::of_line(extent, self.job.periodic, self.job.direction)
+    }
+
+    /// The group's array at a place. In the scratch, its frames have the shape `[z, y, x]`.
+    fn array(&self, place: Place, [z, y, x]: [usize; 3]) -> Array {
+        let [frames, .., channels] = self.group.shape();
+        let whole = match place {
+            Place::Input => self.job.input,
+            Place::Output => self.job.output,
+            Place::Scratch(start) => {
+                let (shape, start) = ([frames, z, y, x, channels], start * self.frames());
+                return Array {
+                    place: Place::Scratch(start),
+                    shape,
+                    start,
+                    strides: strides(shape),
+                };
+            }
+        };
+        let [z, y, x] = FRAME_AXES.map(|axis| whole[axis]);
+        let (start, strides) = self.group.within(strides(whole));
+        Array {
+            place,
+            shape: [frames, z, y, x, channels],
+            start,
+            strides,
+        }
+    }
+
+    /// How far apart a band's thresholds lie along each axis of the job.
+    fn threshold_strides(&self) -> Shape {
+        if self
+            .job
+            .thresholds
+            .is_none_or(|thresholds| thresholds.frames == 1)
+        {
+            return [0; 7];
+        }
+        let mut batch = self.job.output;
+        FRAME_AXES.into_iter().for_each(|axis| batch[axis] = 1);
+        let mut strides = strides(batch);
+        FRAME_AXES.into_iter().for_each(|axis| strides[axis] = 0);
+        strides
+    }
+
+    fn frames(&self) -> usize {
+        let [frames, .., channels] = self.group.shape();
+        frames * channels
+    }
+}
+
+fn kept(len: usize) -> Vec<Span> {
+    vec![Span::kept(0..len)]
+}

@@ -1,0 +1,216 @@
+//! One pass over memory, with every special case worked out, as a fast backend runs it.
+//!
+//! A [`Sweep`] lifts along at most two axes of a box of samples, and sends each of the four bands to
+//! its own box. An image takes one for each level. Everything else is made of the same sweeps:
+//!
+//! - A volume takes one along z, and then one along y and x of every plane.
+//! - A line of one sample is not lifted but only [`Line::Scaled`]. So is the last sample of a
+//!   periodic line of odd length, which gets a sweep of its own.
+//! - A copy lifts along neither axis.
+//!
+//! The five axes of a [`Group`](super::Group) are put in the order that suits a kernel:
+//! `[batch, batch, y, x, channels]`. A signal that is given as a column thus becomes a row.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use super::layout::{Extent, Parity};
+use super::lifting::Direction;
+use super::plan::Place;
+
+/// So many samples side by side fill vectors by themselves. Fewer are treated as channels.
+const WIDE: usize = 16;
+
+/// One pass over memory.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Sweep {
+    /// Which of the group's axes are its `[batch, batch, y, x, channels]`.
+    pub axes: [usize; 5],
+    /// What it does along y, which a forward sweep does first.
+    pub y: Line,
+    /// What it does along x.
+    pub x: Line,
+    /// The samples: what a forward sweep reads, and an inverse one writes.
+    pub image: Region,
+    /// The bands, indexed by the half of y and then of x. A [`Line::Scaled`] has an empty second half.
+    /// The last three lie in one array.
+    pub bands: [[Region; 2]; 2],
+    /// How far apart the [thresholds](Region::threshold) lie along each of its axes.
+    pub threshold_strides: [usize; 5],
+}
+
+/// What a sweep does along one axis.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Line {
+    /// It runs the steps and the gains. There are two or more samples, and an even number if the
+    /// wavelet is periodic.
+    Lifted(Extent),
+    /// It multiplies every sample by a factor. For integers that is 1, 2 (`x << 1`) or 0.5 (`x >> 1`).
+    Scaled(f64),
+}
+
+/// A box of samples in one of a job's arrays.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Region {
+    /// The array: the group's part of the input or of the output, or a row-major one in the scratch.
+    pub place: Place,
+    /// The shape of that array, along the group's axes.
+    pub within: [usize; 5],
+    /// The box's indices in that array, along the group's axes.
+    pub ranges: [Range<usize>; 5],
+    /// The box's shape, along the sweep's axes.
+    pub shape: [usize; 5],
+    /// The number of its first sample in the whole of the input, the output or the scratch.
+    pub start: usize,
+    /// How far apart the numbers of its samples are, along the sweep's axes.
+    pub strides: [usize; 5],
+    /// For a band that is shrunk, which of the job's thresholds its first sample has.
+    pub threshold: Option<usize>,
+}
+
+/// A group's part of an array.
+#[derive(Clone, Copy)]
+pub(super) struct Array {
+    pub(super) place: Place,
+    pub(super) shape: [usize; 5],
+    pub(super) start: usize,
+    pub(super) strides: [usize; 5],
+}
+
+/// A run of samples along one axis that a sweep treats alike.
+#[derive(Clone)]
+pub(super) struct Span {
+    line: Line,
+    /// Where they are in the image.
+    samples: Range<usize>,
+    /// Where the sweep's two halves of them are among the coefficients.
+    halves: [Range<usize>; 2],
+    /// The band that the first half belongs to.
+    first: Parity,
+}
+
+impl Span {
+    /// Samples that stay as they are, and belong to the low band.
+    pub(super) fn kept(samples: Range<usize>) -> Self {
+        Self::scaled(1.0, samples.clone(), samples, Parity::Even)
+    }
+
+    /// Samples that are multiplied by a factor, and lie at `to` in a band.
+    pub(super) fn scaled(
+        factor: f64,
+        samples: Range<usize>,
+        to: Range<usize>,
+        band: Parity,
+    ) -> Self {
+        Self {
+            line: Line::Scaled(factor),
+            samples,
+            halves: [to, 0..0],
+            first: band,
+        }
+    }
+
+    /// The one or two spans of a line that is transformed.
+    pub(super) fn of_line(extent: Extent, periodic: bool, direction: Direction) -> Vec<Self> {
+        use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
+
+        let (doubling, last_gain) = match direction {
+            Direction::Forward => (2.0, SQRT_2),
+            Direction::Inverse => (0.5, FRAC_1_SQRT_2),
+        };
+        let lifted = |len: usize| {
+            let (lifted, high) = (Extent { len, ..extent }, extent.band(Parity::Odd));
+            Self {
+                line: Line::Lifted(lifted),
+                samples: 0..len,
+                halves: [lifted.band(Parity::Even), high],
+                first: Parity::Even,
+            }
+        };
+        match extent.len {
+            1 if extent.parity(0) == Parity::Even => vec![Self::kept(0..1)],
+            1 => vec![Self::scaled(doubling, 0..1, 0..1, Parity::Odd)],
+            len if periodic && len % 2 == 1 => {
+                let last =
+                    Self::scaled(last_gain, len - 1..len, len / 2..len / 2 + 1, Parity::Even);
+                vec![lifted(len - 1), last]
+            }
+            len => vec![lifted(len)],
+        }
+    }
+
+    fn is_kept(&self) -> bool {
+        self.line == Line::Scaled(1.0)
+    }
+}
+
+impl Sweep {
+    /// The sweep of one span along each of a group's axes, of which at most two are not kept.
+    ///
+    /// `band` gives the array that holds the band of some parities along `[z, y, x]`, and the number
+    /// of its first threshold.
+    pub(super) fn new(
+        spans: [Span; 5],
+        image: Array,
+        band: impl Fn([Parity; 3]) -> (Array, Option<usize>),
+        threshold_strides: [usize; 5],
+    ) -> Self {
+        let axes = kernel_order(&spans);
+        let [_, _, y, x, _] = axes;
+        let region = |array: Array, ranges: [Range<usize>; 5], threshold| {
+            let starts = ranges.iter().zip(array.strides);
+            Region {
+                place: array.place,
+                within: array.shape,
+                shape: axes.map(|axis| ranges[axis].len()),
+                start: array.start
+                    + starts
+                        .map(|(range, stride)| range.start * stride)
+                        .sum::<usize>(),
+                strides: axes.map(|axis| array.strides[axis]),
+                ranges,
+                threshold,
+            }
+        };
+        let band = |half_of_y: usize, half_of_x: usize| {
+            let mut halves = [0; 5];
+            (halves[y], halves[x]) = (half_of_y, half_of_x);
+            let parity = |axis: usize| [spans[axis].first, Parity::Odd][halves[axis]];
+            let (array, threshold) = band([1, 2, 3].map(parity));
+            region(
+                array,
+                from_fn(|axis| spans[axis].halves[halves[axis]].clone()),
+                threshold,
+            )
+        };
+        Self {
+            axes,
+            y: spans[y].line,
+            x: spans[x].line,
+            image: region(image, from_fn(|axis| spans[axis].samples.clone()), None),
+            bands: [0, 1].map(|half_of_y| [0, 1].map(|half_of_x| band(half_of_y, half_of_x))),
+            threshold_strides: axes.map(|axis| threshold_strides[axis]),
+        }
+    }
+}
+
+/// Orders a group's axes so that a kernel's rows are as long as they can be.
+fn kernel_order(spans: &[Span; 5]) -> [usize; 5] {
+    let mut axes = [0, 1, 2, 3, 4];
+    let changes = |axis: usize| !spans[axis].is_kept();
+    let matters = |axis: usize| changes(axis) || spans[axis].samples.len() > 1;
+    if changes(2) && changes(3) {
+        return axes;
+    }
+    axes.sort_by_key(|&axis| matters(axis));
+    // The innermost axis becomes x if it can, and an axis of length 1 stands for the channels.
+    if !matters(axes[0]) && (changes(axes[4]) || spans[axes[4]].samples.len() >= WIDE) {
+        axes.rotate_left(1);
+    }
+    if let Some(outer) = axes[..2].iter().position(|&axis| changes(axis)) {
+        axes.swap(outer, 2);
+    }
+    axes
+}
