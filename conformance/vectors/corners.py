@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 SCHARR = -1
 HARRIS_K = 0.04
+DEPTHS = [(1 << 8, "u1"), (1 << 16, "u2")]
 
 
 def scene(height: int, width: int) -> NDArray[Any]:
@@ -68,6 +69,16 @@ def refined(image: NDArray[Any], window: tuple[int, int], zone: tuple[int, int])
     }
 
 
+def colours() -> list[dict[str, Any]]:
+    """Random pixels of each depth, and the greys of `cvtColor`."""
+    rng = np.random.default_rng(0)
+    images = [rng.integers(0, top, (8, 16, 3)).astype(kind) for top, kind in DEPTHS]
+    return [
+        {"rgb": each.ravel().tolist(), "grey": cv2.cvtColor(each, cv2.COLOR_RGB2GRAY).tolist()}
+        for each in images
+    ]
+
+
 def main() -> None:
     image = scene(40, 48)
     patch = image[14:21, 18:27].copy()
@@ -84,6 +95,7 @@ def main() -> None:
         "patch": patch.tolist(),
         "responses": [response(patch, *each) for each in options],
         "corners": [corners(image, *each) for each in options],
+        "colours": colours(),
         "refined": [refined(image, (5, 5), (-1, -1)), refined(image, (3, 4), (1, 0))],
     }
     text = json.dumps(vectors, separators=(",", ":"))

@@ -1,16 +1,18 @@
 //! Corners and peaks.
 
-use isokern::corners::{CornerOptions, Peak, PeakOptions, RefineOptions, ResponseOptions, Score};
+use isokern::corners::{
+    Color, CornerOptions, Found, Peak, PeakOptions, RefineOptions, ResponseOptions,
+};
 use isokern::ndarray::Array2;
 use isokern::reduce::Number;
-use isokern::with_element;
 use numpy::{AllowTypeChange, IntoPyArray, PyArray2, PyArrayLikeDyn};
 use pyo3::exceptions::PyValueError;
-use pyo3::prelude::*;
+use pyo3::{IntoPyObjectExt, prelude::*};
 
 use crate::Device;
 use crate::array::{Array, Mask};
 use crate::convert::{Count, Scalar, call, detached, exception};
+use crate::csr::PerPixel;
 use crate::output::Destination;
 
 /// Points as rows that start with x and y: those of `corners`, or OpenCV's of shape (n, 1, 2).
@@ -54,28 +56,46 @@ fn response(
     Ok(options)
 }
 
-fn rows<T: Score + Into<Number>>(peaks: &[Peak<T>]) -> Array2<f64> {
-    let row = |peak: &Peak<T>| {
-        [
-            peak.x.into(),
-            peak.y.into(),
-            Into::<Number>::into(peak.score).to_f64(),
-        ]
+fn color(name: Option<&str>) -> PyResult<Option<Color>> {
+    name.map(str::parse).transpose().map_err(exception)
+}
+
+/// An array of rows for one frame, and a list of them for a batch.
+fn rows<'py, T, U: numpy::Element + isokern::Element>(
+    py: Python<'py>,
+    found: Found<T>,
+    row: fn(&Peak<T>) -> [U; 3],
+) -> PyResult<Bound<'py, PyAny>> {
+    let array = |peaks: Vec<Peak<T>>| {
+        let mut rows = isokern::zeroed::<[U; 3]>(peaks.len()).map_err(exception)?;
+        for (to, peak) in rows.iter_mut().zip(&peaks) {
+            *to = row(peak);
+        }
+        Ok(Array2::from(rows).into_pyarray(py).into_any())
     };
-    peaks.iter().map(row).collect::<Vec<_>>().into()
+    match found {
+        Found::Frame(peaks) => array(peaks),
+        Found::Batch(frames) => {
+            let arrays: PyResult<Vec<_>> = frames.into_iter().map(array).collect();
+            arrays?.into_bound_py_any(py)
+        }
+    }
 }
 
 #[pymethods]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keywords")]
 impl Device {
-    /// OpenCV's `goodFeaturesToTrack` for a `uint8`, `uint16` or `float32` image.
+    /// OpenCV's `goodFeaturesToTrack` for an image, or for a batch of them along leading axes.
     ///
-    /// Returns `float32` rows of x, y and score, strongest first. `max_corners` 0 is no limit.
-    /// Corners lie where `mask` is non-zero, and keep `min_distance` from each other and from the
-    /// `existing` points. `gradient` is 1, 3 (the default), 5, 7 or "scharr".
+    /// Returns `float32` rows of x, y and score, strongest first, and for a batch a list of such
+    /// arrays. `max_corners` 0 is no limit. Corners lie where `mask` is non-zero, and keep
+    /// `min_distance` from each other and from the `existing` points. With `color`, "rgb" or "bgr",
+    /// the last axis has 3 or 4 channels. `cells` is the rows and columns of a grid, each cell of
+    /// which has its own threshold and is filled up to `per_cell` points, existing ones included.
+    /// `gradient` is 1, 3 (the default), 5, 7 or "scharr".
     #[pyo3(
-        signature = (image, max_corners = Count(0), quality = 0.01, min_distance = 10.0, *, mask = None, existing = None, block = Count(3), gradient = None, harris = false, k = 0.04),
-        text_signature = "($self, image, max_corners=0, quality=0.01, min_distance=10.0, *, mask=None, existing=None, block=3, gradient=None, harris=False, k=0.04)"
+        signature = (image, max_corners = Count(0), quality = 0.01, min_distance = 10.0, *, mask = None, existing = None, color = None, cells = None, per_cell = None, block = Count(3), gradient = None, harris = false, k = 0.04),
+        text_signature = "($self, image, max_corners=0, quality=0.01, min_distance=10.0, *, mask=None, existing=None, color=None, cells=None, per_cell=None, block=3, gradient=None, harris=False, k=0.04)"
     )]
     fn corners<'py>(
         &self,
@@ -86,26 +106,31 @@ impl Device {
         min_distance: f64,
         mask: Option<Mask<'py>>,
         existing: Option<Points>,
+        color: Option<&str>,
+        cells: Option<[Count; 2]>,
+        per_cell: Option<Count>,
         block: Count,
         gradient: Option<Bound<'py, PyAny>>,
         harris: bool,
         k: f64,
-    ) -> PyResult<Bound<'py, PyArray2<f32>>> {
-        let (device, mask) = (self.get(py)?, mask.as_ref().map(Mask::source).transpose()?);
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let device = self.on(py, &[&image, &mask])?;
+        let [Count(cell_rows), Count(cell_columns)] = cells.unwrap_or([Count(1), Count(1)]);
         let mut options = CornerOptions::default()
             .max_corners(max_corners.0)
             .quality(quality)
             .min_distance(min_distance)
             .existing(existing.as_ref().map_or(&[], |points| &points.0))
+            .color(self::color(color)?)
+            .cells(cell_rows, cell_columns)
+            .per_cell(per_cell.map_or(0, |count| count.0))
             .response(response(block, gradient, harris, k)?);
-        if let Some(mask) = &mask {
-            options = options.mask(mask);
-        }
-        let corners = with_element!(image.element(), T => {
-            let image = image.source::<T>()?;
-            detached(py, || device.corners(&image, &options))?
-        });
-        Ok(rows(&corners).mapv(|value| value as f32).into_pyarray(py))
+        options.mask = mask.as_ref().map(Mask::any).transpose()?;
+        let image = image.any()?;
+        let found = detached(py, || device.corners_any(image, &options))?;
+        rows(py, found, |corner| {
+            [corner.x as f32, corner.y as f32, corner.score]
+        })
     }
 
     /// Each pixel's minimum eigenvalue, or Harris measure, as `float32`. See `corners`.
@@ -123,46 +148,48 @@ impl Device {
         k: f64,
         out: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (device, out) = (self.get(py)?, Destination::new(py, out, &[&image])?);
-        let options = response(block, gradient, harris, k)?;
-        with_element!(image.element(), T => {
-            let image = image.source::<T>()?;
-            out.produce(|| device.corner_response(&image, &options), |out| device.corner_response_into(&image, &options, out))
-        })
+        let out = Destination::new(py, out, &[&image])?;
+        let device = self.on(py, &[&image, &out])?;
+        let (image, options) = (image.any()?, response(block, gradient, harris, k)?);
+        out.run(|out| device.corner_response_any(image, &options, out))
     }
 
-    /// The local maxima of a `float32` or `int32` map that are greater than `threshold`.
+    /// The local maxima of a map that are greater than `threshold`, a number or an array.
     ///
-    /// Returns `float64` rows of x, y and value, strongest first. `max_peaks` 0 is no limit.
+    /// Returns `float64` rows of x, y and value, strongest first, and for a batch a list of such
+    /// arrays. `max_peaks` 0 is no limit. A pixel outside `min_valid` to `max_valid` is no peak, and
+    /// hides none.
     #[pyo3(
-        signature = (a, threshold, *, mask = None, max_peaks = Count(0)),
-        text_signature = "($self, a, threshold, *, mask=None, max_peaks=0)"
+        signature = (a, threshold, *, mask = None, max_peaks = Count(0), min_valid = None, max_valid = None),
+        text_signature = "($self, a, threshold, *, mask=None, max_peaks=0, min_valid=None, max_valid=None)"
     )]
     fn find_peaks<'py>(
         &self,
         py: Python<'py>,
         a: Array<'py>,
-        threshold: Scalar,
+        threshold: PerPixel<'py>,
         mask: Option<Mask<'py>>,
         max_peaks: Count,
-    ) -> PyResult<Bound<'py, PyArray2<f64>>> {
-        let (device, mask) = (self.get(py)?, mask.as_ref().map(Mask::source).transpose()?);
+        min_valid: Option<Scalar>,
+        max_valid: Option<Scalar>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let device = self.on(py, &[&a, &threshold, &mask])?;
         let mut options = PeakOptions::default().max_peaks(max_peaks.0);
-        if let Some(mask) = &mask {
-            options = options.mask(mask);
-        }
-        with_element!(a.element(), T in [I32, F32] => {
-            let a = a.source::<T>()?;
-            let peaks = detached(py, || device.find_peaks(&a, threshold.0.to_threshold()?, &options))?;
-            Ok(rows(&peaks).into_pyarray(py))
-        }, else Err(PyValueError::new_err(format!("find_peaks takes f32 or i32, not {}", a.element()))))
+        options.mask = mask.as_ref().map(Mask::any).transpose()?;
+        [options.valid.min, options.valid.max] =
+            [min_valid, max_valid].map(|end| end.map(|end| end.0));
+        let (a, threshold) = (a.any()?, threshold.any()?);
+        let found = detached(py, || device.find_peaks_any(a, &threshold, &options))?;
+        rows(py, found, |peak: &Peak<Number>| {
+            [peak.x.into(), peak.y.into(), peak.score.to_f64()]
+        })
     }
 
     /// OpenCV's `cornerSubPix`: returns the points, moved to sub-pixel positions, as rows of x, y.
     ///
     /// The window reaches `half_window` pixels each way. The search ends after `max_iterations`
-    /// steps, or at one shorter than `epsilon`.
-    #[pyo3(signature = (image, points, *, half_window = None, max_iterations = None, epsilon = None))]
+    /// steps, or at one shorter than `epsilon`. `color` is as for `corners`.
+    #[pyo3(signature = (image, points, *, half_window = None, max_iterations = None, epsilon = None, color = None))]
     fn refine_corners<'py>(
         &self,
         py: Python<'py>,
@@ -171,15 +198,17 @@ impl Device {
         half_window: Option<Count>,
         max_iterations: Option<Count>,
         epsilon: Option<f64>,
+        color: Option<&str>,
     ) -> PyResult<Bound<'py, PyArray2<f32>>> {
-        let (device, mut options) = (self.get(py)?, RefineOptions::default());
+        let (device, mut options) = (self.on(py, &[&image])?, RefineOptions::default());
         options.half_window = half_window.map_or(options.half_window, |half| [half.0; 2]);
         options.max_iterations = max_iterations.map_or(options.max_iterations, |count| count.0);
         options.epsilon = epsilon.unwrap_or(options.epsilon);
-        with_element!(image.element(), T => {
-            let image = image.source::<T>()?;
-            detached(py, || device.refine_corners(&image, &options, &mut points.0))?;
-        });
+        options.color = self::color(color)?;
+        let image = image.any()?;
+        detached(py, || {
+            device.refine_corners_any(image, &options, &mut points.0)
+        })?;
         Ok(Array2::from(points.0).into_pyarray(py))
     }
 }

@@ -1,19 +1,62 @@
 //! SciPy's CSR matrices.
 
-use std::ops::Range;
-
-use isokern::ElementType::{F16, I32, I64};
-use isokern::csr::{Csr, DensifyOptions, Index, Keep};
-use isokern::ndarray::Dimension;
-use isokern::with_element;
-use numpy::PyUntypedArrayMethods;
+use isokern::ElementType::F16;
+use isokern::csr::{AnyCsr, ScalarOrArray};
+use isokern::reduce::Number;
+use isokern::valid::Valid;
 use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::types::{PyFloat, PyInt};
 use pyo3::{intern, prelude::*};
 
 use crate::Device;
-use crate::array::{Array, Element, is_boolean};
-use crate::convert::{Count, Scalar, call, detached, exception};
+use crate::array::{Array, is_boolean};
+use crate::buffer::Buffer;
+use crate::convert::{Count, Scalar, call, detached};
+use crate::device::Placed;
 use crate::output::{Destination, hand_over};
+
+/// A threshold or a fill: a number, or an array with one for each pixel.
+pub enum PerPixel<'py> {
+    Scalar(Scalar),
+    Array(Array<'py>),
+}
+
+impl<'py> FromPyObject<'_, 'py> for PerPixel<'py> {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        if object.is_instance_of::<PyFloat>() || object.is_instance_of::<PyInt>() {
+            return object.extract().map(Self::Scalar);
+        }
+        match object.extract::<Array<'py>>() {
+            Ok(array) if !array.any()?.shape().is_empty() => Ok(Self::Array(array)),
+            Ok(_) => object.extract().map(Self::Scalar),
+            Err(error) => object.extract().map(Self::Scalar).map_err(|_| error),
+        }
+    }
+}
+
+impl<'py> PerPixel<'py> {
+    pub fn any(&self) -> PyResult<ScalarOrArray<'_, Number>> {
+        match self {
+            Self::Scalar(scalar) => Ok(ScalarOrArray::Scalar(scalar.0)),
+            Self::Array(array) => array.any().map(ScalarOrArray::Array),
+        }
+    }
+
+    fn array(&self) -> Option<&Array<'py>> {
+        match self {
+            Self::Scalar(_) => None,
+            Self::Array(array) => Some(array),
+        }
+    }
+}
+
+impl Placed for PerPixel<'_> {
+    fn buffer(&self) -> Option<&Buffer> {
+        self.array()?.buffer()
+    }
+}
 
 /// The shape and the three arrays of a `csr_matrix` or a `csr_array`.
 struct Matrix<'py> {
@@ -46,36 +89,13 @@ impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
             )));
         };
         let data = object.getattr(intern!(py, "data"))?;
-        let mut indptr = contiguous(&object.getattr(intern!(py, "indptr"))?)?;
-        let mut indices = contiguous(&object.getattr(intern!(py, "indices"))?)?;
-        // SciPy makes no other pairs itself, but works with them once they are assigned.
-        if !matches!(
-            (indptr.element(), indices.element()),
-            (I32, I32) | (I64, I64)
-        ) {
-            let widen = |name| {
-                object
-                    .getattr(name)?
-                    .call_method1("astype", ("i8",))?
-                    .extract()
-            };
-            (indptr, indices) = (widen("indptr")?, widen("indices")?);
-        }
         Ok(Self {
             shape: (height, width),
-            indptr,
-            indices,
-            data: contiguous(&data)?,
+            indptr: object.getattr(intern!(py, "indptr"))?.extract()?,
+            indices: object.getattr(intern!(py, "indices"))?.extract()?,
+            data: data.extract()?,
             boolean: is_boolean(&data),
         })
-    }
-}
-
-/// A part of a matrix, copied only if it has gaps.
-fn contiguous<'py>(part: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
-    match part.extract()? {
-        Array::Host(array, _) if !array.is_c_contiguous() => array.call_method0("copy")?.extract(),
-        array => Ok(array),
     }
 }
 
@@ -83,26 +103,41 @@ fn contiguous<'py>(part: &Bound<'py, PyAny>) -> PyResult<Array<'py>> {
 impl Device {
     /// Expands a SciPy CSR matrix to a dense array, as `toarray` does.
     ///
-    /// Cells with no entry get `fill`. `rows` is a pair `(start, stop)`, to expand only those.
+    /// Cells with no entry get `fill`: a number, an array of the matrix's shape, or a frame, which
+    /// makes each row such a frame. `rows` is a pair `(start, stop)`, to check and expand only those.
     #[pyo3(signature = (csr, *, fill = None, rows = None, out = None))]
     fn densify<'py>(
         &self,
         py: Python<'py>,
         csr: Matrix<'py>,
-        fill: Option<Scalar>,
+        fill: Option<PerPixel<'py>>,
         rows: Option<[Count; 2]>,
         out: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let as_booleans = csr.boolean && out.is_none();
-        let (device, out) = (
-            self.get(py)?,
-            Destination::new(py, out, &[&csr.indptr, &csr.indices, &csr.data])?,
+        let mut inputs = vec![&csr.indptr, &csr.indices, &csr.data];
+        inputs.extend(fill.as_ref().and_then(PerPixel::array));
+        let out = Destination::new(py, out, &inputs)?;
+        let as_booleans = csr.boolean
+            && matches!(
+                out,
+                Destination::New {
+                    resident: false,
+                    ..
+                }
+            );
+        let device = self.on(py, &[&fill, &out])?;
+        let matrix = AnyCsr::new(
+            csr.shape,
+            csr.indptr.any()?,
+            csr.indices.any()?,
+            csr.data.any()?,
         );
-        let rows = rows.map_or(0..csr.shape.0, |[start, stop]| start.0..stop.0);
-        let dense = with_element!(csr.data.element(), T => match csr.indices.element() {
-            I32 => densify::<T, i32>(&device, &csr, fill, rows, out),
-            _ => densify::<T, i64>(&device, &csr, fill, rows, out),
-        })?;
+        let (matrix, fill) = (
+            matrix.boolean(csr.boolean),
+            fill.as_ref().map(PerPixel::any).transpose()?,
+        );
+        let rows = rows.map(|[start, stop]| start.0..stop.0);
+        let dense = out.run(|out| device.densify_any(&matrix, fill.as_ref(), rows, out))?;
         if as_booleans {
             return dense.call_method1("astype", ("bool",));
         }
@@ -111,79 +146,41 @@ impl Device {
 
     /// Collects what is not zero, or what is greater than `above`, as a SciPy `csr_array`.
     ///
-    /// SciPy has no `float16` matrices, so such values become `float32`.
-    #[pyo3(signature = (a, *, above = None))]
+    /// `above` is a number, or an array of a frame's shape. Nothing outside `min_valid` to
+    /// `max_valid` is kept. A batch of frames gives a row for each. SciPy has no `float16` matrices,
+    /// so such values become `float32`.
+    #[pyo3(signature = (a, *, above = None, min_valid = None, max_valid = None))]
     fn sparsify<'py>(
         &self,
         py: Python<'py>,
         a: Bound<'py, PyAny>,
-        above: Option<Scalar>,
+        above: Option<PerPixel<'py>>,
+        min_valid: Option<Scalar>,
+        max_valid: Option<Scalar>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (device, dense) = (self.get(py)?, a.extract::<Array<'_>>()?);
-        let (shape, [mut data, indices, indptr]) = with_element!(dense.element(), T => {
-            match i32::try_from(dense.source::<T>()?.raw_dim().size()) {
-                Ok(_) => sparsify::<T, i32>(py, &device, &dense, above),
-                Err(_) => sparsify::<T, i64>(py, &device, &dense, above),
-            }
+        let dense = a.extract::<Array<'_>>()?;
+        let device = self.on(py, &[&dense, &above])?;
+        let valid =
+            Valid::default().with_range(min_valid.map(|end| end.0), max_valid.map(|end| end.0));
+        let (source, above) = (dense.any()?, above.as_ref().map(PerPixel::any).transpose()?);
+        let matrix = detached(py, || {
+            device.sparsify_any(source, above.as_ref(), valid, None)
         })?;
+        let mut data = hand_over(py, matrix.values, false)?;
         if is_boolean(&a) {
             data = data.call_method1("view", ("bool",))?;
         } else if dense.element() == F16 {
             data = data.call_method1("astype", ("f4",))?;
         }
+        let (indices, indptr) = (
+            hand_over(py, matrix.columns, false)?,
+            hand_over(py, matrix.row_pointers, false)?,
+        );
         call!(
             py,
             "scipy.sparse",
             "csr_array",
-            ((data, indices, indptr), shape)
+            ((data, indices, indptr), matrix.shape)
         )
     }
-}
-
-fn densify<'py, T: Element, I: Index + Element>(
-    device: &isokern::Device,
-    csr: &Matrix<'py>,
-    fill: Option<Scalar>,
-    rows: Range<usize>,
-    out: Destination<'py>,
-) -> PyResult<Bound<'py, PyAny>> {
-    let fill = fill
-        .map_or(Ok(T::default()), |fill| fill.0.to_element())
-        .map_err(exception)?;
-    let options = DensifyOptions::default().fill(fill).rows(rows);
-    let (shape, indptr, indices, data) = (
-        csr.shape,
-        csr.indptr.slice::<I>()?,
-        csr.indices.slice::<I>()?,
-        csr.data.slice::<T>()?,
-    );
-    let checked = || Csr::new(shape, indptr, indices, data);
-    out.produce(
-        || device.densify(&checked()?, &options),
-        |out| device.densify_into(&checked()?, &options, out),
-    )
-}
-
-/// A matrix's shape, and SciPy's `data`, `indices` and `indptr`.
-type Parts<'py> = ((usize, usize), [Bound<'py, PyAny>; 3]);
-
-fn sparsify<'py, T: Element, I: Index + Element>(
-    py: Python<'py>,
-    device: &isokern::Device,
-    a: &Array<'py>,
-    above: Option<Scalar>,
-) -> PyResult<Parts<'py>> {
-    let a = a.source::<T>()?;
-    let matrix: Csr<T, I> = detached(py, || {
-        let threshold = above.map(|above| above.0.to_threshold()).transpose()?;
-        device.sparsify(&a, threshold.map_or(Keep::NonZero, Keep::Above))
-    })?;
-    let shape = matrix.shape();
-    let (indptr, indices, data) = matrix.into_buffers(device).map_err(exception)?;
-    let parts = [
-        hand_over(py, data, false)?,
-        hand_over(py, indices, false)?,
-        hand_over(py, indptr, false)?,
-    ];
-    Ok((shape, parts))
 }

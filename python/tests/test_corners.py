@@ -2,6 +2,7 @@ import cv2
 import isokern
 import numpy as np
 import pytest
+from scipy.ndimage import maximum_filter
 
 
 @pytest.fixture
@@ -47,6 +48,58 @@ def test_new_corners_keep_away_from_existing_ones(image):
     assert np.array_equal(isokern.corners(image, 10, existing=both[:10]), both[10:])
 
 
+def test_existing_points_count_as_a_mask_of_circles(image):
+    image //= 16
+    image[40:60, 40:60] = 255
+    tracked = isokern.corners(image)[:, :2]
+    y, x = np.indices(image.shape)
+    mask = np.all([(x - px) ** 2 + (y - py) ** 2 >= 100 for px, py in tracked], axis=0)
+    more = isokern.corners(image, 30, existing=tracked)
+    assert (len(tracked), len(more)) == (4, 30)
+    assert np.array_equal(more, isokern.corners(image, 30, mask=mask))
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2"])
+@pytest.mark.parametrize(
+    ("color", "channels", "code"), [("bgr", 3, cv2.COLOR_BGR2GRAY), ("rgb", 4, cv2.COLOR_RGBA2GRAY)]
+)
+def test_a_colour_video_has_the_corners_of_its_grey_frames(
+    device, rng, dtype, color, channels, code
+):
+    video = rng.integers(0, np.iinfo(dtype).max, (3, 50, 90, channels), dtype)[:, :, 5:]
+    greys = [cv2.cvtColor(frame, code) for frame in video]
+    for found, grey in zip(device.corners(video, color=color), greys, strict=True):
+        assert np.array_equal(found, device.corners(grey))
+    refined = device.refine_corners(video[-1], found, color=color)
+    assert np.array_equal(refined, device.refine_corners(greys[-1], found))
+    with pytest.raises(ValueError, match="color"):
+        device.corners(video[0])
+
+
+def test_cells_spread_the_points(image):
+    image[:, 80:] //= 12
+    assert isokern.corners(image)[:, 0].max() < 90
+    x, y, _ = isokern.corners(image, cells=(3, 2), per_cell=4).T
+    assert np.all(np.histogram2d(y, x, (3, 2), [(0, 120), (0, 160)])[0] == 4)
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [("f4", 2.0**100), ("f8", 2.0**-900), ("i4", 2**20)])
+def test_any_type_and_scale_has_the_same_corners(device, image, dtype, scale):
+    expected = isokern.corners(image.astype("f4"))
+    assert np.array_equal(device.corners(image.astype(dtype) * scale)[:, :2], expected[:, :2])
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "u4", "i8", "f2", "f8"])
+def test_peaks_match_scipy_above_a_background_and_beside_gaps(device, rng, dtype):
+    frames, above = rng.poisson(20, (2, 40, 70)), rng.uniform(20, 30, (40, 70))
+    frames[:, 9] = 255
+    found = device.find_peaks(frames.astype(dtype), above, max_valid=254)
+    for frame, peaks in zip(np.where(frames == 255, -1, frames), found, strict=True):
+        y, x = np.nonzero(((frame == maximum_filter(frame, 3)) & (frame > above))[1:-1, 1:-1])
+        expected = sorted(zip(frame[y + 1, x + 1], y + 1, x + 1, strict=True), reverse=True)
+        assert np.array_equal(peaks[:, ::-1], expected)
+
+
 def test_refinement_matches_opencv(image):
     start = cv2.goodFeaturesToTrack(image, 20, 0.01, 10)
     ours = isokern.refine_corners(image, start, half_window=4, max_iterations=3, epsilon=0)
@@ -66,6 +119,9 @@ def test_a_flat_image_has_no_rows():
         {"block": 0},
         {"max_corners": -1},
         {"gradient": 4},
+        {"cells": (0, 2)},
+        {"cells": (2, 161)},
+        {"color": "rgb"},
         {"mask": np.ones((2, 2))},
     ],
 )

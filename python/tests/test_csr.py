@@ -74,3 +74,40 @@ def test_bad_matrices_name_the_cause(dense):
     matrix.indices[0] = 70
     with pytest.raises(ValueError, match="column 70"):
         isokern.densify(matrix)
+
+
+def test_any_number_of_true_entries_is_true(device):
+    matrix = csr_array((np.ones(256, bool), np.ones(256, "i4"), [0, 256]), (1, 2))
+    assert device.densify(matrix).tolist() == [[False, True]]
+
+
+def test_only_the_chosen_rows_are_checked(dense):
+    matrix = csr_array(dense)
+    matrix.indices[matrix.indptr[20]] = 70
+    assert np.array_equal(isokern.densify(matrix, rows=(21, 40)), dense[21:])
+    with pytest.raises(ValueError, match="row 20 has column 70"):
+        isokern.densify(matrix, rows=(18, 22))
+
+
+@pytest.mark.parametrize("dtype", ["u2", "i8", "f4", "f8"])
+def test_a_series_is_stored_above_its_background(device, rng, dtype):
+    frames = rng.poisson(20, (5, 31, 47)).astype("u2")
+    frames[:, 7] = 65535
+    median = np.median(frames, axis=0)
+    above = (median + 2 * frames.std(axis=0)).astype(dtype)
+    above[7] = 0
+    kept = (frames > above) & (frames < 65535)
+    matrix = device.sparsify(frames, above=above, max_valid=65534)
+    assert np.array_equal(matrix.toarray(), (frames * kept).reshape(5, -1))
+    assert np.array_equal(device.densify(matrix, fill=median), np.where(kept, frames, median))
+    assert np.array_equal(device.densify(matrix, out=np.empty_like(frames)), frames * kept)
+
+
+def test_a_fill_of_the_matrixs_shape_follows_the_rows(rng, dense):
+    fill = rng.integers(0, 9, dense.shape)
+    restored = isokern.densify(csr_array(dense), fill=fill, rows=(3, 8))
+    assert np.array_equal(restored, np.where(dense, dense, fill)[3:8])
+    with pytest.raises(ValueError, match="shape"):
+        isokern.densify(csr_array(dense), fill=fill[1:])
+    with pytest.raises(ValueError, match="overlaps"):
+        isokern.densify(csr_array(dense), fill=fill, out=fill)

@@ -1,15 +1,14 @@
 //! The arithmetic of the response, one row at a time. A kernel fills the whole of its first
 //! output, and as many columns of the others.
+//!
+//! Gradients are `f32` for every type of pixel, since those of a `u8` image are exact in it.
 
 use std::array::from_fn;
 
 use isokern_core::corners::Filter;
 use isokern_host::multiversioned;
 
-use super::number::{Pixel, Sum};
-
-/// Rows of scratch are rounded up to this many columns, so that no loop ends in scalar code.
-pub(super) const LANES: usize = 32;
+use super::sum::Sum;
 
 /// Evaluates `$body` with the filter's number of taps as the constant `$N`.
 macro_rules! with_taps {
@@ -27,27 +26,19 @@ macro_rules! with_taps {
     };
 }
 
-/// Converts pixels to the type of the sums.
-#[multiversioned]
-pub(super) fn widen<P: Pixel<S>, S: Sum>(pixels: &[P], scale: f32, to: &mut [S]) {
-    for (to, pixel) in to.iter_mut().zip(pixels) {
-        *to = pixel.widen(scale);
-    }
-}
-
 /// Smooths and derives down the columns of the rows that begin at `starts` in `ring`.
 #[multiversioned]
-pub(super) fn filter_columns<S: Sum>(
+pub(super) fn filter_columns(
     filter: &Filter,
-    ring: &[S],
+    ring: &[f32],
     starts: &[usize],
-    smoothed: &mut [S],
-    derived: &mut [S],
+    smoothed: &mut [f32],
+    derived: &mut [f32],
 ) {
     let len = smoothed.len();
     let derived = &mut derived[..len];
     with_taps!(filter, N => {
-        let rows = Terms::<S, N>::new(ring, starts, len);
+        let rows = Terms::<f32, N>::new(ring, starts, len);
         for x in 0..len {
             smoothed[x] = rows.smooth(filter, x);
             derived[x] = rows.derive(filter, x);
@@ -59,8 +50,7 @@ pub(super) fn filter_columns<S: Sum>(
 #[multiversioned]
 pub(super) fn multiply_gradients<S: Sum>(
     filter: &Filter,
-    smoothed: &[S],
-    derived: &[S],
+    [smoothed, derived]: [&[f32]; 2],
     xx: &mut [S],
     xy: &mut [S],
     yy: &mut [S],
@@ -68,20 +58,49 @@ pub(super) fn multiply_gradients<S: Sum>(
     let len = xx.len();
     let (xy, yy) = (&mut xy[..len], &mut yy[..len]);
     with_taps!(filter, N => {
-        let shifts: [_; N] = from_fn(|shift| shift);
-        let smoothed = Terms::<S, N>::new(smoothed, &shifts, len);
-        let derived = Terms::<S, N>::new(derived, &shifts, len);
+        let smoothed = Terms::<f32, N>::along(smoothed, len);
+        let derived = Terms::<f32, N>::along(derived, len);
         for x in 0..len {
             let (dx, dy) = (smoothed.derive(filter, x), derived.smooth(filter, x));
-            (xx[x], xy[x], yy[x]) = (dx.times(dx), dx.times(dy), dy.times(dy));
+            (xx[x], xy[x], yy[x]) = (S::product(dx, dx), S::product(dx, dy), S::product(dy, dy));
         }
     });
 }
 
+/// For a 3 × 3 gradient and box: finishes a row of gradients, and adds its products to those of the
+/// two rows above. The new row replaces the upper of those, which is `top_dx` and `top_dy`.
+#[multiversioned]
+#[expect(
+    clippy::too_many_arguments,
+    reason = "only arguments are known not to alias"
+)]
+pub(super) fn sum_three_rows(
+    filter: &Filter,
+    [smoothed, derived]: [&[f32]; 2],
+    [middle_dx, middle_dy]: [&[f32]; 2],
+    top_dx: &mut [f32],
+    top_dy: &mut [f32],
+    xx: &mut [f32],
+    xy: &mut [f32],
+    yy: &mut [f32],
+) {
+    let len = xx.len();
+    let (xy, yy) = (&mut xy[..len], &mut yy[..len]);
+    let (top_dx, top_dy) = (&mut top_dx[..len], &mut top_dy[..len]);
+    let (middle_dx, middle_dy) = (&middle_dx[..len], &middle_dy[..len]);
+    let smoothed = Terms::<f32, 3>::along(smoothed, len);
+    let derived = Terms::<f32, 3>::along(derived, len);
+    for x in 0..len {
+        let dx = [top_dx[x], middle_dx[x], smoothed.derive(filter, x)];
+        let dy = [top_dy[x], middle_dy[x], derived.smooth(filter, x)];
+        let dot = |a: [f32; 3], b: [f32; 3]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+        (xx[x], xy[x], yy[x]) = (dot(dx, dx), dot(dx, dy), dot(dy, dy));
+        (top_dx[x], top_dy[x]) = (dx[2], dy[2]);
+    }
+}
+
 /// Adds, in order, the rows that begin at `starts` in `from`. Given one row at successive shifts, it
 /// adds along that row.
-///
-/// A running sum would cost less for a large box, but its rounding would depend on where it began.
 #[multiversioned]
 pub(super) fn add_rows<S: Sum>(from: &[S], starts: &[usize], to: &mut [S]) {
     // The terms of a pass stay in registers, so the more it has, the fewer stores.
@@ -97,6 +116,25 @@ pub(super) fn add_rows<S: Sum>(from: &[S], starts: &[usize], to: &mut [S]) {
     }
 }
 
+/// Moves exact sums of columns down by one row.
+#[multiversioned]
+pub(super) fn slide_down<S: Sum>(leaving: &[S], entering: &[S], sums: &mut [S]) {
+    for (sum, (&leaving, &entering)) in sums.iter_mut().zip(leaving.iter().zip(entering)) {
+        *sum = *sum + entering - leaving;
+    }
+}
+
+/// Adds each run of `block` exact sums of columns, by a running sum.
+pub(super) fn slide_along<S: Sum>(columns: &[S], block: usize, boxes: &mut [S]) {
+    let (first, later) = columns.split_at(block - 1);
+    let mut sum = first.iter().fold(S::NOTHING, |sum, &column| sum + column);
+    let mut left = S::NOTHING;
+    for (to, (&leaving, &entering)) in boxes.iter_mut().zip(columns.iter().zip(later)) {
+        sum = sum + (entering - left);
+        (*to, left) = (sum, leaving);
+    }
+}
+
 /// Adds the first `N` shifts of each product's row, and turns those box sums into responses. The
 /// loads then overlap the slow square root.
 #[multiversioned]
@@ -105,11 +143,11 @@ pub(super) fn respond<S: Sum, const N: usize>(
     [a, b, c]: [&[S]; 3],
     to: &mut [f32],
 ) {
-    let (len, shifts) = (to.len(), from_fn::<_, N, _>(|shift| shift));
+    let len = to.len();
     let (a, b, c) = (
-        Terms::<S, N>::new(a, &shifts, len),
-        Terms::<S, N>::new(b, &shifts, len),
-        Terms::<S, N>::new(c, &shifts, len),
+        Terms::<S, N>::along(a, len),
+        Terms::<S, N>::along(b, len),
+        Terms::<S, N>::along(c, len),
     );
     if let Some(k) = filter.harris {
         for (x, to) in (0..len).zip(to) {
@@ -122,6 +160,14 @@ pub(super) fn respond<S: Sum, const N: usize>(
             let half = (a - c) * 0.5;
             *to = ((a + c) * 0.5 - (half * half + b * b).sqrt()) * filter.scale;
         }
+    }
+}
+
+/// Copies responses, undoing the scale of their image.
+#[multiversioned]
+pub(super) fn unscale(filter: &Filter, scale: f32, from: &[f32], to: &mut [f32]) {
+    for (to, &response) in to.iter_mut().zip(from) {
+        *to = filter.unscale(response, scale);
     }
 }
 
@@ -138,24 +184,10 @@ impl<'a, S: Sum, const N: usize> Terms<'a, S, N> {
         Self(terms)
     }
 
+    /// Neighbours in one row.
     #[inline(always)]
-    fn smooth(&self, filter: &Filter, x: usize) -> S {
-        let mut sum = S::from_i16(filter.smoothing[0]).times(self.0[N / 2][x]);
-        for distance in 1..N / 2 + 1 {
-            let pair = self.0[N / 2 + distance][x] + self.0[N / 2 - distance][x];
-            sum = sum + S::from_i16(filter.smoothing[distance]).times(pair);
-        }
-        sum
-    }
-
-    #[inline(always)]
-    fn derive(&self, filter: &Filter, x: usize) -> S {
-        let mut sum = S::NOTHING;
-        for distance in 1..N / 2 + 1 {
-            let pair = self.0[N / 2 + distance][x] - self.0[N / 2 - distance][x];
-            sum = sum + S::from_i16(filter.derivative[distance]).times(pair);
-        }
-        sum
+    fn along(row: &'a [S], len: usize) -> Self {
+        Self::new(row, &from_fn::<_, N, _>(|shift| shift), len)
     }
 
     #[inline(always)]
@@ -175,5 +207,28 @@ impl<'a, S: Sum, const N: usize> Terms<'a, S, N> {
         for (x, to) in (0..to.len()).zip(to) {
             *to = self.0.iter().fold(*to, |sum, term| sum + term[x]);
         }
+    }
+}
+
+impl<const N: usize> Terms<'_, f32, N> {
+    #[inline(always)]
+    fn smooth(&self, filter: &Filter, x: usize) -> f32 {
+        let mut sum = f32::from(filter.smoothing[0]) * self.0[N / 2][x];
+        for distance in 1..N / 2 + 1 {
+            let pair = self.0[N / 2 + distance][x] + self.0[N / 2 - distance][x];
+            sum += f32::from(filter.smoothing[distance]) * pair;
+        }
+        sum
+    }
+
+    /// The outermost weight of every derivative is 1, and needs no multiply.
+    #[inline(always)]
+    fn derive(&self, filter: &Filter, x: usize) -> f32 {
+        let mut sum = f32::NOTHING;
+        for distance in 1..N / 2 {
+            let pair = self.0[N / 2 + distance][x] - self.0[N / 2 - distance][x];
+            sum += f32::from(filter.derivative[distance]) * pair;
+        }
+        sum + (self.0[N - 1][x] - self.0[0][x])
     }
 }

@@ -1,30 +1,31 @@
-//! The peak test, and the list in which threads pool what passes it.
+//! The test against a pixel's neighbours, and the list in which threads pool what passes it.
+//!
+//! Pixels come here as bits, set where they are above the threshold. Most words of 64 have none, and
+//! their neighbours are never read.
 
 use std::sync::{Mutex, PoisonError};
 
-use isokern_core::corners::{Candidate, Score};
-use isokern_core::{Pool, Result, Scratch};
-use isokern_host::{lock, multiversioned};
-use wide::u8x16;
+use isokern_core::Result;
+use isokern_core::corners::Score;
+use isokern_host::{Pool, Scratch, lock, multiversioned};
 
-use super::TILE_COLUMNS;
-use super::kernels::LANES;
-
-/// The flags that are gathered into one word, to be visited bit by bit.
-const WORD: usize = u64::BITS as usize;
+use crate::csr::marker::{WORD, mark_word};
 
 /// A thread hands in its candidates once it has this many, so that it seldom takes the lock.
 const HAND_IN: usize = 2048;
 
+/// The most pixels in a [`Line`].
+pub(super) const LINE_PIXELS: usize = 2048;
+
 /// The candidates of every thread, in no order.
-pub(super) struct Found<'a> {
+pub(super) struct Found<'a, T: Score> {
     pool: &'a Pool,
     pixels: usize,
     /// The candidates, and how many there are.
-    list: Mutex<(Scratch<Candidate>, usize)>,
+    list: Mutex<(Scratch<T::Candidate>, usize)>,
 }
 
-impl<'a> Found<'a> {
+impl<'a, T: Score> Found<'a, T> {
     /// Only on a plateau can two neighbours both be peaks, so a quarter of the pixels is room enough
     /// for most maps. Pages of the list that are never written cost nothing.
     pub(super) fn new(pool: &'a Pool, pixels: usize) -> Result<Self> {
@@ -35,7 +36,7 @@ impl<'a> Found<'a> {
         })
     }
 
-    fn append(&self, candidates: &[Candidate]) -> Result<()> {
+    fn append(&self, candidates: &[T::Candidate]) -> Result<()> {
         let (list, len) = &mut *lock(&self.list);
         if *len + candidates.len() > list.len() {
             let mut longest = self.pool.scratch(self.pixels)?;
@@ -47,41 +48,44 @@ impl<'a> Found<'a> {
         Ok(())
     }
 
-    pub(super) fn as_mut_slice(&mut self) -> &mut [Candidate] {
+    pub(super) fn as_mut_slice(&mut self) -> &mut [T::Candidate] {
         let (list, len) = self.list.get_mut().unwrap_or_else(PoisonError::into_inner);
         &mut list[..*len]
     }
 }
 
-/// A row of a tile, in which all but the first and last column are searched.
+/// A run of pixels to search.
 pub(super) struct Line<'a, T> {
-    /// The row, between those above and below. They may go on past the tile, which spares a scalar tail.
+    /// Its row between those above and below, each from the column before the first pixel. They may
+    /// go on past the last one's neighbour, which spares a scalar tail.
     pub rows: [&'a [T]; 3],
-    pub len: usize,
-    pub mask: Option<&'a [u8]>,
-    /// The index of the row's first pixel.
+    /// A bit for each pixel, set if it would be a peak but for its neighbours.
+    pub marks: &'a [u64],
+    /// The index of the first pixel.
     pub index: usize,
+    /// Neighbours above the first, or equal to the second, are not valid and hide no peak.
+    pub not_valid: (Option<T>, Option<T>),
 }
 
 /// One thread's search for peaks.
-pub(super) struct Finder<'a> {
-    found: &'a Found<'a>,
-    pending: Scratch<Candidate>,
+pub(super) struct Finder<'a, T: Score> {
+    found: &'a Found<'a, T>,
+    pending: Scratch<T::Candidate>,
     len: usize,
 }
 
-impl<'a> Finder<'a> {
-    pub(super) fn new(found: &'a Found<'a>) -> Result<Self> {
+impl<'a, T: Score> Finder<'a, T> {
+    pub(super) fn new(found: &'a Found<'a, T>) -> Result<Self> {
         Ok(Self {
             found,
-            pending: found.pool.scratch(HAND_IN + TILE_COLUMNS)?,
+            pending: found.pool.scratch(HAND_IN + LINE_PIXELS)?,
             len: 0,
         })
     }
 
     /// Collects the peaks of a line.
-    pub(super) fn search<T: Score>(&mut self, line: &Line<'_, T>, threshold: T) -> Result<()> {
-        self.len += collect_peaks(line, threshold, &mut self.pending[self.len..]);
+    pub(super) fn search(&mut self, line: &Line<'_, T>) -> Result<()> {
+        self.len += collect_peaks(line, &mut self.pending[self.len..]);
         if self.len >= HAND_IN {
             self.hand_in()
         } else {
@@ -96,95 +100,94 @@ impl<'a> Finder<'a> {
     }
 }
 
+/// Clears the marks of the pixels where `mask` is zero.
 #[multiversioned]
-fn collect_peaks<T: Score>(line: &Line<'_, T>, threshold: T, to: &mut [Candidate]) -> usize {
-    let Line {
-        rows,
-        len,
-        mask,
-        index,
-    } = *line;
-    let mut flags = [0; TILE_COLUMNS.next_multiple_of(WORD)];
-    let inner = len - 2;
-    flag_peaks(
-        rows,
-        threshold,
-        &mut flags[..inner.next_multiple_of(LANES).min(rows[1].len() - 2)],
-    );
-    for (flag, &wanted) in flags
-        .iter_mut()
-        .zip(mask.map_or(&[][..], |mask| &mask[1..]))
-    {
-        *flag = if wanted == 0 { 0 } else { *flag };
+pub(super) fn apply_mask(mask: &[u8], marks: &mut [u64]) {
+    let (whole, rest) = mask.as_chunks::<WORD>();
+    for (marks, mask) in marks.iter_mut().zip(whole) {
+        *marks &= mark_word(WORD, |x| mask[x] != 0);
+    }
+    if let Some(marks) = marks.get_mut(whole.len()) {
+        *marks &= mark_word(rest.len(), |x| rest[x] != 0);
+    }
+}
+
+/// Tests every word before it lists any peak, so that no vector waits behind a mispredicted branch.
+#[multiversioned]
+fn collect_peaks<T: Score>(line: &Line<'_, T>, to: &mut [T::Candidate]) -> usize {
+    let [above, row, below] = line.rows;
+    let (mut peaks, mut with_peaks) = ([0; LINE_PIXELS / WORD], 0);
+    for word in set_bits(nonzero_words(line.marks)) {
+        let first = word * WORD;
+        let rows = [&above[first..], &row[first..], &below[first..]];
+        let highest = match (line.not_valid, rows[1].len() - 2) {
+            ((None, None), WORD..) => mark_highest(rows, WORD, |_| true),
+            ((Some(most), None), WORD..) => mark_highest(rows, WORD, |value| value <= most),
+            ((most, no_data), len) => mark_highest(rows, len.min(WORD), |value| {
+                most.is_none_or(|most| value <= most) & (Some(value) != no_data)
+            }),
+        };
+        peaks[word] = line.marks[word] & highest;
+        with_peaks |= u64::from(peaks[word] != 0) << word;
     }
     let mut count = 0;
-    for (first, flags) in (0..inner).step_by(WORD).zip(flags.as_chunks().0) {
-        let mut bits = to_bits(flags) & u64::MAX >> WORD.saturating_sub(inner - first);
-        while bits != 0 {
-            let x = 1 + first + bits.trailing_zeros() as usize;
-            to[count] = Candidate::new(rows[1][x], index + x);
+    for word in set_bits(with_peaks) {
+        for x in set_bits(peaks[word]).map(|bit| word * WORD + bit) {
+            to[count] = row[x + 1].candidate(line.index + x);
             count += 1;
-            bits &= bits - 1;
         }
     }
     count
 }
 
-/// Sets to all ones the flag of each peak, from the second column on.
+/// A bit for each of `len` pixels, from the second column on, set if no valid neighbour is greater.
 #[inline(always)]
-fn flag_peaks<T: Score>([above, row, below]: [&[T]; 3], threshold: T, flags: &mut [u8]) {
-    let len = flags.len() + 2;
-    let (above, row, below) = (&above[..len], &row[..len], &below[..len]);
-    for x in 0..flags.len() {
-        let value = row[x + 1];
-        let neighbours = [
-            above[x],
-            above[x + 1],
-            above[x + 2],
-            row[x],
-            row[x + 2],
-            below[x],
-            below[x + 1],
-            below[x + 2],
-        ];
-        let mut most = value;
-        for neighbour in neighbours {
-            most = if neighbour > most { neighbour } else { most };
-        }
-        flags[x] = if (value > threshold) & (value == most) {
-            u8::MAX
-        } else {
-            0
-        };
-    }
+fn mark_highest<T: Score>(rows: [&[T]; 3], len: usize, is_valid: impl Fn(T) -> bool) -> u64 {
+    let (above, row, below) = (
+        &rows[0][..len + 2],
+        &rows[1][..len + 2],
+        &rows[2][..len + 2],
+    );
+    mark_word(
+        len,
+        #[inline(always)]
+        |x| {
+            let value = row[x + 1];
+            let neighbours = [
+                above[x],
+                above[x + 1],
+                above[x + 2],
+                row[x],
+                row[x + 2],
+                below[x],
+                below[x + 1],
+                below[x + 2],
+            ];
+            let mut most = value;
+            for neighbour in neighbours {
+                most = if (neighbour > most) & is_valid(neighbour) {
+                    neighbour
+                } else {
+                    most
+                };
+            }
+            value == most
+        },
+    )
 }
 
+/// A bit for each of up to 64 words, set if it is not zero.
 #[inline(always)]
-fn to_bits(flags: &[u8; WORD]) -> u64 {
-    let quarters = flags.as_chunks().0.iter().rev();
-    quarters.fold(0, |bits, &flags| {
-        bits << 16 | u64::from(u8x16::from_array(flags).to_bitmask())
+pub(super) fn nonzero_words(words: &[u64]) -> u64 {
+    (words.iter().rev()).fold(0, |bits, &word| bits << 1 | u64::from(word != 0))
+}
+
+/// The positions of the set bits, lowest first.
+#[inline(always)]
+pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
     })
-}
-
-/// The bits of the largest response in the mask, or of 0 if none is positive. Positive floats order
-/// like their bits, and a maximum of `i32` vectorises where one of `f32` or `u32` does not.
-#[multiversioned]
-pub(super) fn largest_bits(row: &[f32], mask: Option<&[u8]>) -> u32 {
-    let bits = |value: f32, wanted: bool| {
-        if wanted & (value > 0.0) {
-            value.to_bits().cast_signed()
-        } else {
-            0
-        }
-    };
-    let largest = match mask {
-        Some(mask) => row
-            .iter()
-            .zip(mask)
-            .map(|(&value, &wanted)| bits(value, wanted != 0))
-            .fold(0, i32::max),
-        None => row.iter().map(|&value| bits(value, true)).fold(0, i32::max),
-    };
-    largest.cast_unsigned()
 }

@@ -1,24 +1,30 @@
-//! Streams a tile's response row by row, through rings of rows that stay in cache.
+//! Streams a tile's response row by row, through a few rows of scratch that stay in cache.
+//!
+//! ```text
+//! pixels → filtered columns → gradients and their products → sums of columns → box sums → response
+//! ```
 
 use std::num::Wrapping;
 use std::ops::Range;
 
-use bytemuck::{bytes_of, cast_slice};
 use isokern_core::corners::Filter;
-use isokern_core::{ElementType, Input, Pool, Result, Rows, Scratch};
-use isokern_host::stream::prefetch;
-use ndarray::ArrayView2;
+use isokern_core::{ElementType, Result};
+use isokern_host::{Pool, Scratch};
 
-use super::TILE_COLUMNS;
-use super::edge::{around, mirror_margins};
-use super::kernels::{LANES, add_rows, filter_columns, multiply_gradients, respond, widen};
-use super::number::{Pixel, Sum};
+use super::columns::FilteredColumns;
+use super::edge::{around, mirror, mirror_margins};
+use super::image::Image;
+use super::kernels::{
+    add_rows, multiply_gradients, respond, slide_along, slide_down, sum_three_rows,
+};
 use super::ring::Ring;
+use super::sum::Sum;
+use super::tiles::{LANES, TILE_COLUMNS, padded, parts};
 
-/// A tile's rows are too short for the processor to see the next ones coming.
-const PREFETCH_ROWS: usize = 2;
+/// From this block on, a scalar running sum along a row beats adding whole vectors of its terms.
+const SLIDING_BLOCK: usize = 16;
 
-/// One thread's source of responses, whatever the types of pixel and sum.
+/// One thread's source of responses.
 pub(super) trait Responses {
     /// Moves to the tile that has these columns and starts at row `top`.
     fn start(&mut self, top: usize, columns: Range<usize>);
@@ -30,139 +36,160 @@ pub(super) trait Responses {
 /// Makes a source of responses for tiles up to [`TILE_COLUMNS`] wide.
 pub(super) fn responses<'a>(
     pool: &Pool,
-    image: Input<'a>,
+    image: Image<'a>,
     filter: Filter,
 ) -> Result<Box<dyn Responses + 'a>> {
-    let make = match (image.element(), filter.sums) {
-        (ElementType::U8, ElementType::F32) => Pipeline::<u8, f32>::boxed,
-        (ElementType::U8, ElementType::I32) => Pipeline::<u8, Wrapping<i32>>::boxed,
-        (ElementType::U8, _) => Pipeline::<u8, Wrapping<i64>>::boxed,
-        (ElementType::U16, _) => Pipeline::<u16, f32>::boxed,
-        _ => Pipeline::<f32, f32>::boxed,
-    };
-    make(pool, image, filter)
+    let filtered = FilteredColumns::new(pool, image, filter)?;
+    Ok(match (filter.sums, filter.radius, filter.block) {
+        (ElementType::F32, 1, 3) => Box::new(SmallBox::new(pool, filtered)?),
+        (ElementType::F32, ..) => Box::new(AnyBox::<f32>::new(pool, filtered)?),
+        (ElementType::I32, ..) => Box::new(AnyBox::<Wrapping<i32>>::new(pool, filtered)?),
+        _ => Box::new(AnyBox::<Wrapping<i64>>::new(pool, filtered)?),
+    })
 }
 
-struct Pipeline<'a, P, S: Sum> {
-    image: ArrayView2<'a, P>,
-    filter: Filter,
+/// The default sizes: a gradient and a box of 3 × 3. It costs less to multiply each row's gradients
+/// three times than to store their products.
+struct SmallBox<'a> {
+    filtered: FilteredColumns<'a>,
     /// The tile's columns, and the row that comes next.
     columns: Range<usize>,
     y: usize,
-    /// The image's columns under the tile's boxes, which are those that need gradients.
-    covered: Range<usize>,
-    /// The rows under the gradient, widened.
-    pixels: Ring<S>,
-    /// Their smoothed and derived columns.
-    filtered: Scratch<S>,
-    /// The three products, for the rows under the box.
+    /// `dx` and `dy` of the last even row, and of the last odd one.
+    gradients: Scratch<f32>,
+    column_sums: Scratch<f32>,
+}
+
+impl<'a> SmallBox<'a> {
+    fn new(pool: &Pool, filtered: FilteredColumns<'a>) -> Result<Self> {
+        Ok(Self {
+            columns: 0..0,
+            y: 0,
+            gradients: pool.scratch(4 * filtered.pitch)?,
+            column_sums: pool.scratch(3 * (LANES + filtered.pitch))?,
+            filtered,
+        })
+    }
+
+    /// Takes in the row above `below`, and sums the columns of the box that ends there. The sums
+    /// start on a vector, after room for a margin.
+    fn push_row_above(&mut self, below: usize) {
+        let (filter, len) = (self.filtered.filter, self.filtered.covered.len());
+        let filtered = self
+            .filtered
+            .row(mirror(below, 1, self.filtered.image.height));
+        let [mut top, mut middle] = parts(&mut self.gradients);
+        if below % 2 == 1 {
+            std::mem::swap(&mut top, &mut middle);
+        }
+        let ([dx, dy], middle) = (parts(top), parts(middle).map(|row| &*row));
+        let [xx, xy, yy] = parts(&mut self.column_sums).map(|sums| &mut sums[LANES..]);
+        let xx = &mut xx[..len.next_multiple_of(LANES)];
+        sum_three_rows(&filter, filtered, middle, dx, dy, xx, xy, yy);
+    }
+}
+
+impl Responses for SmallBox<'_> {
+    fn start(&mut self, top: usize, columns: Range<usize>) {
+        self.filtered.start(&columns);
+        (self.y, self.columns) = (top, columns);
+        self.push_row_above(top);
+        self.push_row_above(top + 1);
+    }
+
+    fn next_row(&mut self, to: &mut [f32]) {
+        self.push_row_above(self.y + 2);
+        let (columns, width) = (&self.columns, self.filtered.image.width);
+        let margin = around(columns, 1, width).1;
+        let sums = parts(&mut self.column_sums).map(|sums| {
+            let sums = &mut sums[LANES - margin..];
+            mirror_margins(sums, columns, 1, width);
+            &*sums
+        });
+        let to = &mut to[..columns.len().next_multiple_of(LANES)];
+        respond::<f32, 3>(&self.filtered.filter, sums, to);
+        self.y += 1;
+    }
+}
+
+/// Any gradient and any box. Exact sums run on from box to box, so their cost does not grow with it.
+struct AnyBox<'a, S: Sum> {
+    filtered: FilteredColumns<'a>,
+    /// The tile's columns, its first row, and the row that comes next.
+    columns: Range<usize>,
+    top: usize,
+    y: usize,
+    /// The three products, for the rows under the box. Exact ones keep one more row each way.
     products: Ring<S>,
     /// Their sums down the columns.
     column_sums: Scratch<S>,
-    /// Their sums over the box, unless [`respond`] takes that last step.
+    /// Their sums over the box.
     box_sums: Scratch<S>,
     /// The box's columns, counted from its first.
     shifts: Vec<usize>,
 }
 
-impl<'a, P: Pixel<S>, S: Sum> Pipeline<'a, P, S> {
-    fn boxed(pool: &Pool, image: Input<'a>, filter: Filter) -> Result<Box<dyn Responses + 'a>> {
-        let (height, width) = image.shape();
-        let (radius, reach) = (filter.radius, filter.block / 2);
-        let widest = width.min(TILE_COLUMNS);
-        let padded = |len: usize| len.next_multiple_of(LANES) + LANES;
-        let pitch = padded(width.min(widest + 2 * reach) + 2 * radius);
-        Ok(Box::new(Self {
-            image: image.host()?,
-            filter,
+impl<'a, S: Sum> AnyBox<'a, S> {
+    fn new(pool: &Pool, filtered: FilteredColumns<'a>) -> Result<Self> {
+        let (image, block) = (filtered.image, filtered.filter.block);
+        let (widest, reach) = (image.width.min(TILE_COLUMNS), block / 2);
+        let kept = reach + usize::from(S::IS_EXACT);
+        Ok(Self {
             columns: 0..0,
+            top: 0,
             y: 0,
-            covered: 0..0,
-            pixels: Ring::new(pool, radius, height, pitch)?,
-            filtered: pool.scratch(2 * pitch)?,
-            products: Ring::new(pool, reach, height, 3 * pitch)?,
+            products: Ring::new(pool, kept, image.height, 3 * filtered.pitch)?,
             column_sums: pool.scratch(3 * padded(widest + 2 * reach))?,
             box_sums: pool.scratch(3 * padded(widest))?,
-            shifts: (0..filter.block).collect(),
-        }))
-    }
-
-    /// Adds row `y` of the image to the ring of pixels.
-    fn push_pixels(&mut self, y: usize) {
-        let (radius, width) = (self.filter.radius, self.image.ncols());
-        let row = self.pixels.push();
-        let (inside, first) = around(&self.covered, radius, width);
-        if y + PREFETCH_ROWS < self.image.nrows() {
-            let row = self.image.row_slice(y + PREFETCH_ROWS);
-            prefetch(cast_slice(&row[inside.clone()]));
-            // The row need not start on a cache line, so it may end on one more.
-            prefetch(bytes_of(&row[inside.end - 1]));
-        }
-        let pixels = &self.image.row_slice(y)[inside];
-        widen(pixels, self.filter.pixel_scale, &mut row[first..]);
-        mirror_margins(row, &self.covered, radius, width);
-    }
-
-    /// Adds row `y` to the ring of products.
-    fn push_products(&mut self, y: usize) {
-        while let Some(y) = self.pixels.lacking(y) {
-            self.push_pixels(y);
-        }
-        let (filter, len) = (&self.filter, self.covered.len());
-        let (ring, starts) = self.pixels.window(y);
-        let [smoothed, derived] = parts(&mut self.filtered);
-        let filtered = (len + 2 * filter.radius).next_multiple_of(LANES);
-        filter_columns(filter, ring, starts, &mut smoothed[..filtered], derived);
-        let [xx, xy, yy] = parts(self.products.push());
-        let xx = &mut xx[..len.next_multiple_of(LANES)];
-        multiply_gradients(filter, smoothed, derived, xx, xy, yy);
+            shifts: (0..block).collect(),
+            filtered,
+        })
     }
 
     /// Adds the products down the columns of the next row's boxes.
     fn sum_columns(&mut self) {
+        let (filter, pitch) = (self.filtered.filter, self.filtered.pitch);
+        let len = self.filtered.covered.len().next_multiple_of(LANES);
         while let Some(y) = self.products.lacking(self.y) {
-            self.push_products(y);
+            let [xx, xy, yy] = parts(self.products.push());
+            multiply_gradients(&filter, self.filtered.row(y), &mut xx[..len], xy, yy);
         }
-        let (reach, width) = (self.filter.block / 2, self.image.ncols());
+        let (reach, width) = (filter.block / 2, self.filtered.image.width);
         let (_, first) = around(&self.columns, reach, width);
-        let len = self.covered.len().next_multiple_of(LANES);
-        let pitch = self.products.pitch() / 3;
         let (ring, starts) = self.products.window(self.y);
-        let starts = &starts[..self.filter.block];
+        let rows = &starts[usize::from(S::IS_EXACT)..][..filter.block];
         for (product, sums) in parts::<_, 3>(&mut self.column_sums).into_iter().enumerate() {
-            add_rows(&ring[product * pitch..], starts, &mut sums[first..][..len]);
+            let (ring, inside) = (&ring[product * pitch..], &mut sums[first..][..len]);
+            if S::IS_EXACT && self.y > self.top {
+                slide_down(&ring[starts[0]..], &ring[starts[filter.block]..], inside);
+            } else {
+                add_rows(ring, rows, inside);
+            }
             mirror_margins(sums, &self.columns, reach, width);
         }
     }
 }
 
-impl<P: Pixel<S>, S: Sum> Responses for Pipeline<'_, P, S> {
+impl<S: Sum> Responses for AnyBox<'_, S> {
     fn start(&mut self, top: usize, columns: Range<usize>) {
-        self.covered = around(&columns, self.filter.block / 2, self.image.ncols()).0;
-        (self.y, self.columns) = (top, columns);
-        self.pixels.restart(self.products.restart(top));
+        self.filtered.start(&columns);
+        self.products.restart(top);
+        (self.top, self.y, self.columns) = (top, top, columns);
     }
 
     fn next_row(&mut self, to: &mut [f32]) {
         self.sum_columns();
+        let filter = &self.filtered.filter;
         let to = &mut to[..self.columns.len().next_multiple_of(LANES)];
-        let columns = parts(&mut self.column_sums).map(|sums| &*sums);
-        if self.filter.block == 3 {
-            respond::<S, 3>(&self.filter, columns, to);
-        } else {
-            let mut boxes = parts(&mut self.box_sums);
-            for (columns, boxes) in columns.iter().zip(&mut boxes) {
+        let mut boxes = parts(&mut self.box_sums);
+        for (columns, boxes) in parts::<_, 3>(&mut self.column_sums).iter().zip(&mut boxes) {
+            if S::IS_EXACT && filter.block >= SLIDING_BLOCK {
+                slide_along(columns, filter.block, &mut boxes[..to.len()]);
+            } else {
                 add_rows(columns, &self.shifts, &mut boxes[..to.len()]);
             }
-            respond::<S, 1>(&self.filter, boxes.map(|sums| &*sums), to);
         }
+        respond::<S, 1>(filter, boxes.map(|sums| &*sums), to);
         self.y += 1;
     }
-}
-
-/// Splits a slice into `N` equal rows.
-#[inline(always)]
-fn parts<S, const N: usize>(mut rows: &mut [S]) -> [&mut [S]; N] {
-    let pitch = rows.len() / N;
-    std::array::from_fn(|_| rows.split_off_mut(..pitch).expect("N rows fit"))
 }

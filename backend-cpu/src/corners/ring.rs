@@ -1,9 +1,10 @@
-//! The latest rows of one stage of the response.
+//! The latest rows of products, which are those under the box.
 
-use isokern_core::{Pool, Result, Scratch};
+use isokern_core::Result;
+use isokern_host::{Pool, Scratch};
 
 use super::edge::mirror;
-use super::number::Sum;
+use super::sum::Sum;
 
 /// Enough rows for a window that extends `reach` rows each way.
 pub(super) struct Ring<S: Sum> {
@@ -33,15 +34,9 @@ impl<S: Sum> Ring<S> {
         })
     }
 
-    /// The length of a row.
-    pub(super) fn pitch(&self) -> usize {
-        self.pitch
-    }
-
-    /// Empties the ring, ready for the window around row `y`, and returns that window's first row.
-    pub(super) fn restart(&mut self, y: usize) -> usize {
+    /// Empties the ring, ready for the window around row `y`.
+    pub(super) fn restart(&mut self, y: usize) {
         self.next = y.saturating_sub(self.reach);
-        self.next
     }
 
     /// The next row that the window around row `y` lacks.

@@ -57,6 +57,10 @@ fn expand_indexed<T: Summand, I: Index>(cpu: &Cpu, mut job: DensifyJob<'_>) -> R
         width,
         sorted: job.is_sorted(),
         fill: job.fill(),
+        fill_array: match job.fill_array() {
+            Some(fill) => Some(&fill.cells.host()?.row_slice(0)[fill.first..]),
+            None => None,
+        },
         filled: job.is_filled(),
     };
     let mut dense = job.output().host::<T>()?;
@@ -99,6 +103,8 @@ struct Matrix<'a, T, I> {
     width: usize,
     sorted: bool,
     fill: T,
+    /// Each cell's own fill, which repeats for each frame.
+    fill_array: Option<&'a [T]>,
     /// Whether the output needs only the entries.
     filled: bool,
 }
@@ -155,11 +161,12 @@ impl<T: Summand, I: Index> Matrix<'_, T, I> {
     /// Returns the next tile's first entry.
     fn paint(&self, tile: &mut [T], start: usize, entry: usize) -> usize {
         let zero = T::default();
-        let fill_is_zero = bytes_of(&self.fill) == bytes_of(&zero);
-        match self.filled {
-            true => {}
-            false if fill_is_zero => fill_zeroes(tile),
-            false => fill(tile, self.fill),
+        let fill_is_zero = self.fill_array.is_none() && bytes_of(&self.fill) == bytes_of(&zero);
+        match self.fill_array {
+            Some(cells) => fill_repeating(tile, cells, start % cells.len()),
+            None if self.filled => {}
+            None if fill_is_zero => fill_zeroes(tile),
+            None => fill(tile, self.fill),
         }
         if self.sorted {
             return self.scatter(tile, start, entry, |_, value| zero.plus(value));
@@ -197,6 +204,15 @@ impl<T: Summand, I: Index> Matrix<'_, T, I> {
             origin = origin.wrapping_add(self.width);
         }
         entry
+    }
+}
+
+/// Copies `cells` from `first` on, and then again and again from their start.
+fn fill_repeating<T: Copy>(tile: &mut [T], cells: &[T], first: usize) {
+    let (head, rest) = tile.split_at_mut(tile.len().min(cells.len() - first));
+    head.copy_from_slice(&cells[first..][..head.len()]);
+    for piece in rest.chunks_mut(cells.len()) {
+        piece.copy_from_slice(&cells[..piece.len()]);
     }
 }
 

@@ -5,8 +5,9 @@ use isokern_core::{Element, Result, RowsMut};
 use isokern_host::multiversioned;
 use ndarray::ArrayView2;
 
-use super::grid::{Grid, WORD};
+use super::grid::Grid;
 use super::mark::Marks;
+use super::marker::WORD;
 use crate::Cpu;
 
 /// The positions listed at a time: enough for nearly every word of a sparse array.
@@ -42,7 +43,7 @@ fn gather_indexed<T: Element, I: Index>(
     marks: &Marks,
     entries: Entries<'_>,
 ) -> Result<()> {
-    let (grid, (height, width)) = (Grid::new(dense), dense.dim());
+    let (grid, (height, width)) = (Grid::new(dense, marks.joined), dense.dim());
     let mut row_pointers = entries.row_pointers.host::<I>()?;
     let (mut columns, mut values) = (entries.columns.host::<I>()?, entries.values.host::<T>()?);
     let mut rest = Share {
@@ -97,7 +98,7 @@ fn gather_task<T: Copy, I: Index>(
     } = share;
     let mut row_pointers = row_pointers.iter_mut();
     let (mut column, mut entry) = (grid.first_cell(task) % width, 0);
-    for run in grid.runs(task) {
+    for (_, run) in grid.runs(task) {
         let first = entry;
         let run_words = words.split_off(..run.len().div_ceil(WORD)).expect(COUNTED);
         let end = first + list(run_words, &mut columns[first..]);

@@ -4,12 +4,10 @@ use isokern_core::Rows;
 use ndarray::ArrayView2;
 
 use super::TASK_BYTES;
+use super::marker::WORD;
 
-/// The cells that one word of marks covers.
-pub(super) const WORD: usize = u64::BITS as usize;
-
-/// A dense array as lines that are slices: one if it is contiguous, or else its rows. Each line
-/// starts a new word.
+/// A dense array as lines that are slices: one if it is contiguous and may be `joined`, or else its
+/// rows. Each line starts a new word.
 pub(super) struct Grid<'a, T> {
     lines: ArrayView2<'a, T>,
     line_words: usize,
@@ -18,10 +16,9 @@ pub(super) struct Grid<'a, T> {
 impl<'a, T> Grid<'a, T> {
     pub(super) const TASK_WORDS: usize = TASK_BYTES / size_of::<T>() / WORD;
 
-    pub(super) fn new(dense: ArrayView2<'a, T>) -> Self {
-        let lines = dense
-            .into_shape_with_order((1, dense.len()))
-            .unwrap_or(dense);
+    pub(super) fn new(dense: ArrayView2<'a, T>, joined: bool) -> Self {
+        let line = dense.into_shape_with_order((1, dense.len())).ok();
+        let lines = line.filter(|_| joined).unwrap_or(dense);
         Self {
             lines,
             line_words: lines.ncols().div_ceil(WORD),
@@ -38,12 +35,14 @@ impl<'a, T> Grid<'a, T> {
         word / self.line_words * self.lines.ncols() + word % self.line_words * WORD
     }
 
-    /// A task's cells, a slice for each line that it touches.
-    pub(super) fn runs(&self, task: usize) -> impl Iterator<Item = &'a [T]> {
+    /// A task's cells, a slice for each line that it touches, after that line and where in it the
+    /// slice starts.
+    pub(super) fn runs(&self, task: usize) -> impl Iterator<Item = ((usize, usize), &'a [T])> {
         let (start, end) = (self.first_cell(task), self.first_cell(task + 1));
         let len = self.lines.ncols();
         (start / len..end.div_ceil(len)).map(move |line| {
-            &self.lines.row_slice(line)[start.saturating_sub(line * len)..len.min(end - line * len)]
+            let cells = start.saturating_sub(line * len)..len.min(end - line * len);
+            ((line, cells.start), &self.lines.row_slice(line)[cells])
         })
     }
 }

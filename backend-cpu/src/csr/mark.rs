@@ -1,11 +1,12 @@
 //! The first pass of sparsify: one bit for each cell, set if the cell is kept.
 
-use isokern_core::{Element, Result, Scratch};
-use isokern_host::multiversioned;
+use isokern_core::Result;
+use isokern_core::csr::PixelTest;
+use isokern_host::Scratch;
 use ndarray::ArrayView2;
-use wide::i8x16;
 
-use super::grid::{Grid, WORD};
+use super::grid::Grid;
+use super::marker::{Marker, Real, WORD};
 use crate::Cpu;
 
 /// The marks of an array, laid out by its [`Grid`].
@@ -13,28 +14,39 @@ pub(super) struct Marks {
     pub(super) words: Scratch<u64>,
     /// How many cells each task keeps.
     pub(super) counts: Scratch<usize>,
+    /// How the grid was made.
+    pub(super) joined: bool,
 }
 
-pub(super) fn mark<T: Element>(
+pub(super) fn mark<T: Real>(
     cpu: &Cpu,
     dense: ArrayView2<'_, T>,
-    threshold: Option<T>,
+    test: PixelTest<'_>,
 ) -> Result<Marks> {
-    let grid = Grid::new(dense);
-    mark_tasks(
+    // A run of cells must not cross the row at which the thresholds start again.
+    let joined = test
+        .thresholds()
+        .is_none_or(|each| each.len() == dense.len());
+    let (grid, marker) = (Grid::new(dense, joined), Marker::new(test)?);
+    let (words, counts) = mark_tasks(
         cpu,
         grid.words(),
         Grid::<T>::TASK_WORDS,
         &|task, mut words| {
             let mut count = 0;
-            for cells in grid.runs(task) {
+            for (start, cells) in grid.runs(task) {
                 let (run_words, rest) = words.split_at_mut(cells.len().div_ceil(WORD));
-                count += mark_run(cells, threshold, run_words);
+                count += marker.mark(cells, start, run_words);
                 words = rest;
             }
             count
         },
-    )
+    )?;
+    Ok(Marks {
+        words,
+        counts,
+        joined,
+    })
 }
 
 /// Has `work` fill and count each task's words.
@@ -43,7 +55,7 @@ fn mark_tasks(
     word_count: usize,
     task_words: usize,
     work: &(dyn Fn(usize, &mut [u64]) -> usize + Sync),
-) -> Result<Marks> {
+) -> Result<(Scratch<u64>, Scratch<usize>)> {
     let mut words = cpu.pool.scratch(word_count)?;
     let mut counts = cpu.pool.scratch(word_count.div_ceil(task_words))?;
     let tasks = words
@@ -52,42 +64,5 @@ fn mark_tasks(
         .enumerate();
     cpu.threads
         .for_each(tasks, |(task, (words, count))| *count = work(task, words));
-    Ok(Marks { words, counts })
-}
-
-#[multiversioned]
-fn mark_run<T: Element>(cells: &[T], threshold: Option<T>, words: &mut [u64]) -> usize {
-    match threshold {
-        None => mark_where(cells, words, |cell| cell != T::default()),
-        Some(threshold) => mark_where(cells, words, |cell| cell > threshold),
-    }
-}
-
-#[inline(always)]
-fn mark_where<T: Copy>(cells: &[T], words: &mut [u64], keep: impl Fn(T) -> bool) -> usize {
-    let (whole, rest) = cells.as_chunks::<WORD>();
-    let mut count = 0;
-    for (word, cells) in words.iter_mut().zip(whole) {
-        *word = mark_word(cells, &keep);
-        count += word.count_ones() as usize;
-    }
-    if let Some(word) = words.get_mut(whole.len()) {
-        *word = mark_word(rest, &keep);
-        count += word.count_ones() as usize;
-    }
-    count
-}
-
-/// Compares lane-wise into bytes, whose sign bits one instruction collects.
-#[inline(always)]
-fn mark_word<T: Copy>(cells: &[T], keep: &impl Fn(T) -> bool) -> u64 {
-    let mut flags = [0i8; WORD];
-    for (flag, &cell) in flags.iter_mut().zip(cells) {
-        *flag = -i8::from(keep(cell));
-    }
-    let mut word = 0;
-    for (quarter, &flags) in flags.as_chunks().0.iter().enumerate() {
-        word |= u64::from(i8x16::from_array(flags).to_bitmask()) << (16 * quarter);
-    }
-    word
+    Ok((words, counts))
 }

@@ -5,13 +5,14 @@
 //!
 //! - Densify: [`expand`](mod@expand) builds the output a tile at a time, and writes each cell to
 //!   memory once.
-//! - Sparsify: [`mark`](mod@mark) reads the array once, for a bit a cell and a count;
+//! - Sparsify: [`mark`](mod@mark) reads the array once, and the [`marker`] gives each cell a bit;
 //!   [`gather`](mod@gather) then visits only the marked cells. Both cut it by one [`grid`].
 
 mod expand;
 mod gather;
 mod grid;
 mod mark;
+pub(crate) mod marker;
 
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::{ElementType, Result, f16, with_element};
@@ -40,8 +41,7 @@ pub(crate) fn densify(cpu: &Cpu, job: DensifyJob<'_>) -> Result<()> {
 
 pub(crate) fn sparsify(cpu: &Cpu, mut job: SparsifyJob<'_>) -> Result<()> {
     let dense = job.input();
-    let marks =
-        with_element!(dense.element(), T => mark::<T>(cpu, dense.host()?, job.threshold()))?;
+    let marks = with_element!(dense.element(), T => mark::<T>(cpu, dense.host()?, job.test()))?;
     let Some(entries) = job.reserve(marks.counts.iter().sum())? else {
         return Ok(());
     };

@@ -4,14 +4,11 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
-use isokern::csr::{Csr, DensifyOptions};
-use isokern::ndarray::ArrayD;
-use isokern::reduce::{Number, Numeric};
-use isokern::{AnyArray, Device, with_array};
+use isokern::csr::AnyCsr;
 
+use super::sparsify::{NumberOrFile, parse_shape};
 use crate::Context;
-use crate::files::npz::{self, Indices};
-use crate::files::{self, Output};
+use crate::files::{self, Output, npz};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,14 +18,12 @@ pub struct Args {
     /// The dense array: .npy, .tif or .png
     #[arg(short, long, value_name = "OUT", value_parser = Output::parser(files::ARRAY))]
     output: Output,
-    /// The value of cells that have no entry
-    #[arg(
-        long,
-        value_name = "V",
-        default_value = "0",
-        allow_hyphen_values = true
-    )]
-    fill: Number,
+    /// The value of cells that have no entry, or an array of the matrix's shape or of a frame's
+    #[arg(long, value_name = "V|FILE", allow_hyphen_values = true)]
+    fill: Option<NumberOrFile>,
+    /// Make each row a frame of this shape
+    #[arg(long, value_name = "HEIGHTxWIDTH", value_parser = parse_shape)]
+    frame: Option<(usize, usize)>,
     /// Expand only these rows, counted from 0; END is left out
     #[arg(long, value_name = "START:END", value_parser = parse_rows)]
     rows: Option<Range<usize>>,
@@ -36,35 +31,27 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
-    let npz::Matrix {
-        shape,
-        indices,
-        values,
-    } = npz::read(&args.input)?;
-    let dense = with_array!(values, values => densify(&device, shape, indices, values, &args))
-        .with_context(|| files::name(&args.input))?;
-    context.print(&args.output.write_array(&dense)?)
-}
-
-fn densify<T: Numeric>(
-    device: &Device,
-    shape: (usize, usize),
-    indices: Indices,
-    values: ArrayD<T>,
-    args: &Args,
-) -> Result<AnyArray> {
-    let mut options = DensifyOptions::default().fill(args.fill.to_element().context("--fill")?);
-    options.rows = args.rows.clone();
-    let (values, _) = values.into_raw_vec_and_offset();
-    let dense = match indices {
-        Indices::Narrow(pointers, columns) => {
-            device.densify(&Csr::new(shape, pointers, columns, values)?, &options)
-        }
-        Indices::Wide(pointers, columns) => {
-            device.densify(&Csr::new(shape, pointers, columns, values)?, &options)
-        }
-    };
-    Ok(dense?.into_array()?.into())
+    let file = npz::read(&args.input)?;
+    let fill = args.fill.map(|fill| fill.read(&device)).transpose()?;
+    let [row_pointers, columns, values] =
+        [&file.row_pointers, &file.columns, &file.values].map(Into::into);
+    let matrix = AnyCsr::new(file.shape, row_pointers, columns, values).boolean(file.boolean);
+    let mut dense = device
+        .densify_any(
+            &matrix,
+            fill.as_ref().map(|fill| fill.any()).as_ref(),
+            args.rows,
+            None,
+        )
+        .with_context(|| files::name(&args.input))?
+        .expect("a call with no output makes one");
+    if let Some((height, width)) = args.frame {
+        let frames = dense.shape()[0];
+        dense = dense
+            .into_shape(&[frames, height, width])
+            .context("--frame")?;
+    }
+    context.print(&args.output.write_array(&dense.into_array()?)?)
 }
 
 fn parse_rows(text: &str) -> Result<Range<usize>> {

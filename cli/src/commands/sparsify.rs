@@ -1,71 +1,220 @@
-//! `isokern sparsify`
+//! `isokern sparsify`, and the arguments that it shares with `densify`, `corners` and `peaks`.
 
+use std::convert::Infallible;
 use std::fmt::{self, Display};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
 
-use anyhow::{Context as _, Result};
-use isokern::csr::Keep;
-use isokern::ndarray::{Array1, ArrayRefD};
-use isokern::reduce::{Number, Numeric};
-use isokern::{Device, with_element};
+use anyhow::{Context as _, Result, ensure};
+use isokern::csr::ScalarOrArray;
+use isokern::ndarray::Array1;
+use isokern::reduce::Number;
+use isokern::valid::Valid;
+use isokern::{AnyArray, AnyView, Conversion, Device, ElementType};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::Context;
-use crate::files::npz::{self, Indices};
-use crate::files::{self, Output, Written};
+use crate::files::{self, Array, Output, Written, npz};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A 2-D array: .npy, CBF, PNG, TIFF or JPEG
-    #[arg(value_name = "IN")]
-    input: PathBuf,
+    /// A 2-D array: .npy, CBF, PNG, TIFF or JPEG. A stack, or several files, give a row for each frame
+    #[arg(value_name = "IN", required = true)]
+    inputs: Vec<PathBuf>,
     /// The CSR matrix, for scipy.sparse.load_npz
     #[arg(short, long, value_name = "OUT.npz", value_parser = Output::parser(&["npz"]))]
     output: Output,
-    /// Keep the cells above this value, in place of those that are not zero
+    /// Keep the cells above this value, or this array, in place of those that are not zero
+    #[arg(long, value_name = "V|FILE", allow_hyphen_values = true)]
+    above: Option<NumberOrFile>,
+    /// Keep no cell below this [default: what the file says]
     #[arg(long, value_name = "V", allow_hyphen_values = true)]
-    above: Option<Number>,
+    min_valid: Option<Number>,
+    /// Keep no cell above this [default: what the file says]
+    #[arg(long, value_name = "V", allow_hyphen_values = true)]
+    max_valid: Option<Number>,
     /// Write a larger file, faster
     #[arg(long)]
     uncompressed: bool,
 }
 
+/// A threshold or a fill: a number, or a file's name and later its array.
+#[derive(Clone)]
+pub enum NumberOrFile<F = PathBuf> {
+    Number(Number),
+    File(F),
+}
+
+impl FromStr for NumberOrFile {
+    type Err = Infallible;
+
+    fn from_str(text: &str) -> Result<Self, Infallible> {
+        Ok(text
+            .parse()
+            .map_or_else(|_| Self::File(text.into()), Self::Number))
+    }
+}
+
+impl NumberOrFile {
+    pub fn read(&self, device: &Device) -> Result<NumberOrFile<Array>> {
+        Ok(match self {
+            Self::Number(number) => NumberOrFile::Number(*number),
+            Self::File(path) => {
+                ensure!(
+                    path.exists(),
+                    "{path:?} is not a number, and there is no such file"
+                );
+                NumberOrFile::File(files::read(device, path)?.array)
+            }
+        })
+    }
+}
+
+impl NumberOrFile<Array> {
+    pub fn any(&self) -> ScalarOrArray<'_, Number> {
+        match self {
+            Self::Number(number) => ScalarOrArray::Scalar(*number),
+            Self::File(array) => ScalarOrArray::Array(array.source()),
+        }
+    }
+}
+
+/// Reads two lengths, as in `480x640`.
+pub fn parse_shape(text: &str) -> Result<(usize, usize)> {
+    let (rows, columns) = text
+        .split_once(['x', ','])
+        .context("expected two numbers, such as 4x5")?;
+    Ok((rows.parse()?, columns.parse()?))
+}
+
+/// One file's part of the matrix.
+struct Part {
+    matrix: npz::Matrix,
+    frame: Vec<usize>,
+    valid: Valid,
+}
+
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
-    let dense = files::read(&device, &args.input)?.array;
-    let matrix =
-        with_element!(dense.element(), T => sparsify(&device, &dense.view::<T>(), args.above))
-            .with_context(|| files::name(&args.input))?;
-    let (shape, entries) = (dense.shape(), matrix.values.shape()[0]);
+    let above = args
+        .above
+        .as_ref()
+        .map(|above| above.read(&device))
+        .transpose()?;
+    let above = above.as_ref().map(NumberOrFile::any);
+    let sparsify = |path: &Path| {
+        let files::Loaded { array, header } = files::read(&device, path)?;
+        let valid = header.valid().with_range(args.min_valid, args.max_valid);
+        let mut dense = array.any();
+        let frame = dense.shape()[dense.shape().len().saturating_sub(2)..].to_vec();
+        if args.inputs.len() > 1 && dense.shape().len() == 2 {
+            dense = dense.insert_axis(0);
+        }
+        let made = device.sparsify_any(dense.into(), above.as_ref(), valid, None);
+        let made = made.with_context(|| files::name(path))?;
+        let matrix = npz::Matrix {
+            shape: made.shape,
+            row_pointers: made.row_pointers.into_array()?,
+            columns: made.columns.into_array()?,
+            values: made.values.into_array()?,
+            boolean: false,
+        };
+        Ok(Part {
+            matrix,
+            frame,
+            valid,
+        })
+    };
+    let Part { matrix, valid, .. } = if let [path] = &args.inputs[..] {
+        sparsify(path)?
+    } else {
+        let progress = context.progress(args.inputs.len());
+        let each = |path: &PathBuf| sparsify(path).inspect(|_| progress.inc(1));
+        stacked(
+            &args.inputs,
+            args.inputs.par_iter().map(each).collect::<Result<_>>()?,
+        )?
+    };
+    let (shape, entries) = ([matrix.shape.0, matrix.shape.1], matrix.values.shape()[0]);
     let element = npz::write(&args.output, matrix, !args.uncompressed)?;
     context.print(&Summary {
-        file: Written::new(&args.output, shape, element),
+        file: Written::new(&args.output, &shape, element),
         entries,
+        min_valid: valid.min,
+        max_valid: valid.max,
+        no_data: valid.no_data,
     })
 }
 
-fn sparsify<T: Numeric>(
-    device: &Device,
-    dense: &ArrayRefD<T>,
-    above: Option<Number>,
-) -> Result<npz::Matrix> {
-    let keep = match above {
-        Some(above) => Keep::Above(above.to_threshold().context("--above")?),
-        None => Keep::NonZero,
-    };
-    let (indices, values) = if i32::try_from(dense.len()).is_ok() {
-        let (pointers, columns, values) = device.sparsify(dense, keep)?.into_vecs()?;
-        (Indices::Narrow(pointers, columns), values)
+/// The first part, with the rows of all of them.
+fn stacked(paths: &[PathBuf], mut parts: Vec<Part>) -> Result<Part> {
+    let describe =
+        |part: &Part| format!("{} of shape {:?}", part.matrix.values.element(), part.frame);
+    let mut pointers = vec![0i64];
+    for (path, part) in paths.iter().zip(&parts) {
+        let (own, first) = (describe(part), describe(&parts[0]));
+        ensure!(
+            own == first,
+            "{} holds {own}, but the first file holds {first}",
+            files::name(path)
+        );
+        let earlier = pointers[pointers.len() - 1];
+        let ends = joined([&part.matrix.row_pointers], ElementType::I64)?;
+        pointers.extend(
+            ends.view()
+                .typed::<i64>()?
+                .iter()
+                .skip(1)
+                .map(|end| earlier + end),
+        );
+    }
+    let (rows, width) = (pointers.len() - 1, parts[0].matrix.shape.1);
+    let fits_i32 = i32::try_from(pointers[rows].max(width as i64)).is_ok();
+    let index = if fits_i32 {
+        ElementType::I32
     } else {
-        let (pointers, columns, values) = device.sparsify(dense, keep)?.into_vecs()?;
-        (Indices::Wide(pointers, columns), values)
+        ElementType::I64
     };
-    let shape = (dense.shape()[0], dense.shape()[1]);
-    Ok(npz::Matrix {
-        shape,
-        indices,
-        values: Array1::from(values).into(),
+    let matrices = || parts.iter().map(|part| &part.matrix);
+    let matrix = npz::Matrix {
+        shape: (rows, width),
+        row_pointers: joined([&Array1::from(pointers).into()], index)?,
+        columns: joined(matrices().map(|matrix| &matrix.columns), index)?,
+        values: joined(
+            matrices().map(|matrix| &matrix.values),
+            parts[0].matrix.values.element(),
+        )?,
+        boolean: false,
+    };
+    Ok(Part {
+        matrix,
+        ..parts.swap_remove(0)
     })
+}
+
+/// 1-D arrays one after another, as one of `element`.
+fn joined<'a>(
+    arrays: impl IntoIterator<Item = &'a AnyArray, IntoIter: Clone>,
+    element: ElementType,
+) -> Result<AnyArray> {
+    let (cpu, arrays) = (isokern::cpu(), arrays.into_iter());
+    let mut all = cpu.zeros_any(
+        element,
+        &[arrays.clone().map(|array| array.shape()[0]).sum()],
+    )?;
+    let mut start = 0;
+    for array in arrays {
+        let converted = cpu.convert(array.into(), element, Conversion::Exact)?;
+        let from: AnyView<'_> = converted.view().expect("it is on the host");
+        let to = all
+            .view_mut()
+            .expect("it is on the host")
+            .slice_axis(0, start..start + from.len());
+        to.into_bytes().assign(&from.bytes()?);
+        start += from.len();
+    }
+    Ok(all.into_array()?)
 }
 
 #[derive(Serialize)]
@@ -73,10 +222,22 @@ struct Summary {
     #[serde(flatten)]
     file: Written,
     entries: usize,
+    min_valid: Option<Number>,
+    max_valid: Option<Number>,
+    no_data: Option<Number>,
 }
 
 impl Display for Summary {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}, {} entries", self.file, self.entries)
+        write!(out, "{}, {} entries", self.file, self.entries)?;
+        let limits = [
+            ("below", self.min_valid),
+            ("above", self.max_valid),
+            ("equal to", self.no_data),
+        ];
+        for (relation, limit) in limits {
+            limit.map_or(Ok(()), |limit| write!(out, ", none {relation} {limit}"))?;
+        }
+        Ok(())
     }
 }

@@ -4,12 +4,13 @@ use std::io::{self, Cursor, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use isokern::ndarray::{Array1, ArrayD};
-use isokern::{AnyArray, ElementType};
+use isokern::ndarray::Array1;
+use isokern::{AnyArray, Conversion, ElementType};
 use npyz::{DType, TypeChar};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipArchive, ZipWriter};
 
+use super::array::converted;
 use super::{Output, load, name, npy};
 
 /// Deflate's fastest level that still builds its own codes, which sparse data needs.
@@ -18,14 +19,11 @@ const COMPRESSION_LEVEL: i64 = 2;
 /// A matrix as the file has it, unchecked.
 pub struct Matrix {
     pub shape: (usize, usize),
-    pub indices: Indices,
+    pub row_pointers: AnyArray,
+    pub columns: AnyArray,
     pub values: AnyArray,
-}
-
-/// Row pointers and columns.
-pub enum Indices {
-    Narrow(Vec<i32>, Vec<i32>),
-    Wide(Vec<i64>, Vec<i64>),
+    /// Whether the values, which are then `u8`, stand for booleans.
+    pub boolean: bool,
 }
 
 type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
@@ -44,22 +42,25 @@ fn read_archive(file: &[u8]) -> Result<Matrix> {
         "the matrix is in {} format, and only CSR is read: save `matrix.tocsr()`",
         format.to_uppercase()
     );
-    let shape = match widen(member(archive, "shape", read_vector)?)?[..] {
+    let shape = member(archive, "shape", read_indices)?;
+    let shape = converted(shape.view(), ElementType::I64, Conversion::Exact)?;
+    let shape: Vec<i64> = shape.view().typed()?.iter().copied().collect();
+    let shape = match shape[..] {
         [rows, columns] if rows >= 0 && columns >= 0 => (rows.try_into()?, columns.try_into()?),
         ref other => bail!("{other:?} is not the shape of a 2-D matrix"),
     };
-    let pointers = member(archive, "indptr", read_vector)?;
-    let indices = match (pointers, member(archive, "indices", read_vector)?) {
-        (AnyArray::I32(pointers), AnyArray::I32(columns)) => {
-            Indices::Narrow(into_vec(pointers), into_vec(columns))
-        }
-        (pointers, columns) => Indices::Wide(widen(pointers)?, widen(columns)?),
-    };
     Ok(Matrix {
         shape,
-        indices,
+        row_pointers: member(archive, "indptr", read_indices)?,
+        columns: member(archive, "indices", read_indices)?,
         values: member(archive, "data", read_vector)?,
+        boolean: is_boolean(archive)?,
     })
+}
+
+fn is_boolean(archive: &mut Archive) -> Result<bool> {
+    let dtype = npy::read_header(&mut archive.by_name("data.npy")?)?.dtype();
+    Ok(matches!(dtype, DType::Plain(plain) if plain.type_char() == TypeChar::Bool))
 }
 
 fn member<T>(archive: &mut Archive, key: &str, read: fn(&mut dyn Read) -> Result<T>) -> Result<T> {
@@ -107,40 +108,18 @@ fn read_vector(file: &mut dyn Read) -> Result<AnyArray> {
     Ok(array)
 }
 
-fn into_vec<T>(vector: ArrayD<T>) -> Vec<T> {
-    vector.into_raw_vec_and_offset().0
-}
-
-fn widen(indices: AnyArray) -> Result<Vec<i64>> {
-    fn each<T: TryInto<i64>>(indices: ArrayD<T>) -> Result<Vec<i64>> {
-        let wide = into_vec(indices)
-            .into_iter()
-            .map(|index| index.try_into().ok());
-        wide.collect::<Option<_>>()
-            .context("an index is beyond the range of i64")
-    }
-    match indices {
-        AnyArray::I32(indices) => each(indices),
-        AnyArray::U32(indices) => each(indices),
-        AnyArray::I64(indices) => each(indices),
-        AnyArray::U64(indices) => each(indices),
-        other => bail!(
-            "indices must be 32- or 64-bit integers, not {}",
-            other.element()
-        ),
-    }
+fn read_indices(file: &mut dyn Read) -> Result<AnyArray> {
+    let indices = read_vector(file)?;
+    let element = indices.element();
+    ensure!(
+        !element.is_float() && element.size() >= 4,
+        "indices must be 32- or 64-bit integers, not {element}"
+    );
+    Ok(indices)
 }
 
 /// Writes a `csr_array`, and returns the type of its values: SciPy has no `f16`, so that widens.
 pub fn write(output: &Output, matrix: Matrix, compressed: bool) -> Result<ElementType> {
-    let (pointers, columns): (AnyArray, AnyArray) = match matrix.indices {
-        Indices::Narrow(pointers, columns) => {
-            (Array1::from(pointers).into(), Array1::from(columns).into())
-        }
-        Indices::Wide(pointers, columns) => {
-            (Array1::from(pointers).into(), Array1::from(columns).into())
-        }
-    };
     let values = match matrix.values {
         AnyArray::F16(values) => values.mapv(f32::from).into(),
         values => values,
@@ -153,8 +132,8 @@ pub fn write(output: &Output, matrix: Matrix, compressed: bool) -> Result<Elemen
     };
     let options = options.large_file(true);
     let arrays = [
-        ("indices", &columns),
-        ("indptr", &pointers),
+        ("indices", &matrix.columns),
+        ("indptr", &matrix.row_pointers),
         ("shape", &shape),
         ("data", &values),
     ];

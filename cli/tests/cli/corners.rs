@@ -1,7 +1,7 @@
 //! `isokern corners`
 
 use image::{Rgb, RgbImage};
-use isokern::ndarray::{Array2, s};
+use isokern::ndarray::{Array2, Array3, s};
 use serde_json::{Value, json};
 
 use crate::{Folder, device_names, sample, sample_json};
@@ -141,4 +141,92 @@ fn every_device_finds_opencvs_sets_in_the_samples() {
             assert_eq!(found, expected, "{arguments:?}");
         }
     }
+}
+
+#[test]
+fn several_files_and_stacks_label_each_point() {
+    let folder = Folder::new();
+    let mut stack = Array3::zeros((2, 24, 24));
+    stack.slice_mut(s![1, .., ..]).assign(&square());
+    folder.save("a,1.npy", &square());
+    folder.save("b.npy", &stack);
+    let arguments = ["corners", "a,1.npy", "b.npy", "--max", "1"];
+    let text = folder.ok(&arguments);
+    let lines: Vec<_> = text
+        .lines()
+        .map(|line| line.rsplit_once(',').unwrap().0)
+        .collect();
+    assert_eq!(
+        lines,
+        ["file,frame,x,y", "\"a,1.npy\",0,17,17", "b.npy,1,17,17"]
+    );
+    let last = &folder.json(&arguments)[1];
+    assert_eq!(
+        (&last["file"], &last["frame"]),
+        (&json!("b.npy"), &json!(1))
+    );
+    folder.fails(&["corners", "b.npy", "missing.png"], "missing.png");
+    folder.fails(&["corners", "b.npy", "--draw", "x.png"], "one image");
+}
+
+#[test]
+fn an_array_in_colour_must_say_so() {
+    let (folder, square) = (Folder::new(), square());
+    folder.save(
+        "a.npy",
+        &Array3::from_shape_fn((24, 24, 3), |(y, x, _)| square[[y, x]]),
+    );
+    folder.fails(&["corners", "a.npy"], "`color`");
+    assert_eq!(
+        points(&folder.json(&["corners", "a.npy", "--color", "bgr"])),
+        CORNERS
+    );
+}
+
+#[test]
+fn cells_are_topped_up_around_existing_points() {
+    let folder = Folder::new();
+    folder.save("a.npy", &square());
+    let first = folder.ok(&["corners", "a.npy", "--max", "1"]);
+    std::fs::write(folder.path("tracked.csv"), first).unwrap();
+    let arguments = [
+        "corners",
+        "a.npy",
+        "--cells",
+        "2x1",
+        "--per-cell",
+        "1",
+        "--existing",
+        "tracked.csv",
+    ];
+    assert_eq!(points(&folder.json(&arguments)), [[17, 6]]);
+    folder.fails(&["corners", "a.npy", "--cells", "0x3"], "0 × 3 cells");
+}
+
+#[test]
+fn counts_of_any_size_have_the_same_corners() {
+    let folder = Folder::new();
+    folder.save("a.npy", &square().mapv(|grey| i32::from(grey) << 23));
+    assert_eq!(points(&folder.json(&["corners", "a.npy"])), CORNERS);
+}
+
+#[test]
+fn peaks_follow_a_background_and_ignore_the_files_gaps() {
+    let folder = Folder::new();
+    let mut frame = Array2::<u32>::from_elem((5, 9), 3);
+    (frame[[2, 2]], frame[[2, 3]], frame[[2, 6]]) = (20, u32::MAX, 30);
+    crate::sparsify::save_as_eiger(&folder, "a.cbf", &frame);
+    folder.save(
+        "above.npy",
+        &Array2::from_shape_fn((5, 9), |(_, x)| 5.0 * x as f32 + 3.0),
+    );
+    for device in device_names() {
+        let found = folder.ok(&["peaks", "a.cbf", "--above", "above.npy", "--device", device]);
+        assert_eq!(found, "x,y,score\n2,2,20\n");
+    }
+    assert_eq!(
+        points(&folder.json(&["peaks", "a.cbf", "--above", "5"])),
+        [[6, 2], [2, 2]]
+    );
+    folder.fails(&["peaks", "a.cbf", "--above", "fiv"], "not a number");
 }

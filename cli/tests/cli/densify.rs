@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 
-use isokern::ndarray::{arr1, array};
+use isokern::ndarray::{Array1, arr1, array};
 use npyz::{AutoSerialize, DType, WriteOptions, WriterBuilder};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
@@ -19,11 +19,21 @@ fn with_matrix<I: AutoSerialize + Copy>(
     pointers: &[I],
     columns: &[I],
 ) -> Folder {
+    let values = arr1(&Vec::from_iter(1..=columns.len() as i16));
+    with_values(format, shape, [pointers, columns], &values)
+}
+
+fn with_values<I: AutoSerialize + Copy, T: AutoSerialize + Copy>(
+    format: &str,
+    shape: [i64; 2],
+    [pointers, columns]: [&[I]; 2],
+    values: &Array1<T>,
+) -> Folder {
     let parts = Folder::new();
     parts.save("shape.npy", &arr1(&shape));
     parts.save("indptr.npy", &arr1(pointers));
     parts.save("indices.npy", &arr1(columns));
-    parts.save("data.npy", &arr1(&Vec::from_iter(1..=columns.len() as i16)));
+    parts.save("data.npy", values);
     let text = WriteOptions::new_header_only().dtype(DType::Plain("|S3".parse().unwrap()));
     let file = File::create(parts.path("format.npy")).unwrap();
     let mut file = text.shape(&[]).writer(file).write_header_only().unwrap();
@@ -80,8 +90,8 @@ fn fill_and_rows_apply_to_a_matrix_with_64_bit_indices() {
 fn options_that_do_not_suit_the_matrix_are_refused() {
     let folder = with_matrix("csr", [1, 2], &[0, 1], &[0]);
     for (option, value, cause) in [
-        ("--fill", "0.5", "--fill: 0.5 is not a value of type i16"),
-        ("--fill", "40000", "--fill: 40000 is not a value"),
+        ("--fill", "0.5", "the fill 0.5 is not a value of type i16"),
+        ("--fill", "40000", "the fill 40000 is not a value"),
         (
             "--rows",
             "0:2",
@@ -137,4 +147,11 @@ fn a_damaged_archive_is_refused() {
 
     fs::write(folder.path("in.npz"), &bytes[..bytes.len() / 2]).unwrap();
     folder.fails(&DENSIFY, "not a complete .npz file");
+}
+
+#[test]
+fn any_number_of_true_entries_is_true() {
+    let folder = with_values("csr", [1, 2], [&[0, 256], &[1; 256]], &arr1(&[true; 256]));
+    folder.ok(&DENSIFY);
+    assert_eq!(folder.load::<u8>("out.npy"), array![[0, 1]].into_dyn());
 }

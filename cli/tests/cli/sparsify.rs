@@ -1,7 +1,9 @@
 //! `isokern sparsify`
 
+use isokern::cbf::{self, Header, WriteOptions};
 use isokern::f16;
 use isokern::ndarray::{Array2, array};
+use serde_json::json;
 
 use crate::{Folder, device_names};
 
@@ -77,5 +79,57 @@ fn an_array_that_is_not_a_matrix_is_refused() {
     folder.fails(
         &["sparsify", "in.npy", "-o", "m.npz"],
         "has shape [3], but must have 2 dimensions",
+    );
+}
+
+pub fn save_as_eiger(folder: &Folder, name: &str, frame: &Array2<u32>) {
+    let header = Header::from_contents("# Detector: Dectris Eiger 9M").unwrap();
+    let options = WriteOptions::default().header(header);
+    cbf::write(&isokern::cpu(), folder.path(name), frame, &options).unwrap();
+}
+
+#[test]
+fn a_series_is_stored_above_its_background_without_gaps_and_comes_back_over_it() {
+    let folder = Folder::new();
+    save_as_eiger(&folder, "1.cbf", &array![[3, u32::MAX], [9, 2]]);
+    save_as_eiger(&folder, "2.cbf", &array![[7, u32::MAX], [1, 2]]);
+    folder.save("background.npy", &array![[4.0, 0.0], [2.0, 2.0]]);
+    let result = folder.json(&[
+        "sparsify",
+        "1.cbf",
+        "2.cbf",
+        "--above",
+        "background.npy",
+        "-o",
+        "m.npz",
+    ]);
+    assert_eq!(
+        (&result["shape"], &result["max_valid"]),
+        (&json!([2, 4]), &json!(u32::MAX - 1))
+    );
+
+    folder.ok(&[
+        "densify",
+        "m.npz",
+        "--fill",
+        "background.npy",
+        "-o",
+        "out.npy",
+    ]);
+    let expected = array![[[4, 0], [9, 2]], [[7, 0], [2, 2]]];
+    assert_eq!(folder.load::<u32>("out.npy"), expected.into_dyn());
+    folder.ok(&[
+        "densify", "m.npz", "--frame", "2x2", "--rows", "1:2", "-o", "out.npy",
+    ]);
+    assert_eq!(
+        folder.load::<u32>("out.npy"),
+        array![[[7, 0], [0, 0]]].into_dyn()
+    );
+
+    let everything = folder.json(&["sparsify", "1.cbf", "--max-valid", "inf", "-o", "m.npz"]);
+    assert_eq!(everything["entries"], 4);
+    folder.fails(
+        &["sparsify", "1.cbf", "background.npy", "-o", "x.npz"],
+        "the first file holds u32",
     );
 }

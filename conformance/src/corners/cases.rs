@@ -38,6 +38,7 @@ pub(crate) fn register(cases: &mut Cases) {
     cases.add("corners", U8, "good_after_error", good_after_error);
     cases.add("find_peaks", F32, "subnormals", subnormal_peaks);
     cases.add("corners", F32, "special_values", special_corners);
+    super::frames::register(cases);
     for element in [F32, I32] {
         with_element!(element, T in [F32, I32] => {
             cases.add_standard("find_peaks", element, random_peaks::<T>);

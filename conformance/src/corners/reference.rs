@@ -3,66 +3,196 @@
 use std::ops::{Add, Mul, Sub};
 
 use isokern_core::corners::{
-    Candidate, CornersJob, Gradient, PeaksJob, ResponseJob, ResponseOptions, Score,
+    Channels, CornersJob, Frames, Gradient, PeaksJob, ResponseJob, ResponseOptions, Score,
 };
-use isokern_core::{ElementType, Error, Input, Result};
-use ndarray::{Array2, ArrayView2, Zip};
+use isokern_core::{Element, ElementType, Error, Input, Result, with_element};
+use ndarray::{Array2, ArrayView2, Zip, s};
+
+use crate::csr::reference::Test;
+
+type At = (usize, usize);
 
 pub(crate) fn corner_response(mut job: ResponseJob<'_>) -> Result<()> {
-    let response = response(job.image(), job.options())?;
-    job.output().host::<f32>()?.assign(&response);
+    let (frames, options) = (job.frames(), job.options());
+    let degree = if options.harris.is_some() { 4 } else { 2 };
+    for index in 0..frames.count {
+        let mut image = Image::of(job.image(), frames, index, None)?;
+        let mut factor = 1.0;
+        if let (Image::F32(pixels), Some(_)) = (&mut image, job.filter().scaling) {
+            let counted = pixels.iter().filter(|pixel| pixel.abs() < 2f32.powi(64));
+            factor = factor_for(counted, response_target(options), 126);
+            *pixels *= factor;
+        }
+        let mut response = response(&image, options)?;
+        (0..degree).for_each(|_| response *= 1.0 / factor);
+        let rows = index * frames.height..(index + 1) * frames.height;
+        job.output()
+            .host::<f32>()?
+            .slice_mut(s![rows, ..])
+            .assign(&response);
+    }
     Ok(())
 }
 
-pub(crate) fn find_peaks(mut job: PeaksJob<'_>) -> Result<()> {
-    let mask = Mask::of(job.mask())?;
-    let mut peaks = match job.map().element() {
-        ElementType::I32 => peaks::<i32>(job.map().host()?, &mask, job.threshold()),
-        _ => peaks::<f32>(job.map().host()?, &mask, job.threshold()),
-    };
-    job.selection().offer(&mut peaks)
+pub(crate) fn find_peaks(job: PeaksJob<'_>) -> Result<()> {
+    with_element!(job.map().element(), T => find_peaks_as::<T>(job))
+}
+
+fn find_peaks_as<T: Score>(mut job: PeaksJob<'_>) -> Result<()> {
+    let (frames, test) = (job.frames(), Test::<T>::new(job.test())?);
+    for index in 0..frames.count {
+        let (map, mask) = (
+            frame::<T>(job.map(), frames, index)?,
+            Mask::of(job.mask(), frames, index)?,
+        );
+        let passes = |at @ (y, x): At| {
+            mask.keeps(at) && test.passes(map[at], (index * frames.height + y, x))
+        };
+        let mut peaks = peaks(map, &passes, &|value| test.is_valid(value));
+        job.selections()[index].offer_all::<T>(&mut peaks)?;
+    }
+    Ok(())
 }
 
 pub(crate) fn corners(mut job: CornersJob<'_>) -> Result<()> {
-    let (response, mask) = (response(job.image(), job.options())?, Mask::of(job.mask())?);
-    let mut largest = 0.0;
-    for (at, &value) in response.indexed_iter() {
-        if mask.keeps(at) && value > largest {
-            largest = value;
+    let (frames, quality, (rows, columns)) = (job.frames(), job.quality(), job.cells().shape());
+    let part =
+        |at: usize, parts: usize, len: usize| (at as u64 * parts as u64 / len as u64) as usize;
+    let cell = |(y, x): At| (part(y, rows, frames.height), part(x, columns, frames.width));
+    for index in 0..frames.count {
+        let mut image = Image::of(job.image(), frames, index, job.filter().channels)?;
+        let mask = Mask::of(job.mask(), frames, index)?;
+        if let (Image::F32(pixels), Some(_)) = (&mut image, job.filter().scaling) {
+            let counted =
+                (pixels.indexed_iter()).filter(|&(at, pixel)| mask.keeps(at) && pixel.is_finite());
+            let factor = factor_for(counted.map(|(_, pixel)| pixel), 1, 127);
+            *pixels *= factor;
+            job.selections()[index].set_scale(factor);
         }
+        let response = response(&image, job.options())?;
+        let mut largest = Array2::<f32>::zeros((rows, columns));
+        for (at, &value) in response.indexed_iter() {
+            if mask.keeps(at) && value > largest[cell(at)] {
+                largest[cell(at)] = value;
+            }
+        }
+        let in_image = largest.fold(0.0, |most, value| value.max(most));
+        let threshold = |at| quality * largest[cell(at)].max(quality * in_image);
+        let passes = |at| mask.keeps(at) && response[at] > threshold(at);
+        let mut peaks = peaks(response.view(), &passes, &|_| true);
+        job.selections()[index].offer_all::<f32>(&mut peaks)?;
     }
-    let mut peaks = peaks(response.view(), &mask, job.quality() * largest);
-    job.selection().offer(&mut peaks)
+    Ok(())
+}
+
+/// One frame of an operand, which may have only one for the whole batch.
+fn frame<T: Element>(
+    operand: Input<'_>,
+    frames: Frames,
+    index: usize,
+) -> Result<ArrayView2<'_, T>> {
+    let top = if operand.shape().0 == frames.height {
+        0
+    } else {
+        index * frames.height
+    };
+    Ok(operand.host()?.slice_move(s![top..top + frames.height, ..]))
 }
 
 struct Mask<'a>(Option<ArrayView2<'a, u8>>);
 
 impl<'a> Mask<'a> {
-    fn of(mask: Option<Input<'a>>) -> Result<Self> {
-        mask.map(|mask| mask.host()).transpose().map(Self)
+    fn of(mask: Option<Input<'a>>, frames: Frames, index: usize) -> Result<Self> {
+        mask.map(|mask| frame(mask, frames, index))
+            .transpose()
+            .map(Self)
     }
 
-    fn keeps(&self, at: (usize, usize)) -> bool {
+    fn keeps(&self, at: At) -> bool {
         self.0.is_none_or(|mask| mask[at] != 0)
     }
 }
 
-fn peaks<T: Score>(map: ArrayView2<'_, T>, mask: &Mask<'_>, threshold: T) -> Vec<Candidate> {
+fn peaks<T: Score>(
+    map: ArrayView2<'_, T>,
+    passes: &dyn Fn(At) -> bool,
+    is_valid: &dyn Fn(T) -> bool,
+) -> Vec<T::Candidate> {
     let (height, width) = map.dim();
     let mut peaks = Vec::new();
     for y in 1..height - 1 {
         for x in 1..width - 1 {
             let value = map[[y, x]];
-            let is_topped = || (y - 1..y + 2).any(|y| (x - 1..x + 2).any(|x| map[[y, x]] > value));
-            if value > threshold && mask.keeps((y, x)) && !is_topped() {
-                peaks.push(Candidate::new(value, y * width + x));
+            let tops = |y, x| map[[y, x]] > value && is_valid(map[[y, x]]);
+            if passes((y, x)) && !(y - 1..y + 2).any(|y| (x - 1..x + 2).any(|x| tops(y, x))) {
+                peaks.push(value.candidate(y * width + x));
             }
         }
     }
     peaks
 }
 
-fn response(image: Input<'_>, options: ResponseOptions) -> Result<Array2<f32>> {
+/// One grey frame.
+enum Image {
+    U8(Array2<i64>),
+    U16(Array2<i64>),
+    F32(Array2<f32>),
+}
+
+impl Image {
+    fn of(
+        image: Input<'_>,
+        frames: Frames,
+        index: usize,
+        channels: Option<Channels>,
+    ) -> Result<Self> {
+        let grey = |samples: Array2<i64>| match channels {
+            None => samples,
+            Some(Channels { count, weights, .. }) => {
+                Array2::from_shape_fn(frames.shape(), |(y, x)| {
+                    let terms =
+                        (0..3).map(|at| samples[[y, x * count + at]] * i64::from(weights[at]));
+                    (terms.sum::<i64>() + 16384) / 32768
+                })
+            }
+        };
+        Ok(match image.element() {
+            ElementType::U8 => Self::U8(grey(frame::<u8>(image, frames, index)?.mapv(i64::from))),
+            ElementType::U16 => {
+                Self::U16(grey(frame::<u16>(image, frames, index)?.mapv(i64::from)))
+            }
+            _ => Self::F32(frame(image, frames, index)?.to_owned()),
+        })
+    }
+}
+
+/// The power of two, from 2⁻¹²⁶ to 2 to the `most`, that brings the largest magnitude into the octave
+/// from 2 to the `target`.
+fn factor_for<'a>(pixels: impl Iterator<Item = &'a f32>, target: i32, most: i32) -> f32 {
+    let largest = f64::from(pixels.fold(0.0, |most, pixel| pixel.abs().max(most)));
+    if largest == 0.0 {
+        return 1.0;
+    }
+    let reaches = |exponent: &i32| largest * 2f64.powi(*exponent) >= 2f64.powi(target);
+    2f64.powi((-126..most).find(reaches).unwrap_or(most)) as f32
+}
+
+fn response_target(options: ResponseOptions) -> i32 {
+    let positive_weights: usize = match options.gradient {
+        Gradient::Sobel1 => 1,
+        Gradient::Sobel3 => 4,
+        Gradient::Sobel5 => 48,
+        Gradient::Sobel7 => 640,
+        _ => 16,
+    };
+    let k = (options.harris.unwrap_or(0.0) as f32).abs().max(1.0) as u128;
+    28 - (positive_weights * options.block)
+        .next_power_of_two()
+        .ilog2() as i32
+        - k.ilog2() as i32 / 4
+}
+
+fn response(image: &Image, options: ResponseOptions) -> Result<Array2<f32>> {
     let (smoothing, derivative, gain): (&[i16], &[i16], f64) = match options.gradient {
         Gradient::Sobel1 => (&[1, 0], &[1], 1.0),
         Gradient::Sobel3 => (&[2, 1], &[1], 4.0),
@@ -76,16 +206,16 @@ fn response(image: Input<'_>, options: ResponseOptions) -> Result<Array2<f32>> {
         derivative,
         block: options.block as isize,
     };
-    let ([a, b, c], white) = match image.element() {
-        ElementType::U8 => {
-            let exact = steps.sums(&image.host::<u8>()?.mapv(i64::from));
-            (exact.map(|sums| sums.mapv(|sum| sum as f32)), 255.0)
-        }
-        ElementType::U16 => {
-            let image = image.host::<u16>()?.mapv(|pixel| f32::from(pixel) / 256.0);
-            (steps.sums(&image), 65535.0 / 256.0)
-        }
-        _ => (steps.sums(&image.host::<f32>()?.to_owned()), 1.0),
+    let ([a, b, c], white) = match image {
+        Image::U8(pixels) => (
+            steps.sums(pixels).map(|sums| sums.mapv(|sum| sum as f32)),
+            255.0,
+        ),
+        Image::U16(pixels) => (
+            steps.sums(&pixels.mapv(|pixel| pixel as f32 / 256.0)),
+            65535.0 / 256.0,
+        ),
+        Image::F32(pixels) => (steps.sums(pixels), 1.0),
     };
     let s = 1.0 / (gain * options.block as f64 * white);
     let s2 = s * s;

@@ -50,6 +50,7 @@ pub(crate) fn register(cases: &mut Cases) {
         slices_of_longer_arrays,
     );
     cases.add("densify", F32, "good_after_error", good_after_error);
+    super::frames::register(cases);
 }
 
 fn densify<T: Element, I: Index>(

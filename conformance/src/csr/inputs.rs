@@ -9,6 +9,7 @@
 
 use isokern_core::Element;
 use isokern_core::csr::{Csr, Index};
+use isokern_core::reduce::Numeric;
 use ndarray::{Array1, Array2};
 use rand::RngExt;
 use rand_distr::{Distribution, Geometric};
@@ -117,4 +118,14 @@ impl Pattern {
         let columns = self.cells.iter().map(|&(_, column)| I::from_usize(column));
         (row_pointers.collect(), columns.collect())
     }
+}
+
+/// Thresholds for some pixels: each is its pixel, a little less or more, or now and then special.
+pub(crate) fn thresholds_near<T: Numeric, U: Numeric>(pixels: &Array2<T>, seed: u64) -> Array2<U> {
+    let (mut rng, specials) = (generate::rng(seed), generate::special_values::<U>());
+    pixels.map(|&pixel| match rng.random_range(0..8) {
+        0 => specials[rng.random_range(0..specials.len())],
+        1 | 2 => U::from_number(pixel.into()),
+        turn => generate::cast(pixel.into().to_f64() + [-40.0, -1.0, -0.5, -0.25, 0.5][turn - 3]),
+    })
 }

@@ -1,8 +1,9 @@
 //! `csr` in plain scalar code.
 
-use isokern_core::csr::{DensifyJob, SparsifyJob};
+use isokern_core::csr::{DensifyJob, PixelTest, SparsifyJob};
+use isokern_core::reduce::Numeric;
 use isokern_core::{Element, ElementType, Input, Output, Result, f16, with_element};
-use ndarray::aview1;
+use ndarray::{Array2, ArrayView2, aview1};
 
 pub(crate) fn densify(job: DensifyJob<'_>) -> Result<()> {
     match job.values().element() {
@@ -24,8 +25,15 @@ fn densify_with<T: Element>(mut job: DensifyJob<'_>, add: fn(T, T) -> T) -> Resu
         read_indices(job.columns())?,
     );
     let (values, rows, fill) = (job.values().host::<T>()?, job.rows(), job.fill());
+    let fill_array = job.fill_array();
     let mut dense = job.output().host::<T>()?;
     dense.fill(fill);
+    if let Some(fill) = fill_array {
+        let cells = fill.cells.host::<T>()?;
+        for (at, cell) in (fill.first..).zip(&mut dense) {
+            *cell = cells[[0, at % cells.len()]];
+        }
+    }
     for (y, row) in rows.enumerate() {
         let entries = row_pointers[row]..row_pointers[row + 1];
         for entry in entries.clone() {
@@ -43,12 +51,12 @@ pub(crate) fn sparsify(job: SparsifyJob<'_>) -> Result<()> {
     with_element!(job.input().element(), T => sparsify_as::<T>(job))
 }
 
-fn sparsify_as<T: Element>(mut job: SparsifyJob<'_>) -> Result<()> {
+fn sparsify_as<T: Numeric>(mut job: SparsifyJob<'_>) -> Result<()> {
     let (mut row_pointers, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
-    let threshold = job.threshold::<T>();
-    for row in job.input().host::<T>()?.rows() {
+    let test = Test::<T>::new(job.test())?;
+    for (y, row) in job.input().host::<T>()?.rows().into_iter().enumerate() {
         for (column, &cell) in row.iter().enumerate() {
-            if threshold.map_or(cell != T::default(), |threshold| cell > threshold) {
+            if test.passes(cell, (y, column)) {
                 columns.push(column);
                 values.push(cell);
             }
@@ -62,6 +70,47 @@ fn sparsify_as<T: Element>(mut job: SparsifyJob<'_>) -> Result<()> {
     write_indices(entries.columns, &columns)?;
     entries.values.host()?.assign(&aview1(&values));
     Ok(())
+}
+
+/// The thresholds and the valid values of `sparsify` and `find_peaks`.
+pub(crate) struct Test<'a, T> {
+    test: PixelTest<'a>,
+    same_type: Option<ArrayView2<'a, T>>,
+    other_type: Option<Array2<f64>>,
+}
+
+impl<'a, T: Numeric> Test<'a, T> {
+    pub(crate) fn new(test: PixelTest<'a>) -> Result<Self> {
+        let (same_type, other_type) = match test.thresholds() {
+            None => (None, None),
+            Some(each) if each.element() == T::TYPE => (Some(each.host()?), None),
+            Some(each) if each.item_size() == 4 => {
+                (None, Some(each.host::<f32>()?.mapv(f64::from)))
+            }
+            Some(each) => (None, Some(each.host::<f64>()?.to_owned())),
+        };
+        Ok(Self {
+            test,
+            same_type,
+            other_type,
+        })
+    }
+
+    pub(crate) fn is_valid(&self, value: T) -> bool {
+        let in_range = |[least, most]: [T; 2]| least <= value && value <= most;
+        self.test.valid().is_none_or(in_range) && self.test.no_data() != Some(value)
+    }
+
+    /// Whether the value in row `y` and column `x` of the operand is kept.
+    pub(crate) fn passes(&self, value: T, (y, x): (usize, usize)) -> bool {
+        let is_above = match (&self.same_type, &self.other_type, self.test.threshold()) {
+            (Some(each), ..) => value > each[[y % each.nrows(), x]],
+            (_, Some(each), _) => value.into().to_f64() > each[[y % each.nrows(), x]],
+            (.., Some(threshold)) => value > threshold,
+            _ => value != T::default(),
+        };
+        is_above && self.is_valid(value)
+    }
 }
 
 fn read_indices(indices: Input<'_>) -> Result<Vec<usize>> {

@@ -1,5 +1,7 @@
 //! Pins the reference of `corners`, and the steps that core does for every backend, to known answers.
 
+mod frames;
+
 use std::path::Path;
 
 use isokern_conformance::corners::inputs::{chessboard, noise, scene};
@@ -229,13 +231,16 @@ fn spacing_is_greedy_and_the_limit_applies_last() {
         chessboard((90, 150), 2),
         scene((90, 150), 2),
     ] {
-        let all = reference().corners(&image, &unspaced()).unwrap();
         for distance in [0.5, 1.0, 1.5, 5.0, 7.3, 70.0, f64::INFINITY] {
             for (existing, limit) in [(&[][..], 300), (&existing, 20)] {
                 let options = unspaced()
                     .min_distance(distance)
                     .existing(existing)
                     .max_corners(limit);
+                let mask = away_from(image.dim(), existing, distance);
+                let all = reference()
+                    .corners(&image, &unspaced().mask(&mask))
+                    .unwrap();
                 let expected = space_by_brute_force(&all, &options);
                 assert_eq!(
                     reference().corners(&image, &options).unwrap(),
@@ -245,6 +250,20 @@ fn spacing_is_greedy_and_the_limit_applies_last() {
             }
         }
     }
+}
+
+/// A mask of circles around some points.
+fn away_from(shape: (usize, usize), points: &[[f32; 2]], distance: f64) -> Array2<u8> {
+    Array2::from_shape_fn(shape, |(y, x)| {
+        let square = |&[px, py]: &[f32; 2]| {
+            (x as f64 - f64::from(px)).powi(2) + (y as f64 - f64::from(py)).powi(2)
+        };
+        u8::from(
+            points
+                .iter()
+                .all(|point| square(point) >= distance * distance),
+        )
+    })
 }
 
 fn space_by_brute_force(corners: &[Corner], options: &CornerOptions<'_>) -> Vec<Corner> {
@@ -308,10 +327,6 @@ fn bad_arrays_are_named_with_their_shapes() {
     assert_invalid(
         device.corners(&colour, &unspaced()),
         "the image has shape [4, 4, 3],",
-    );
-    assert_invalid(
-        device.corners(&image.mapv(f64::from), &unspaced()),
-        "the image holds f64,",
     );
     let huge = pixel.broadcast((1 << 16, 1 << 16)).unwrap();
     assert_invalid(

@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::path::Path;
 
-use isokern_core::csr::{Csr, DensifyOptions, Index, Keep};
-use isokern_core::{Element, Result, f16, with_element};
+use isokern_core::csr::{AnyCsr, Csr, DensifyOptions, Index, Keep, SparsifyOptions};
+use isokern_core::{AsInput, Element, Result, f16, with_element};
 use ndarray::{Array2, array};
 use npyz::{Deserialize, NpyFile};
 use serde_json::{Value, from_value};
@@ -233,4 +233,93 @@ fn the_samples_give_scipys_hashes() {
         }, else panic!("{sample} has a new type"));
         assert_eq!(hash, sample["sha256"], "{file:?}");
     }
+}
+
+#[test]
+fn a_batch_is_a_row_for_each_frame_above_its_background_and_without_gaps() {
+    let frames = array![[[3u16, 65535], [9, 0]], [[4, 65535], [2, 0]]];
+    let background = array![[3.5, 0.0], [8.9, -0.5]];
+    let options = SparsifyOptions::default()
+        .above(&background)
+        .max_valid(65534);
+    let matrix: Csr<u16> = reference().sparsify(&frames, options).unwrap();
+    assert_eq!(matrix.shape(), (2, 4));
+    let (pointers, columns, values) = matrix.into_vecs().unwrap();
+    assert_eq!([&pointers[..], &columns], [&[0, 2, 4][..], &[2, 3, 0, 3]]);
+    assert_eq!(values, [9, 0, 4, 0]);
+
+    let matrix = Csr::new((2, 4), pointers, columns, values).unwrap();
+    let dense = reference().densify_over(&matrix, &array![[3.0, 1.0], [2.0, 7.0]], None);
+    let expected = array![[[3, 1], [9, 0]], [[4, 1], [2, 0]]];
+    assert_eq!(dense.unwrap().into_array().unwrap(), expected.into_dyn());
+}
+
+#[test]
+fn thresholds_of_another_type_are_compared_exactly() {
+    let (counts, limit) = (array![[16_777_217, 16_777_216, 5]], 16_777_216f32);
+    let above = array![[limit, limit, f32::NAN]];
+    let matrix: Csr<i32> = reference()
+        .sparsify(&counts, SparsifyOptions::default().above(&above))
+        .unwrap();
+    assert_eq!(*matrix.values().unwrap(), [16_777_217]);
+}
+
+#[test]
+fn a_threshold_or_a_fill_that_does_not_suit_is_named() {
+    let (device, wrong) = (reference(), Array2::<f32>::from_elem((3, 2), 0.5));
+    let sparse = device.sparsify::<i32, _>(
+        &Array2::<u8>::zeros((2, 3)),
+        SparsifyOptions::default().above(&wrong),
+    );
+    assert_eq!(
+        invalid(sparse),
+        "the threshold has shape [3, 2], but shape [2, 3] is needed"
+    );
+    let empty = |width| Csr::<u8>::new((1, width), vec![0, 0], vec![], vec![]).unwrap();
+    assert!(
+        invalid(device.densify_over(&empty(5), &wrong, None))
+            .starts_with("the fill has shape [3, 2],")
+    );
+    assert_eq!(
+        invalid(device.densify_over(&empty(6), &wrong, None)),
+        "the fill's element [0, 0] is 0.5, which u8 cannot hold"
+    );
+}
+
+fn dense_rows(matrix: &AnyCsr<'_>, rows: std::ops::Range<usize>) -> Result<Vec<u8>> {
+    let made = reference().densify_any(matrix, None, Some(rows), None)?;
+    made.unwrap().into_typed::<u8, ndarray::Ix2>()?.to_vec()
+}
+
+#[test]
+fn an_unchecked_matrix_is_checked_in_the_rows_that_are_read() {
+    let (pointers, columns, values) = ([0, 1, 2, 3, 9, 4], [0, 7, 1, 0], [1u8, 2, 3, 4]);
+    let matrix = AnyCsr::new(
+        (5, 2),
+        pointers.source().into(),
+        columns.source().into(),
+        values.source().into(),
+    );
+    assert_eq!(dense_rows(&matrix, 2..3).unwrap(), [0, 3]);
+    for (rows, message) in [
+        (1..3, "row 1 has column 7, but the matrix has 2 columns"),
+        (3..4, "rows 3..4 have entries 3..9, but there are 4 entries"),
+        (2..5, "the row pointers fall from 9 to 4 at row 4"),
+    ] {
+        assert_eq!(invalid(dense_rows(&matrix, rows)), message);
+    }
+}
+
+#[test]
+fn any_number_of_true_entries_is_true() {
+    let (pointers, mut columns, mut values) = ([0, 258], [1; 258], [1u8; 258]);
+    (columns[100], columns[200], values[200]) = (0, 2, 0);
+    let matrix = AnyCsr::new(
+        (1, 3),
+        pointers.source().into(),
+        columns.source().into(),
+        values.source().into(),
+    );
+    assert_eq!(dense_rows(&matrix, 0..1).unwrap(), [1, 0, 0]);
+    assert_eq!(dense_rows(&matrix.boolean(true), 0..1).unwrap(), [1, 1, 0]);
 }

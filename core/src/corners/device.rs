@@ -1,18 +1,17 @@
-//! The calls, and their checks.
+//! The typed calls, which are thin over the run-time typed ones.
 
-use super::spacing::Spacing;
-use super::{
-    Candidate, Corner, CornerOptions, CornersJob, Filter, Peak, PeakOptions, PeaksJob, ResponseJob,
-    ResponseOptions, Score, Selection,
-};
+use isokern_host::in_standard_float_mode;
+
+use super::frames::Axes;
+use super::options::{CornerOptions, PeakOptions, ResponseOptions};
+use super::peak::{Corner, Peak, Score, try_extend};
+use crate::csr::ScalarOrArray;
 use crate::error::ensure;
-use crate::mask::Mask;
-use crate::stage::{Staged, check_shape, plane};
-use crate::{AsInput, AsOutput, Buffer, Device, Element, Input, Item, Result};
-use ndarray::Dimension;
+use crate::reduce::Number;
+use crate::{AnySource, AsInput, AsOutput, Buffer, Device, Element, Result};
 
 impl Device {
-    /// Finds the corners of a `u8`, `u16` or `f32` image, strongest first.
+    /// Finds the corners of an image, strongest first.
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
@@ -46,51 +45,41 @@ impl Device {
     where
         A: AsInput<Item: Element> + ?Sized,
     {
-        options.check()?;
-        let filter = Filter::new(&options.response, A::Item::TYPE)?;
-        let image = image.source();
-        check_searchable("image", image.raw_dim().slice())?;
-        self.run_corners(self.stage(image)?.input(), filter, options, corners)
+        let image = AnySource::from(image.source());
+        let axes = Axes::of_image(image.shape(), image.element(), options.color)?;
+        check_single(axes, "image", image.shape(), "corners_batch")?;
+        corners.clear();
+        self.find_corners(image, axes, options, std::slice::from_mut(corners))
     }
 
-    fn run_corners(
+    /// Finds the [`corners`](Self::corners) of each frame of a batch, whose leading axes count them.
+    ///
+    /// ```
+    /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
+    /// use isokern_core::corners::{Color, CornerOptions};
+    /// use isokern_core::ndarray::{Array4, s};
+    ///
+    /// let mut video = Array4::<u8>::zeros((2, 40, 40, 3));
+    /// video.slice_mut(s![1, 10..30, 10..30, 0]).fill(255);
+    /// let corners = device.corners_batch(&video, &CornerOptions::default().color(Color::Rgb))?;
+    /// assert_eq!((corners[0].len(), corners[1].len()), (0, 4));
+    /// # Ok::<(), isokern_core::Error>(())
+    /// ```
+    pub fn corners_batch<A>(
         &self,
-        image: Input<'_>,
-        filter: Filter,
+        frames: &A,
         options: &CornerOptions<'_>,
-        corners: &mut Vec<Corner>,
-    ) -> Result<()> {
-        self.search(
-            image.shape(),
-            options.mask.as_ref(),
-            corners,
-            |mask, accept| {
-                let spacing = Spacing::new(
-                    self.pool(),
-                    image.shape(),
-                    options.min_distance,
-                    options.existing,
-                )?;
-                self.backend().corners(CornersJob {
-                    image,
-                    mask,
-                    options: options.response,
-                    filter,
-                    quality: (options.quality as f32).max(f32::MIN_POSITIVE),
-                    selection: Selection::new(
-                        self.pool(),
-                        image.len(),
-                        options.max_corners,
-                        spacing,
-                        accept,
-                    ),
-                })
-            },
-        )
+    ) -> Result<Vec<Vec<Corner>>>
+    where
+        A: AsInput<Item: Element> + ?Sized,
+    {
+        Ok(self
+            .corners_any(frames.source().into(), options)?
+            .into_frames())
     }
 
-    /// Computes how much like a corner each pixel of a `u8`, `u16` or `f32` image is, as OpenCV's
-    /// `cornerMinEigenVal` and `cornerHarris` do.
+    /// Computes how much like a corner each pixel of a grey image, or of a batch of them, is, as
+    /// OpenCV's `cornerMinEigenVal` and `cornerHarris` do.
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
@@ -112,9 +101,7 @@ impl Device {
     where
         A: AsInput<Item: Element> + ?Sized,
     {
-        let mut response = self.allocate(image.source().raw_dim())?;
-        self.corner_response_into(image, options, &mut response)?;
-        Ok(response)
+        Buffer::made(self.corner_response_any(image.source().into(), options, None)?)
     }
 
     /// Like [`corner_response`](Self::corner_response), into an array of the image's shape.
@@ -128,26 +115,12 @@ impl Device {
         A: AsInput<Item: Element> + ?Sized,
         O: AsOutput<Item = f32> + ?Sized,
     {
-        let filter = Filter::new(options, A::Item::TYPE)?;
-        let (image, output) = (image.source(), output.target());
-        let dim = image.raw_dim();
-        plane("image", dim.slice())?;
-        check_shape("output", output.source().raw_dim().slice(), dim.slice())?;
-        if dim.size() == 0 {
-            return Ok(());
-        }
-        let image = self.stage(image)?;
-        self.fill(output, |output| {
-            self.backend().corner_response(ResponseJob {
-                image: image.input(),
-                options: *options,
-                filter,
-                output,
-            })
-        })
+        let output = Some(output.target().into());
+        self.corner_response_any(image.source().into(), options, output)
+            .map(drop)
     }
 
-    /// Finds the local maxima above `threshold` in an `f32` or `i32` map, strongest first.
+    /// Finds the local maxima above `threshold` in a map of any type, strongest first.
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
@@ -184,57 +157,96 @@ impl Device {
     where
         A: AsInput<Item: Score> + ?Sized,
     {
-        ensure!(
-            threshold.partial_cmp(&threshold).is_some(),
-            "the threshold is NaN, but must be a number"
-        );
-        let map = map.source();
-        let shape = check_searchable("map", map.raw_dim().slice())?;
-        let map = self.stage(map)?;
-        self.search(shape, options.mask.as_ref(), peaks, |mask, accept| {
-            self.backend().find_peaks(PeaksJob {
-                map: map.input(),
-                mask,
-                threshold: bytemuck::cast(threshold),
-                selection: Selection::new(
-                    self.pool(),
-                    map.input().len(),
-                    options.max_peaks,
-                    None,
-                    accept,
-                ),
-            })
-        })
+        self.peaks_of_frame(
+            map.source().into(),
+            ScalarOrArray::Scalar(threshold),
+            options,
+            peaks,
+        )
     }
 
-    /// Stages the mask, and fills `peaks` with what `run` accepts if there is room for any.
-    fn search<T: Score>(
+    /// Like [`find_peaks`](Self::find_peaks), with a threshold for each pixel, of any type.
+    ///
+    /// ```
+    /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
+    /// use isokern_core::corners::{Peak, PeakOptions};
+    /// use isokern_core::ndarray::array;
+    ///
+    /// let frame = array![[0u16, 0, 0, 0, 0], [65535, 4, 1, 9, 0], [0, 0, 0, 0, 0]];
+    /// let background = array![[0.0; 5], [0.0, 2.5, 0.0, 9.5, 0.0], [0.0; 5]];
+    /// let options = PeakOptions::default().max_valid(65534);
+    /// let peaks = device.find_peaks_above(&frame, &background, &options)?;
+    /// assert_eq!(peaks, [Peak { x: 1, y: 1, score: 4 }]);
+    /// # Ok::<(), isokern_core::Error>(())
+    /// ```
+    pub fn find_peaks_above<A, B>(
         &self,
-        (height, width): (usize, usize),
-        mask: Option<&Mask<'_>>,
+        map: &A,
+        thresholds: &B,
+        options: &PeakOptions<'_>,
+    ) -> Result<Vec<Peak<A::Item>>>
+    where
+        A: AsInput<Item: Score> + ?Sized,
+        B: AsInput<Item: Element> + ?Sized,
+    {
+        let (thresholds, mut peaks) = (ScalarOrArray::array(thresholds), Vec::new());
+        self.peaks_of_frame(map.source().into(), thresholds, options, &mut peaks)?;
+        Ok(peaks)
+    }
+
+    fn peaks_of_frame<T: Score>(
+        &self,
+        map: AnySource<'_>,
+        threshold: ScalarOrArray<'_, T>,
+        options: &PeakOptions<'_>,
         peaks: &mut Vec<Peak<T>>,
-        run: impl FnOnce(Option<Input<'_>>, &mut dyn FnMut(&[Candidate])) -> Result<()>,
     ) -> Result<()> {
-        let mask = mask
-            .map(|mask| mask.stage(self, (height, width)))
-            .transpose()?;
+        check_single(
+            Axes::of_map("map", map.shape())?,
+            "map",
+            map.shape(),
+            "find_peaks_batch",
+        )?;
+        let found = self.find_peaks_any(map, &threshold.erased(), options)?;
         peaks.clear();
-        if height < 3 || width < 3 {
-            return Ok(());
+        append_typed(peaks, &found.into_frames()[0])
+    }
+
+    /// [`find_peaks`](Self::find_peaks) in each frame of a batch, whose leading axes count them.
+    /// `threshold` is a number, or an array with the shape of a frame or of the batch.
+    pub fn find_peaks_batch<'t, A>(
+        &self,
+        maps: &A,
+        threshold: impl Into<ScalarOrArray<'t, A::Item>>,
+        options: &PeakOptions<'_>,
+    ) -> Result<Vec<Vec<Peak<A::Item>>>>
+    where
+        A: AsInput<Item: Score> + ?Sized,
+    {
+        let found =
+            self.find_peaks_any(maps.source().into(), &threshold.into().erased(), options)?;
+        let (found, mut frames) = (found.into_frames(), Vec::new());
+        try_extend(&mut frames, found.iter().map(|_| Vec::new()))?;
+        for (peaks, found) in frames.iter_mut().zip(found) {
+            append_typed(peaks, &found)?;
         }
-        run(mask.as_ref().map(Staged::input), &mut |accepted| {
-            peaks.extend(accepted.iter().map(|candidate| candidate.to_peak(width)));
-        })
+        Ok(frames)
     }
 }
 
-/// Like [`plane`], for an array whose pixels become candidates.
-fn check_searchable(role: &str, shape: &[usize]) -> Result<(usize, usize)> {
-    let (height, width) = plane(role, shape)?;
-    let most = Candidate::MAX_PIXELS;
+fn append_typed<T: Score>(peaks: &mut Vec<Peak<T>>, found: &[Peak<Number>]) -> Result<()> {
+    let typed = |&Peak { x, y, score }| Peak {
+        x,
+        y,
+        score: T::from_number(score),
+    };
+    in_standard_float_mode(|| try_extend(peaks, found.iter().map(typed)))
+}
+
+fn check_single(axes: Axes, role: &str, shape: &[usize], batch_call: &str) -> Result<()> {
     ensure!(
-        (height * width) as u64 <= most,
-        "the {role} has {height} × {width} pixels, but peaks can be found in at most {most}"
+        axes.batch_ndim == 0,
+        "the {role} has shape {shape:?}, which is a batch of frames: call `{batch_call}`"
     );
-    Ok((height, width))
+    Ok(())
 }

@@ -2,9 +2,9 @@
 //!
 //! | Call | Steps | Result |
 //! | --- | --- | --- |
-//! | [`Device::corners`] | 1 to 6 | The strongest corners of a `u8`, `u16` or `f32` image |
+//! | [`Device::corners`] | 1 to 6 | The strongest corners of an image, or of each frame of a batch |
 //! | [`Device::corner_response`] | 1 to 3 | Every pixel's response |
-//! | [`Device::find_peaks`] | 4 and 5 | The local maxima of an `f32` or `i32` map |
+//! | [`Device::find_peaks`] | 4 and 5 | The local maxima of a map of any type |
 //! | [`Device::refine_corners`] | | Positions finer than a pixel, computed on the host |
 //!
 //! # Meaning
@@ -13,9 +13,26 @@
 //! and never fused, unless another type is named. Beyond an edge, samples mirror without repeating
 //! the end one (`c b | a b c | b a`), as many times as it takes.
 //!
-//! **1. Gradients.** A `u8` image is worked in exact integers until step 3. A `u16` pixel becomes
-//! the `f32` of its value / 256, which is exact and keeps step 3 finite. With `v[0]` the sample
-//! under a filter's centre, and as many terms as the [`Gradient`] has weights,
+//! Leading axes count the frames of a batch, and each frame gets the result of its own call.
+//!
+//! **0. Pixels.** A [`Color`] pixel becomes `(9798 × red + 19235 × green + 3735 × blue + 2¹⁴) / 2¹⁵`,
+//! rounded down, as in OpenCV's `cvtColor`. A `u8` image is worked in exact integers until step 3. A
+//! `u16` pixel becomes the `f32` of its value / 256, which is exact and keeps step 3 finite.
+//!
+//! Any other image is rounded to `f32` and multiplied by `p`, a power of two that follows from its
+//! largest magnitude `M`. If `M` is 0, `p` is 1.
+//!
+//! | Call | `M` is the largest of | `p` brings `M` into | `p` is from 2⁻¹²⁶ to |
+//! | --- | --- | --- | --- |
+//! | `corners` | The finite pixels in the mask | [2, 4) | 2¹²⁷ |
+//! | `corner_response` | The pixels below 2⁶⁴ | [2ᵗ, 2ᵗ⁺¹) | 2¹²⁶ |
+//!
+//! Here `t = 28 − ⌈log₂(g × block)⌉ − ⌊log₂(max(|k|, 1)) / 4⌋`, where `g` is the sum of the gradient's
+//! positive weights: 1, 4, 48, 640, or 16 for Scharr. For `corners`, an `f64` image is multiplied
+//! before it is rounded, by any normal `p`.
+//!
+//! **1. Gradients.** With `v[0]` the sample under a filter's centre, and as many terms as the
+//! [`Gradient`] has weights,
 //!
 //! ```text
 //! smooth(v) = s0 × v[0] + s1 × (v[1] + v[−1]) + s2 × (v[2] + v[−2]) + s3 × (v[3] + v[−3])
@@ -47,42 +64,62 @@
 //! Harris             = (A × C − B × B − f32(k) × ((A + C) × (A + C))) × f32(s2 × s2)
 //! ```
 //!
-//! **4. Peaks.** A peak is above the threshold, where the mask is not zero, off the outermost ring of
-//! pixels, and below none of its eight neighbours, masked or not. So plateaus survive, and NaN is
-//! never a peak and suppresses none. For `corners` the threshold is `f32(quality) × largest`, where
-//! `largest` is the greatest of 0 and the responses in the mask, outermost ring included. A quality
-//! below the smallest normal `f32` counts as that.
+//! `corner_response` then multiplies by `1 / p` twice, or for Harris four times. `corners` divides
+//! its scores by that power of `p` only at the end, with one rounding, so a score that `f32` cannot
+//! hold changes no corner.
+//!
+//! **4. Peaks.** A peak is valid, above its threshold, where the mask is not zero, off the outermost
+//! ring of pixels, and below none of its eight neighbours that are valid, masked or not. So plateaus
+//! survive, and NaN is never a peak and suppresses none. `find_peaks` compares as
+//! [`sparsify`](crate::csr#thresholds) does.
+//!
+//! For `corners`, the mask also leaves out each pixel with `Δx² + Δy² < min_distance²`, in `f64`, for
+//! an existing point. With `q = f32(quality)`, the threshold in one of the [`Cells`] is
+//! `q × max(largest in the cell, q × largest in the image)`. A largest is the greatest of 0 and the
+//! responses in the mask, outermost ring included. A quality below the smallest normal `f32` counts
+//! as that.
 //!
 //! **5. Order.** By falling score, then falling `y`, then falling `x`. A score of −0 is given as +0.
 //!
 //! **6. Spacing.** In that order, a peak is accepted unless `Δx² + Δy² < min_distance²`, in `f64`, for
-//! an accepted peak or one of the caller's existing points. The limit on the count applies last, so
-//! the result is the strongest, never the first found.
+//! an accepted peak, or its cell already has `per_cell` points. An existing point inside the image
+//! counts for the cell in column ⌊`x` × columns / width⌋ and row ⌊`y` × rows / height⌋. The limit on
+//! the count applies last, so the result is the strongest, never the first found.
 //!
 //! # For backends
 //!
-//! A backend does steps 1 to 4, with the numbers that a [`Filter`] works out, and offers each peak
-//! as a [`Candidate`] to the job's [`Selection`], which does steps 5 and 6.
+//! A backend does steps 0 to 4, with the numbers that a [`Filter`] works out, and offers each peak
+//! as a [`Candidate`] to its frame's [`Selection`], which does steps 5 and 6.
 //!
 //! [`Device::corners`]: crate::Device::corners
 //! [`Device::corner_response`]: crate::Device::corner_response
 //! [`Device::find_peaks`]: crate::Device::find_peaks
 //! [`Device::refine_corners`]: crate::Device::refine_corners
 
+mod calls;
+mod cells;
 mod device;
 mod filter;
+mod frames;
 mod job;
 mod options;
 mod peak;
 mod plateau;
 mod refine;
+mod scale;
 mod selection;
 mod spacing;
+mod spread;
 mod window;
 
+pub use cells::Cells;
 pub use filter::Filter;
+pub use frames::{Channels, Color, Frames};
 pub use job::{CornersJob, PeaksJob, ResponseJob};
 pub use options::{CornerOptions, Gradient, PeakOptions, ResponseOptions};
-pub use peak::{Candidate, Corner, Peak, Score};
+pub use peak::{Candidate, Corner, Found, Peak, Score, WideCandidate};
 pub use refine::RefineOptions;
+pub use scale::Scaling;
 pub use selection::Selection;
+
+pub use crate::csr::ScalarOrArray;

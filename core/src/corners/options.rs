@@ -2,9 +2,11 @@
 
 use std::str::FromStr;
 
+use super::frames::Color;
 use crate::error::ensure;
-use crate::mask::Mask;
-use crate::{AsInput, Error, Result};
+use crate::reduce::Number;
+use crate::valid::Valid;
+use crate::{AnySource, AsInput, Error, Result};
 
 /// The filter that takes an image's derivatives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -142,12 +144,19 @@ pub struct CornerOptions<'a> {
     pub quality: f64,
     /// The least distance in pixels between two corners. The default is 10.
     pub min_distance: f64,
-    /// Points, as `[x, y]`, from which corners also keep that distance. They are not returned, and do
-    /// not count towards the limit.
+    /// Points, as `[x, y]`, around which the image counts as masked out to that distance. They count
+    /// towards `per_cell`, but not towards `max_corners`, and are not returned.
     pub existing: &'a [[f32; 2]],
     /// How corners are scored.
     pub response: ResponseOptions,
-    pub(super) mask: Option<Mask<'a>>,
+    /// The order of the channels along the last axis, or by default `None` for a grey image.
+    pub color: Option<Color>,
+    /// The rows and columns of cells, each with its own threshold. The default is one cell.
+    pub cells: (usize, usize),
+    /// The most points in a cell, existing ones included, or by default 0 for no limit.
+    pub per_cell: usize,
+    /// Corners lie where this is not zero. It has the shape of a frame, or of the whole batch.
+    pub mask: Option<AnySource<'a>>,
 }
 
 impl Default for CornerOptions<'_> {
@@ -158,6 +167,9 @@ impl Default for CornerOptions<'_> {
             min_distance: 10.0,
             existing: &[],
             response: ResponseOptions::default(),
+            color: None,
+            cells: (1, 1),
+            per_cell: 0,
             mask: None,
         }
     }
@@ -195,10 +207,31 @@ impl<'a> CornerOptions<'a> {
         Self { response, ..self }
     }
 
+    /// Takes the last axis for 3 or 4 channels in this order.
+    pub fn color(self, color: impl Into<Option<Color>>) -> Self {
+        Self {
+            color: color.into(),
+            ..self
+        }
+    }
+
+    /// Cuts the image evenly into cells, each with its own threshold.
+    pub fn cells(self, rows: usize, columns: usize) -> Self {
+        Self {
+            cells: (rows, columns),
+            ..self
+        }
+    }
+
+    /// Fills each cell up to this many points, existing ones included. 0 means no limit.
+    pub fn per_cell(self, per_cell: usize) -> Self {
+        Self { per_cell, ..self }
+    }
+
     /// Looks only where `mask`, which has the image's shape, is not zero.
     pub fn mask<M: AsInput<Item = u8> + ?Sized>(self, mask: &'a M) -> Self {
         Self {
-            mask: Some(Mask::new(mask.source())),
+            mask: Some(mask.source().into()),
             ..self
         }
     }
@@ -234,7 +267,10 @@ impl<'a> CornerOptions<'a> {
 pub struct PeakOptions<'a> {
     /// The most peaks to return, or by default 0 for no limit.
     pub max_peaks: usize,
-    pub(super) mask: Option<Mask<'a>>,
+    /// A pixel that is not valid is no peak, and hides none.
+    pub valid: Valid,
+    /// Peaks lie where this is not zero. It has the shape of a frame, or of the whole batch.
+    pub mask: Option<AnySource<'a>>,
 }
 
 impl<'a> PeakOptions<'a> {
@@ -243,10 +279,22 @@ impl<'a> PeakOptions<'a> {
         Self { max_peaks, ..self }
     }
 
+    /// Ignores the pixels below `value`.
+    pub fn min_valid(mut self, value: impl Into<Number>) -> Self {
+        self.valid.min = Some(value.into());
+        self
+    }
+
+    /// Ignores the pixels above `value`.
+    pub fn max_valid(mut self, value: impl Into<Number>) -> Self {
+        self.valid.max = Some(value.into());
+        self
+    }
+
     /// Looks only where `mask`, which has the map's shape, is not zero.
     pub fn mask<M: AsInput<Item = u8> + ?Sized>(self, mask: &'a M) -> Self {
         Self {
-            mask: Some(Mask::new(mask.source())),
+            mask: Some(mask.source().into()),
             ..self
         }
     }

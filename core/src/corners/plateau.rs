@@ -5,8 +5,7 @@
 
 use std::cmp::Reverse;
 
-use super::Candidate;
-use super::selection::retain;
+use super::peak::{Candidate, retain};
 use crate::{Pool, Result};
 
 const WORD: usize = u64::BITS as usize;

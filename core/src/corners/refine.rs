@@ -1,12 +1,12 @@
 //! Sub-pixel refinement, as OpenCV's `cornerSubPix` defines it.
 
-use ndarray::{ArrayView2, Dimension};
+use isokern_host::in_standard_float_mode;
+use ndarray::{ArrayView3, Axis};
 
-use super::filter::pixel_range;
-use super::window::Window;
+use super::frames::{Axes, Channels, Color};
+use super::window::{RowReader, Window};
 use crate::error::ensure;
-use crate::stage::plane;
-use crate::{AsInput, Device, Element, Item, Result, Source};
+use crate::{AnySource, AnyView, AsInput, Device, Element, ElementType, Result};
 
 /// How [`Device::refine_corners`] searches.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,6 +22,8 @@ pub struct RefineOptions {
     pub max_iterations: usize,
     /// A step no longer than this many pixels is the last. The default is 0.001.
     pub epsilon: f64,
+    /// The order of the channels along the last axis, or by default `None` for a grey image.
+    pub color: Option<Color>,
 }
 
 /// OpenCV's limit. A point that has not settled by then is circling.
@@ -34,6 +36,7 @@ impl Default for RefineOptions {
             zero_zone: None,
             max_iterations: 40,
             epsilon: 0.001,
+            color: None,
         }
     }
 }
@@ -68,12 +71,21 @@ impl RefineOptions {
         Self { epsilon, ..self }
     }
 
+    /// Takes the last axis for 3 or 4 channels in this order.
+    pub fn color(self, color: impl Into<Option<Color>>) -> Self {
+        Self {
+            color: color.into(),
+            ..self
+        }
+    }
+
     fn check(&self, height: usize, width: usize) -> Result<()> {
         let Self {
             half_window: [x, y],
             zero_zone,
             max_iterations,
             epsilon,
+            ..
         } = *self;
         ensure!(
             x > 0 && y > 0,
@@ -103,8 +115,8 @@ impl RefineOptions {
 }
 
 impl Device {
-    /// Moves each `[x, y]` point to the corner near it in a `u8`, `u16` or `f32` image, to a fraction
-    /// of a pixel, as OpenCV's `cornerSubPix` does. A point that would leave its window stays put.
+    /// Moves each `[x, y]` point to the corner near it in an image, to a fraction of a pixel, as
+    /// OpenCV's `cornerSubPix` does. A point that would leave its window stays put.
     ///
     /// This runs on the host for every device, so a resident image is downloaded. The window's weights
     /// come from the platform's `exp`, so the last bits may differ between platforms.
@@ -129,36 +141,71 @@ impl Device {
     where
         A: AsInput<Item: Element> + ?Sized,
     {
-        pixel_range(A::Item::TYPE)?;
-        let image = image.source();
-        let (height, width) = plane("image", image.raw_dim().slice())?;
-        options.check(height, width)?;
-        for (index, &point @ [x, y]) in points.iter().enumerate() {
-            ensure!(
-                is_inside(point, (height, width)),
-                "point {index} is ({x}, {y}), outside the image, which is {width} wide and {height} high"
-            );
-        }
-        let downloaded;
-        let view = match image {
-            Source::Host(view) => view,
-            Source::Resident(buffer) => {
-                self.check_owns(buffer)?;
-                match buffer.view() {
-                    Some(view) => view,
-                    None => {
-                        downloaded = buffer.to_array()?;
-                        downloaded.view()
-                    }
-                }
+        self.refine_corners_any(image.source().into(), options, points)
+    }
+
+    /// [`refine_corners`](Self::refine_corners) in an image of any element type.
+    pub fn refine_corners_any(
+        &self,
+        image: AnySource<'_>,
+        options: &RefineOptions,
+        points: &mut [[f32; 2]],
+    ) -> Result<()> {
+        let axes = Axes::of_image(image.shape(), image.element(), options.color)?;
+        ensure!(
+            axes.batch_ndim == 0,
+            "the image has shape {:?}, but points are refined in one frame at a time",
+            image.shape()
+        );
+        let shape @ (height, width) = axes.frames.shape();
+        in_standard_float_mode(|| {
+            options.check(height, width)?;
+            for (index, &point @ [x, y]) in points.iter().enumerate() {
+                ensure!(
+                    is_inside(point, shape),
+                    "point {index} is ({x}, {y}), outside the image, which is {width} wide and {height} high"
+                );
             }
-        };
-        let image = view.into_dimensionality().expect("the image is a plane");
-        let mut window = Window::new(options);
-        for point in points {
-            *point = refine(image, &mut window, options, *point);
+            self.read_on_host(self.as_pixels(image)?.source(), |image| {
+                let reader = reader(&image, axes.channels)?;
+                let mut window = Window::new(options.half_window, options.zero_zone)?;
+                for point in points {
+                    *point = refine((&*reader, shape), &mut window, options, *point);
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
+/// Reads a `u8`, `u16` or `f32` image as grey.
+fn reader<'a>(image: &AnyView<'a>, channels: Option<Channels>) -> Result<Box<RowReader<'a>>> {
+    fn of<'a, T: Element>(
+        image: &AnyView<'a>,
+        grey: impl Fn(&dyn Fn(usize) -> T) -> f32 + 'a,
+    ) -> Result<Box<RowReader<'a>>> {
+        let mut image = image.typed::<T>()?;
+        if image.ndim() == 2 {
+            image.insert_axis_inplace(Axis(2));
         }
-        Ok(())
+        let image: ArrayView3<'a, T> = image.into_dimensionality().expect("a frame has 3 axes now");
+        Ok(Box::new(move |y, left, pixels| {
+            for (x, pixel) in (left..).zip(pixels) {
+                let x = (x.max(0) as usize).min(image.dim().1 - 1);
+                *pixel = grey(&|channel| image[[y, x, channel]]);
+            }
+        }))
+    }
+    match (image.element(), channels) {
+        (ElementType::U8, None) => of::<u8>(image, |sample| sample(0).into()),
+        (ElementType::U16, None) => of::<u16>(image, |sample| sample(0).into()),
+        (ElementType::U8, Some(colour)) => of::<u8>(image, move |sample| {
+            colour.grey([0, 1, 2].map(|at| sample(at).into())).into()
+        }),
+        (_, Some(colour)) => of::<u16>(image, move |sample| {
+            colour.grey([0, 1, 2].map(sample)).into()
+        }),
+        _ => of::<f32>(image, |sample| sample(0)),
     }
 }
 
@@ -166,18 +213,16 @@ fn is_inside([x, y]: [f32; 2], (height, width): (usize, usize)) -> bool {
     (0.0..width as f32).contains(&x) && (0.0..height as f32).contains(&y)
 }
 
-fn refine<T: Element>(
-    image: ArrayView2<'_, T>,
+fn refine(
+    (image, shape): (&RowReader<'_>, (usize, usize)),
     window: &mut Window,
     options: &RefineOptions,
     start: [f32; 2],
 ) -> [f32; 2] {
     let mut point = start;
     for _ in 0..options.max_iterations {
-        window.sample(image, point);
-        let next = window
-            .step(point)
-            .filter(|&next| is_inside(next, image.dim()));
+        window.sample(image, shape.0, point);
+        let next = window.step(point).filter(|&next| is_inside(next, shape));
         let Some(next) = next else { break };
         let [dx, dy] = [next[0] - point[0], next[1] - point[1]];
         point = next;

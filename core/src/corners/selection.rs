@@ -2,66 +2,111 @@
 
 use std::cmp::Reverse;
 
-use super::spacing::Spacing;
-use super::{Candidate, Score, plateau};
-use crate::{Pool, Result};
+use bytemuck::{Pod, cast_slice_mut};
+use isokern_host::{Pool, Scratch};
 
-/// The bounds of the first batch under spacing. Within them it is twice the limit, which is
+use super::frames::Frames;
+use super::peak::sealed::Ranked;
+use super::peak::{Candidate, Corner, Peak, Score, WideCandidate, retain, try_extend};
+use super::plateau;
+use super::scale::{exponent_of, power_of_two};
+use super::spread::{Spread, SpreadRules};
+use crate::reduce::Number;
+use crate::{ElementType, Result, with_element};
+
+/// The bounds of the first round under spacing. Within them it is twice the limit, which is
 /// usually enough on a photograph.
-const FIRST_BATCH: (usize, usize) = (256, 8192);
+const FIRST_ROUND: (usize, usize) = (256, 8192);
 
-/// Each batch is this many times the one before, so that their number is logarithmic.
+/// Each round takes this many times as many as the one before, so that their number is logarithmic.
 const GROWTH: usize = 4;
 
-/// Steps 5 and 6 of the [meaning](super#meaning): takes candidates until the result is complete.
+/// Steps 5 and 6 of the [meaning](super#meaning) for one frame: takes candidates until the result
+/// is complete.
 ///
-/// The simplest backend calls [`offer`](Self::offer) once, with every peak. One for which fetching
-/// them is costly offers about [`wanted`](Self::wanted) of the strongest at a time, until that is 0
-/// or it has none left.
+/// The simplest backend calls [`offer_all`](Self::offer_all) with every peak. One for which fetching
+/// them is costly [`offer`](Self::offer)s about [`wanted`](Self::wanted) of the strongest at a time,
+/// until that is 0 or it has none left.
 pub struct Selection<'a> {
     pool: &'a Pool,
-    pixels: usize,
-    accept: &'a mut dyn FnMut(&[Candidate]),
-    spacing: Option<Spacing>,
+    frames: Frames,
+    result: List<'a>,
+    rules: Option<&'a SpreadRules>,
+    /// Made when it is first needed, so that the frames of a batch can reuse each other's memory.
+    spread: Option<Spread<'a>>,
     /// How many more the result may hold.
     room: usize,
-    batch: usize,
+    /// How many the next round sorts.
+    round: usize,
     floor: Candidate,
 }
 
+/// Where accepted candidates go.
+pub(super) enum List<'a> {
+    Corners {
+        list: &'a mut Vec<Corner>,
+        /// The response grows with this power of the image's scale.
+        degree: i32,
+        /// The image was multiplied by 2 to this power.
+        exponent: i32,
+    },
+    Peaks(&'a mut Vec<Peak<Number>>, ElementType),
+}
+
 impl<'a> Selection<'a> {
-    /// A selection that passes at most `limit` candidates, or any number for 0, to `accept`.
+    /// A selection that appends at most `limit` candidates, or any number for 0, to `result`.
     pub(super) fn new(
         pool: &'a Pool,
-        pixels: usize,
+        frames: Frames,
         limit: usize,
-        spacing: Option<Spacing>,
-        accept: &'a mut dyn FnMut(&[Candidate]),
+        rules: Option<&'a SpreadRules>,
+        result: List<'a>,
     ) -> Self {
         let room = if limit == 0 { usize::MAX } else { limit };
+        let room = rules.map_or(room, |rules| room.min(rules.total_quota()));
         Self {
             pool,
-            pixels,
-            accept,
-            spacing,
+            frames,
+            result,
+            rules,
+            spread: None,
             room,
-            batch: room.saturating_mul(2).clamp(FIRST_BATCH.0, FIRST_BATCH.1),
+            round: room.saturating_mul(2).clamp(FIRST_ROUND.0, FIRST_ROUND.1),
             floor: Candidate(0),
         }
     }
 
     /// How many candidates are worth offering next. 0 means that the result is complete.
     pub fn wanted(&self) -> usize {
-        match self.spacing {
-            Some(_) if self.room > 0 => self.batch,
+        match self.rules {
+            Some(_) if self.room > 0 => self.round,
             _ => self.room,
         }
     }
 
     /// Ignores from now on the candidates whose score is not above `threshold`, for a backend that
-    /// had to collect them before it knew the threshold.
+    /// had to collect them before it knew the threshold. The score has at most 32 bits.
     pub fn set_threshold<T: Score>(&mut self, threshold: T) {
-        self.floor = Candidate::new(threshold, u32::MAX as usize);
+        self.floor = floor_of(threshold);
+    }
+
+    /// Like [`set_threshold`](Self::set_threshold), given the threshold of each cell of a job's
+    /// [`Cells`](super::Cells).
+    pub fn set_cell_thresholds(&mut self, threshold: &dyn Fn(usize) -> f32) -> Result<()> {
+        let cells = 0..self.rules.map_or(1, |rules| rules.cells.count());
+        self.set_threshold(cells.map(threshold).fold(f32::INFINITY, f32::min));
+        if let Some(spread) = self.spread()? {
+            spread.set_floors(&|cell| floor_of(threshold(cell)));
+        }
+        Ok(())
+    }
+
+    /// Says by which [`factor`](super::Scaling::factor) the frame was multiplied, before any
+    /// candidate is offered. The scores in the result are those of the frame as it was.
+    pub fn set_scale(&mut self, factor: f32) {
+        if let List::Corners { exponent, .. } = &mut self.result {
+            *exponent = exponent_of(factor.into());
+        }
     }
 
     /// Takes any number of candidates in any order, and leaves the slice with arbitrary contents.
@@ -69,21 +114,39 @@ impl<'a> Selection<'a> {
     ///
     /// Only as many as the result needs are sorted.
     pub fn offer(&mut self, mut candidates: &mut [Candidate]) -> Result<()> {
+        let pixels = self.frames.pixels();
         while self.room > 0 && !candidates.is_empty() {
-            let eligible = self.eligible(candidates);
-            let (strongest, weaker) = match plateau::common_rank(eligible, self.pixels) {
+            let eligible = self.eligible(candidates)?;
+            let (strongest, weaker) = match plateau::common_rank(eligible, pixels) {
                 Some(rank) => {
                     let [stronger, tied, weaker] =
-                        plateau::split(self.pool, eligible, self.pixels, rank)?;
+                        plateau::split(self.pool, eligible, pixels, rank)?;
                     self.offer(stronger)?;
                     (tied, weaker)
                 }
                 None => split_strongest(eligible, self.wanted()),
             };
-            self.take(strongest);
+            self.take(strongest)?;
             candidates = weaker;
         }
         Ok(())
+    }
+
+    /// Like [`offer`](Self::offer) for scores of any type, when no more will follow. It frees the
+    /// selection's scratch for the next frame.
+    pub fn offer_all<T: Score>(&mut self, candidates: &mut [T::Candidate]) -> Result<()> {
+        if size_of::<T::Candidate>() == size_of::<Candidate>() {
+            self.offer(cast_slice_mut(candidates))?;
+        } else {
+            self.offer_wide(cast_slice_mut(candidates))?;
+        }
+        (self.room, self.spread) = (0, None);
+        Ok(())
+    }
+
+    /// Lends pooled host memory with arbitrary contents, to download candidates into.
+    pub fn scratch<T: Pod + Send + Sync>(&self, len: usize) -> Result<Scratch<T>> {
+        self.pool.scratch(len)
     }
 
     /// Has `download` fill pooled host memory with `count` candidates, and [`offer`](Self::offer)s them.
@@ -97,52 +160,90 @@ impl<'a> Selection<'a> {
         self.offer(&mut candidates)
     }
 
-    /// Drops the candidates that are too weak or already too close, which spares sorting them.
-    fn eligible<'c>(&self, candidates: &'c mut [Candidate]) -> &'c mut [Candidate] {
-        let floor = self.floor;
-        match &self.spacing {
-            Some(spacing) => retain(candidates, |candidate| {
-                (candidate > floor) & spacing.is_free(candidate.index())
-            }),
-            None => retain(candidates, |candidate| candidate > floor),
-        }
+    /// Only peaks have 64-bit scores, and those are never spaced.
+    fn offer_wide(&mut self, candidates: &mut [WideCandidate]) -> Result<()> {
+        let (strongest, _) = split_strongest(candidates, self.room);
+        let peaks = strongest
+            .iter()
+            .map(|peak| (peak.rank, peak.index as usize));
+        self.result.extend(self.frames.width, peaks)
     }
 
-    /// Accepts what spacing and the limit allow of a sorted batch.
-    fn take(&mut self, batch: &mut [Candidate]) {
-        let count = match &mut self.spacing {
-            Some(spacing) => spacing.claim_in_order(batch, self.room),
-            None => batch.len().min(self.room),
+    fn spread(&mut self) -> Result<Option<&mut Spread<'a>>> {
+        if let (Some(rules), None) = (self.rules, &self.spread) {
+            self.spread = Some(Spread::new(self.pool, rules)?);
+        }
+        Ok(self.spread.as_mut())
+    }
+
+    /// Drops the candidates that are too weak or already too close, which spares sorting them.
+    fn eligible<'c>(&mut self, candidates: &'c mut [Candidate]) -> Result<&'c mut [Candidate]> {
+        let floor = self.floor;
+        Ok(match self.spread()? {
+            Some(spread) => retain(candidates, |candidate| {
+                (candidate > floor) & spread.taken.is_free(candidate.index())
+            }),
+            None => retain(candidates, |candidate| candidate > floor),
+        })
+    }
+
+    /// Accepts what spacing and the limits allow of some sorted candidates.
+    fn take(&mut self, sorted: &mut [Candidate]) -> Result<()> {
+        let count = match &mut self.spread {
+            Some(spread) => spread.accept_in_order(sorted, self.room),
+            None => sorted.len().min(self.room),
         };
-        (self.accept)(&batch[..count]);
         self.room -= count;
-        self.batch = self.batch.saturating_mul(GROWTH);
+        self.round = self.round.saturating_mul(GROWTH);
+        let peaks = sorted[..count]
+            .iter()
+            .map(|peak| (peak.rank().into(), peak.index()));
+        self.result.extend(self.frames.width, peaks)
     }
 }
 
+impl List<'_> {
+    /// Appends peaks, each given as its rank and its index.
+    fn extend(
+        &mut self,
+        width: usize,
+        peaks: impl ExactSizeIterator<Item = (u64, usize)>,
+    ) -> Result<()> {
+        match self {
+            Self::Corners {
+                list,
+                degree,
+                exponent,
+            } => {
+                let unscale = power_of_two(-*degree * *exponent);
+                let score = |rank| (f64::from(f32::from_rank(rank)) * unscale) as f32;
+                try_extend(
+                    list,
+                    peaks.map(|(rank, index)| Peak::at(index, width, score(rank))),
+                )
+            }
+            Self::Peaks(list, element) => {
+                let score = |rank| with_element!(*element, T => T::from_rank(rank).into());
+                try_extend(
+                    list,
+                    peaks.map(|(rank, index)| Peak::at(index, width, score(rank))),
+                )
+            }
+        }
+    }
+}
+
+/// The greatest candidate that is not above `threshold`.
+fn floor_of<T: Score>(threshold: T) -> Candidate {
+    Candidate::new(threshold, u32::MAX as usize)
+}
+
 /// Splits candidates into the strongest `count`, which it sorts, and the rest.
-fn split_strongest(
-    candidates: &mut [Candidate],
-    count: usize,
-) -> (&mut [Candidate], &mut [Candidate]) {
+fn split_strongest<C: Copy + Ord>(candidates: &mut [C], count: usize) -> (&mut [C], &mut [C]) {
     if count < candidates.len() {
         candidates.select_nth_unstable_by_key(count, |&candidate| Reverse(candidate));
     }
     let (strongest, weaker) = candidates.split_at_mut(count.min(candidates.len()));
     strongest.sort_unstable_by_key(|&candidate| Reverse(candidate));
     (strongest, weaker)
-}
-
-/// Moves the candidates to `keep` to the front, in order and without a branch to mispredict.
-pub(super) fn retain(
-    candidates: &mut [Candidate],
-    mut keep: impl FnMut(Candidate) -> bool,
-) -> &mut [Candidate] {
-    let mut kept = 0;
-    for index in 0..candidates.len() {
-        let candidate = candidates[index];
-        candidates[kept] = candidate;
-        kept += usize::from(keep(candidate));
-    }
-    &mut candidates[..kept]
 }

@@ -1,90 +1,79 @@
 //! Keeps corners apart, by marking the pixels that each one rules out.
 //!
 //! Most candidates are rejected, and with a bitmap that costs one load. Accepting one marks a disc,
-//! but accepted discs overlap little, so all of them together cost a few passes over the bitmap.
+//! but accepted discs overlap little, so all of them together cost a few passes over the bitmap. A
+//! cell that can take no more corners is marked whole, so its candidates are rejected as cheaply.
 
 use std::ops::Range;
 
-use super::Candidate;
-use crate::{Pool, Result, Scratch};
+use isokern_host::{Pool, Scratch};
+
+use super::peak::try_extend;
+use crate::Result;
 
 /// The bits that one unaligned `u64` can mark, wherever in a byte they start.
-const STROKE: usize = 56;
+const BITS_PER_STORE: usize = 56;
 
-/// The pixels that are too close to a point.
-pub(super) struct Spacing {
-    /// One bit for each pixel, in row-major order.
-    taken: Scratch<u8>,
-    height: usize,
-    width: usize,
-    /// How far a disc around a pixel extends to each side, by distance from that pixel's row.
+/// The pixels within some distance of a pixel.
+pub(super) struct Disc {
+    /// How far it extends to each side, by distance from the centre's row.
     extents: Vec<usize>,
 }
 
-impl Spacing {
-    /// Starts with the `existing` points. `None` if no pixel could ever be too close.
-    pub(super) fn new(
-        pool: &Pool,
-        (height, width): (usize, usize),
-        distance: f64,
-        existing: &[[f32; 2]],
-    ) -> Result<Option<Self>> {
-        if distance <= 1.0 && existing.is_empty() {
-            return Ok(None);
-        }
-        let mut taken = pool.scratch(height * width / 8 + size_of::<u64>())?;
-        taken.fill(0);
-        let square = distance * distance;
-        let extents = (0..height)
-            .map_while(|dy| chord(0.0, dy as f64, square, width).next_back())
-            .collect();
-        let mut spacing = Self {
-            taken,
+impl Disc {
+    pub(super) fn new(distance: f64, (height, width): (usize, usize)) -> Result<Self> {
+        let mut extents = Vec::new();
+        let rows = 0..chord(0.0, 0.0, distance * distance, height).end;
+        let extent = |dy| {
+            chord(0.0, dy as f64, distance * distance, width)
+                .end
+                .saturating_sub(1)
+        };
+        try_extend(&mut extents, rows.map(extent))?;
+        Ok(Self { extents })
+    }
+}
+
+/// The pixels at which no more corners can be accepted.
+pub(super) struct Taken {
+    /// One bit for each pixel, in row-major order.
+    bits: Scratch<u8>,
+    height: usize,
+    width: usize,
+}
+
+impl Taken {
+    pub(super) fn new(pool: &Pool, (height, width): (usize, usize)) -> Result<Self> {
+        let mut bits = pool.scratch(height * width / 8 + size_of::<u64>())?;
+        bits.fill(0);
+        Ok(Self {
+            bits,
             height,
             width,
-            extents,
-        };
-        for [x, y] in existing.iter().map(|point| point.map(f64::from)) {
-            for row in chord(y, 0.0, square, height) {
-                spacing.mark(row, chord(x, row as f64 - y, square, width));
-            }
-        }
-        Ok(Some(spacing))
+        })
     }
 
-    /// Whether the pixel at `index` is far enough from every point so far.
+    /// Whether the pixel at `index` is still free.
     #[inline]
     pub(super) fn is_free(&self, index: usize) -> bool {
-        self.taken[index / 8] >> (index % 8) & 1 == 0
+        self.bits[index / 8] >> (index % 8) & 1 == 0
     }
 
-    /// Adds each candidate that is still free to the points, up to `most` of them. Moves those to the
-    /// front, and counts them.
-    pub(super) fn claim_in_order(&mut self, candidates: &mut [Candidate], most: usize) -> usize {
-        let mut count = 0;
-        for next in 0..candidates.len() {
-            if count == most {
-                break;
-            }
-            let candidate = candidates[next];
-            if self.is_free(candidate.index()) {
-                self.mark_disc(candidate.index());
-                candidates[count] = candidate;
-                count += 1;
-            }
-        }
-        count
-    }
-
-    fn mark_disc(&mut self, index: usize) {
-        let (y, x, reach) = (index / self.width, index % self.width, self.extents.len());
+    /// Marks a disc around the pixel at `index`.
+    pub(super) fn mark_disc(&mut self, index: usize, disc: &Disc) {
+        let (y, x, reach) = (index / self.width, index % self.width, disc.extents.len());
         for row in (y + 1).saturating_sub(reach)..(y + reach).min(self.height) {
-            let extent = self.extents[row.abs_diff(y)];
+            let extent = disc.extents[row.abs_diff(y)];
             self.mark(
                 row,
                 x.saturating_sub(extent)..(x + extent + 1).min(self.width),
             );
         }
+    }
+
+    /// Marks a rectangle.
+    pub(super) fn mark_rectangle(&mut self, rows: Range<usize>, columns: Range<usize>) {
+        rows.for_each(|row| self.mark(row, columns.clone()));
     }
 
     #[inline]
@@ -94,12 +83,20 @@ impl Spacing {
             row * self.width + columns.end,
         );
         while first < end {
-            let bits = ((1_u64 << (end - first).min(STROKE)) - 1) << (first % 8);
-            let bytes = self.taken[first / 8..]
-                .first_chunk_mut()
-                .expect("the bitmap is padded");
+            let bits = ((1_u64 << (end - first).min(BITS_PER_STORE)) - 1) << (first % 8);
+            let bytes = (self.bits[first / 8..].first_chunk_mut()).expect("the bitmap is padded");
             *bytes = (u64::from_le_bytes(*bytes) | bits).to_le_bytes();
-            first += STROKE;
+            first += BITS_PER_STORE;
+        }
+    }
+}
+
+/// Clears the pixels of one frame's mask that are closer than `distance` to an `[x, y]` point.
+pub(super) fn mask_out(mask: &mut [u8], width: usize, points: &[[f32; 2]], distance: f64) {
+    let (height, square) = (mask.len() / width, distance * distance);
+    for [x, y] in points.iter().map(|point| point.map(f64::from)) {
+        for row in chord(y, 0.0, square, height) {
+            mask[row * width..][chord(x, row as f64 - y, square, width)].fill(0);
         }
     }
 }

@@ -4,11 +4,10 @@
 //! point that best satisfies this over a window solves a 2 × 2 system; the window moves there, and
 //! the step repeats.
 
-use bytemuck::cast;
-use ndarray::ArrayView2;
+use crate::{Result, zeroed};
 
-use super::RefineOptions;
-use crate::{Element, ElementType};
+/// Fills a slice from an image's row, from some column on, repeating the image's edge beyond it.
+pub(super) type RowReader<'a> = dyn Fn(usize, isize, &mut [f32]) + 'a;
 
 /// The neighbourhood of a point.
 pub(super) struct Window {
@@ -23,32 +22,36 @@ pub(super) struct Window {
 }
 
 impl Window {
-    pub(super) fn new(options: &RefineOptions) -> Self {
-        let half @ [half_x, half_y] = options.half_window;
+    pub(super) fn new(half: [usize; 2], zero_zone: Option<[usize; 2]>) -> Result<Self> {
+        let [half_x, half_y] = half;
         let distances = |half: usize| (0..=2 * half).map(move |at| at.abs_diff(half));
         let bell = |distance: usize, half: usize| (-(distance as f32 / half as f32).powi(2)).exp();
-        let weight = |dx, dy| match options.zero_zone {
+        let weight = |dx, dy| match zero_zone {
             Some([x, y]) if dx <= x && dy <= y => 0.0,
             _ => f64::from(bell(dy, half_y) * bell(dx, half_x)),
         };
         let rows = distances(half_y).map(|dy| distances(half_x).map(move |dx| weight(dx, dy)));
-        Self {
-            half,
-            weights: rows.flatten().collect(),
-            pixels: vec![0.0; (2 * half_x + 4) * (2 * half_y + 4)],
-            origin: None,
-            samples: vec![0.0; (2 * half_x + 4) * (2 * half_y + 3)],
+        let mut weights = zeroed((2 * half_x + 1) * (2 * half_y + 1))?;
+        for (to, weight) in weights.iter_mut().zip(rows.flatten()) {
+            *to = weight;
         }
+        Ok(Self {
+            half,
+            weights,
+            pixels: zeroed((2 * half_x + 4) * (2 * half_y + 4))?,
+            origin: None,
+            samples: zeroed((2 * half_x + 4) * (2 * half_y + 3))?,
+        })
     }
 
     /// Interpolates the image bilinearly around `centre`.
-    pub(super) fn sample<T: Element>(&mut self, image: ArrayView2<'_, T>, centre: [f32; 2]) {
+    pub(super) fn sample(&mut self, image: &RowReader<'_>, height: usize, centre: [f32; 2]) {
         let [(left, fx), (top, fy)] = [0, 1].map(|axis| {
             let corner = centre[axis] - (self.half[axis] + 1) as f32;
             (corner.floor() as isize, corner - corner.floor())
         });
         if self.origin != Some((top, left)) {
-            self.read(image, top, left);
+            self.read(image, height, top, left);
         }
         let weights = [
             (1.0 - fx) * (1.0 - fy),
@@ -68,13 +71,10 @@ impl Window {
     }
 
     /// Reads the pixels from (`top`, `left`) on, repeating the image's edge beyond it.
-    fn read<T: Element>(&mut self, image: ArrayView2<'_, T>, top: isize, left: isize) {
-        let clamp = |at: isize, len: usize| (at.max(0) as usize).min(len - 1);
+    fn read(&mut self, image: &RowReader<'_>, height: usize, top: isize, left: isize) {
         let pitch = self.pitch();
         for (y, pixels) in (top..).zip(self.pixels.chunks_mut(pitch)) {
-            for (x, pixel) in (left..).zip(pixels) {
-                *pixel = to_f32(image[[clamp(y, image.nrows()), clamp(x, image.ncols())]]);
-            }
+            image((y.max(0) as usize).min(height - 1), left, pixels);
         }
         self.origin = Some((top, left));
     }
@@ -114,17 +114,18 @@ impl Window {
             y += 1.0;
         }
         let determinant = a * c - b * b;
-        (determinant.abs() > f64::EPSILON * f64::EPSILON).then(|| {
+        // OpenCV's bound suits pixels from 1 up. In a fainter window it shrinks with them.
+        let least = f64::EPSILON * f64::EPSILON;
+        let brightest = || {
+            self.pixels
+                .iter()
+                .fold(0.0, |most, pixel| pixel.abs().max(most))
+        };
+        let is_regular =
+            determinant.abs() > least || determinant.abs() > least * f64::from(brightest()).powi(4);
+        is_regular.then(|| {
             let shift = [c * moment_x - b * moment_y, a * moment_y - b * moment_x];
             [0, 1].map(|axis| (f64::from(centre[axis]) + shift[axis] / determinant) as f32)
         })
-    }
-}
-
-fn to_f32<T: Element>(pixel: T) -> f32 {
-    match T::TYPE {
-        ElementType::U8 => cast::<T, u8>(pixel).into(),
-        ElementType::U16 => cast::<T, u16>(pixel).into(),
-        _ => cast(pixel),
     }
 }

@@ -1,16 +1,15 @@
-//! The typed calls, with their checks.
+//! The typed calls, which are thin over the run-time typed ones.
 
 use std::ops::Range;
 
-use bytemuck::bytes_of;
-use ndarray::{Dimension, Ix1, Ix2};
+use ndarray::{Ix2, IxDyn};
 
-use super::job::Reserve;
-use super::matrix::{Buffers, Part};
-use super::{Csr, DensifyJob, DensifyOptions, Entries, Index, Keep, SparsifyJob};
-use crate::error::ensure;
-use crate::stage::{check_shape, plane};
-use crate::{AsInput, AsOutput, Buffer, Device, Element, Result, Target};
+use super::calls::Fill;
+use super::index::Index;
+use super::matrix::{Csr, Part};
+use super::options::{DensifyOptions, SparsifyOptions};
+use super::threshold::{ElementBytes, ScalarOrArray};
+use crate::{AsInput, AsOutput, Buffer, Device, Element, Result};
 
 impl Device {
     /// Copies a matrix to the device, so that later calls need not.
@@ -52,15 +51,12 @@ impl Device {
         matrix: &Csr<'_, T, I>,
         options: &DensifyOptions<T>,
     ) -> Result<Buffer<T, Ix2>> {
-        let (height, width) = matrix.shape;
-        let rows = chosen_rows(options.rows.as_ref(), height)?;
-        let (mut dense, zeros) = self.allocate_lazily(Ix2(rows.len(), width))?;
-        let filled = zeros && bytes_of(&options.fill) == bytes_of(&T::default());
-        self.run_densify(matrix, options, dense.target(), filled)?;
-        Ok(dense)
+        let fill = Fill::Value(ElementBytes::of(options.fill));
+        Buffer::made(self.expand(&matrix.into(), fill, options.rows.clone(), None)?)
     }
 
-    /// Like [`densify`](Self::densify), into an array of any strides with one row for each chosen.
+    /// Like [`densify`](Self::densify), into an array of any strides with one row, or one frame, for
+    /// each chosen row.
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
@@ -79,49 +75,57 @@ impl Device {
         options: &DensifyOptions<T>,
         output: &mut O,
     ) -> Result<()> {
-        self.run_densify(matrix, options, output.target(), false)
+        let (fill, output) = (
+            Fill::Value(ElementBytes::of(options.fill)),
+            output.target().into(),
+        );
+        self.expand(&matrix.into(), fill, options.rows.clone(), Some(output))
+            .map(drop)
     }
 
-    fn run_densify<T: Element, I: Index, D: Dimension>(
+    /// Expands some `rows` of a matrix, or all, over an array that gives each cell without an entry
+    /// its value. `fill` has the matrix's shape, or that of a frame if each row is one.
+    ///
+    /// ```
+    /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
+    /// use isokern_core::csr::Csr;
+    /// use isokern_core::ndarray::array;
+    ///
+    /// let stack = Csr::new((2, 4), &[0, 1, 2], &[0, 3], &[70, 80])?;
+    /// let frames = device.densify_over(&stack, &array![[1, 2], [3, 4]], None)?;
+    /// assert_eq!(frames.shape(), [2, 2, 2]);
+    /// assert_eq!(frames.to_vec()?, [70, 2, 3, 4, 1, 2, 3, 80]);
+    /// # Ok::<(), isokern_core::Error>(())
+    /// ```
+    pub fn densify_over<T: Element, I: Index, F: AsInput<Item: Element> + ?Sized>(
         &self,
         matrix: &Csr<'_, T, I>,
-        options: &DensifyOptions<T>,
-        output: Target<'_, T, D>,
-        filled: bool,
-    ) -> Result<()> {
-        let (height, width) = matrix.shape;
-        let rows = chosen_rows(options.rows.as_ref(), height)?;
-        check_shape(
-            "output",
-            output.source().raw_dim().slice(),
-            &[rows.len(), width],
-        )?;
-        if rows.is_empty() || width == 0 {
-            return Ok(());
-        }
-        // Devices have no empty allocation, and the output must still be filled.
-        let spare = ([I::default()], [T::default()]);
-        let (columns, values) = match matrix.entry_count() {
-            0 => (spare.0.source(), spare.1.source()),
-            _ => (matrix.columns.source(), matrix.values.source()),
-        };
-        let row_pointers = self.stage(matrix.row_pointers.source())?;
-        let (columns, values) = (self.stage(columns)?, self.stage(values)?);
-        self.fill(output, |output| {
-            self.backend().densify(DensifyJob {
-                row_pointers: row_pointers.input(),
-                columns: columns.input(),
-                values: values.input(),
-                sorted: matrix.sorted,
-                rows,
-                fill: bytes_of(&options.fill),
-                filled,
-                output,
-            })
-        })
+        fill: &F,
+        rows: Option<Range<usize>>,
+    ) -> Result<Buffer<T, IxDyn>> {
+        let fill = ScalarOrArray::array(fill);
+        Buffer::made(self.densify_any(&matrix.into(), Some(&fill), rows, None)?)
     }
 
-    /// Collects cells of a 2-D array as a sorted matrix, which stays on the device.
+    /// Like [`densify_over`](Self::densify_over), into an array of any strides.
+    pub fn densify_over_into<T: Element, I: Index, F, O>(
+        &self,
+        matrix: &Csr<'_, T, I>,
+        fill: &F,
+        rows: Option<Range<usize>>,
+        output: &mut O,
+    ) -> Result<()>
+    where
+        F: AsInput<Item: Element> + ?Sized,
+        O: AsOutput<Item = T> + ?Sized,
+    {
+        let (fill, output) = (ScalarOrArray::array(fill), output.target().into());
+        self.densify_any(&matrix.into(), Some(&fill), rows, Some(output))
+            .map(drop)
+    }
+
+    /// Collects cells of a 2-D array as a sorted matrix, which stays on the device. A batch of frames
+    /// gives a row for each. `keep` is a [`Keep`](super::Keep) or [`SparsifyOptions`].
     ///
     /// It is an error if `I` is too narrow for the array's width or for the number of entries.
     ///
@@ -134,92 +138,21 @@ impl Device {
     /// assert_eq!(hits.into_vecs()?, (vec![0, 1, 2], vec![1, 2], vec![9, 4]));
     /// # Ok::<(), isokern_core::Error>(())
     /// ```
-    pub fn sparsify<I: Index, A: AsInput<Item: Element> + ?Sized>(
+    pub fn sparsify<'k, I: Index, A: AsInput<Item: Element> + ?Sized>(
         &self,
         dense: &A,
-        keep: Keep<A::Item>,
+        keep: impl Into<SparsifyOptions<'k, A::Item>>,
     ) -> Result<Csr<'static, A::Item, I>> {
-        let dense = dense.source();
-        let shape @ (height, width) = plane("dense array", dense.raw_dim().slice())?;
-        check_fits::<I>(width, "columns")?;
-        let threshold = match &keep {
-            Keep::NonZero => None,
-            Keep::Above(threshold) => {
-                ensure!(
-                    threshold.partial_cmp(threshold).is_some(),
-                    "the threshold is NaN, but must be a number"
-                );
-                Some(bytes_of(threshold))
-            }
-        };
-        let mut result = Unfilled {
-            device: self,
-            height,
-            arrays: None,
-        };
-        if height > 0 && width > 0 {
-            self.backend().sparsify(SparsifyJob {
-                input: self.stage(dense)?.input(),
-                threshold,
-                index: I::TYPE,
-                result: &mut result,
-            })?;
-        }
-        let (row_pointers, columns, values) = match result.arrays {
-            Some(arrays) => arrays,
-            None => (self.zeros(height + 1)?, self.zeros(0)?, self.zeros(0)?),
-        };
+        let SparsifyOptions { above, valid } = keep.into();
+        let above = above.map(ScalarOrArray::erased);
+        let made =
+            self.sparsify_any(dense.source().into(), above.as_ref(), valid, Some(I::TYPE))?;
         Ok(Csr {
-            shape,
+            shape: made.shape,
             sorted: true,
-            row_pointers: Part::Resident(row_pointers),
-            columns: Part::Resident(columns),
-            values: Part::Resident(values),
+            row_pointers: Part::Resident(made.row_pointers.into_typed()?),
+            columns: Part::Resident(made.columns.into_typed()?),
+            values: Part::Resident(made.values.into_typed()?),
         })
-    }
-}
-
-fn chosen_rows(rows: Option<&Range<usize>>, height: usize) -> Result<Range<usize>> {
-    let rows = rows.cloned().unwrap_or(0..height);
-    ensure!(
-        rows.start <= rows.end && rows.end <= height,
-        "cannot take rows {rows:?} of a matrix with {height} rows"
-    );
-    Ok(rows)
-}
-
-fn check_fits<I: Index>(count: usize, what: &str) -> Result<()> {
-    ensure!(
-        I::try_from(count).is_ok(),
-        "{count} {what} are too many for {} indices: use 64-bit ones",
-        I::TYPE
-    );
-    Ok(())
-}
-
-/// The result of a sparsify, whose arrays exist once the backend has counted some entries.
-struct Unfilled<'a, T: Element, I: Index> {
-    device: &'a Device,
-    height: usize,
-    arrays: Option<Buffers<T, I>>,
-}
-
-impl<T: Element, I: Index> Reserve for Unfilled<'_, T, I> {
-    fn reserve(&mut self, count: usize) -> Result<Option<Entries<'_>>> {
-        self.arrays = None;
-        if count == 0 {
-            return Ok(None);
-        }
-        check_fits::<I>(count, "entries")?;
-        let (row_pointers, columns, values) = self.arrays.insert((
-            self.device.allocate(Ix1(self.height + 1))?,
-            self.device.allocate(Ix1(count))?,
-            self.device.allocate(Ix1(count))?,
-        ));
-        Ok(Some(Entries {
-            row_pointers: row_pointers.output(),
-            columns: columns.output(),
-            values: values.output(),
-        }))
     }
 }

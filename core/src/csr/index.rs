@@ -1,6 +1,6 @@
 //! The integer types of a matrix's row pointers and columns.
 
-use super::check::check;
+use super::check::{check_columns, check_pointers};
 use crate::{Element, Result};
 
 /// The type of a [`Csr`](super::Csr)'s row pointers and columns: `i32`, `u32`, `i64` or `u64`.
@@ -36,7 +36,8 @@ macro_rules! indices {
 
         impl sealed::Checked for $type {
             fn check(shape: (usize, usize), pointers: &[Self], columns: &[Self]) -> Result<bool> {
-                check(shape, pointers, columns)
+                check_pointers(pointers, &(0..shape.0), shape.0, columns.len())?;
+                check_columns(0, shape.1, pointers, columns)
             }
         }
     )*};

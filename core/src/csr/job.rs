@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, pod_read_unaligned};
 
+use super::threshold::PixelTest;
 use crate::{ElementType, Input, Output, Result};
 
 /// Expand rows of a valid matrix into [`output`](Self::output), as the [module](super) specifies.
@@ -20,6 +21,7 @@ pub struct DensifyJob<'a> {
     pub(super) sorted: bool,
     pub(super) rows: Range<usize>,
     pub(super) fill: &'a [u8],
+    pub(super) fill_array: Option<FillArray<'a>>,
     pub(super) filled: bool,
     pub(super) output: Output<'a>,
 }
@@ -60,6 +62,12 @@ impl<'a> DensifyJob<'a> {
         self.fill
     }
 
+    /// Each cell's own fill, in place of the one value. Only a backend that supports
+    /// [`FillArray`](crate::Feature::FillArray) gets one.
+    pub fn fill_array(&self) -> Option<FillArray<'a>> {
+        self.fill_array
+    }
+
     /// Whether every cell of the output holds the fill value already, as in new zeroed memory. A
     /// backend may then write only the cells with entries, or ignore this.
     pub fn is_filled(&self) -> bool {
@@ -72,11 +80,21 @@ impl<'a> DensifyJob<'a> {
     }
 }
 
+/// The fill of a [`DensifyJob`] whose cells each have their own.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct FillArray<'a> {
+    /// One row of the output's type, as long as one or more of its rows.
+    pub cells: Input<'a>,
+    /// The output's cell `k`, in row-major order, takes `cells[(first + k) % cells.len()]`.
+    pub first: usize,
+}
+
 /// Count the cells of [`input`](Self::input) that are kept, [`reserve`](Self::reserve) that many
 /// entries, and fill them as the [module](super) specifies.
 pub struct SparsifyJob<'a> {
     pub(super) input: Input<'a>,
-    pub(super) threshold: Option<&'a [u8]>,
+    pub(super) test: PixelTest<'a>,
     pub(super) index: ElementType,
     pub(super) result: &'a mut dyn Reserve,
 }
@@ -90,12 +108,18 @@ impl<'a> SparsifyJob<'a> {
     /// Keep the cells above this, or with `None` those that are not zero. It is never NaN. `T` is
     /// any type of the input's size.
     pub fn threshold<T: Pod>(&self) -> Option<T> {
-        self.threshold.map(pod_read_unaligned)
+        self.test.threshold()
     }
 
     /// The bytes of [`threshold`](Self::threshold), for a kernel's argument.
     pub fn threshold_bytes(&self) -> Option<&'a [u8]> {
-        self.threshold
+        self.test.threshold_bytes()
+    }
+
+    /// The whole rule, which for a backend that supports
+    /// [`Thresholds`](crate::Feature::Thresholds) may be more than a threshold.
+    pub fn test(&self) -> PixelTest<'a> {
+        self.test
     }
 
     /// The type of the row pointers and columns. They may be written as `u32` or `u64`.

@@ -5,8 +5,9 @@ use std::fmt;
 
 use ndarray::Ix1;
 
-use super::Index;
-use crate::error::ensure;
+use super::any::AnyCsr;
+use super::check::check_lengths;
+use super::index::Index;
 use crate::{AsInput, Buffer, Device, Element, Result, Source};
 
 /// A compressed sparse row matrix of `T`, with indices of type `I`, that is known to be valid.
@@ -46,12 +47,7 @@ impl<'a, T: Element, I: Index> Csr<'a, T, I> {
         values: impl Into<Cow<'a, [T]>>,
     ) -> Result<Self> {
         let (row_pointers, columns, values) = (row_pointers.into(), columns.into(), values.into());
-        ensure!(
-            columns.len() == values.len(),
-            "there are {} column indices, but {} values",
-            columns.len(),
-            values.len()
-        );
+        check_lengths(shape.0, row_pointers.len(), columns.len(), values.len())?;
         Ok(Self {
             shape,
             sorted: I::check(shape, &row_pointers, &columns)?,
@@ -119,6 +115,19 @@ impl<'a, T: Element, I: Index> Csr<'a, T, I> {
     }
 }
 
+impl<'a, T: Element, I: Index> From<&'a Csr<'_, T, I>> for AnyCsr<'a> {
+    fn from(matrix: &'a Csr<'_, T, I>) -> Self {
+        Self {
+            shape: matrix.shape,
+            row_pointers: matrix.row_pointers.source().into(),
+            columns: matrix.columns.source().into(),
+            values: matrix.values.source().into(),
+            sorted: Some(matrix.sorted),
+            is_boolean: false,
+        }
+    }
+}
+
 impl<T: Element, I: Index> fmt::Debug for Csr<'_, T, I> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (shape, entries) = (self.shape, self.entry_count());
@@ -132,7 +141,7 @@ impl<T: Element, I: Index> fmt::Debug for Csr<'_, T, I> {
 }
 
 /// A matrix's row pointers, columns and values.
-pub(super) type Buffers<T, I> = (Buffer<I, Ix1>, Buffer<I, Ix1>, Buffer<T, Ix1>);
+type Buffers<T, I> = (Buffer<I, Ix1>, Buffer<I, Ix1>, Buffer<T, Ix1>);
 
 /// One of a matrix's three arrays.
 pub(super) enum Part<'a, T: Element> {
@@ -153,7 +162,7 @@ impl<T: Element> Part<'_, T> {
 
     fn into_buffer(self, device: &Device) -> Result<Buffer<T, Ix1>> {
         match self {
-            Self::Resident(buffer) => device.check_owns(&buffer).map(|()| buffer),
+            Self::Resident(buffer) => device.check_owns_any(buffer.as_any()).map(|()| buffer),
             host => device.upload(&host),
         }
     }

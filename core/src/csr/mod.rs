@@ -8,7 +8,7 @@
 //!
 //! [`Device::densify`](crate::Device::densify) writes every cell of the chosen rows:
 //!
-//! - A cell with no entry gets the bits of the fill value.
+//! - A cell with no entry gets the bits of the fill value, or of its own in an array of them.
 //! - Any other cell starts at +0, whatever the fill value, and its entries are added one at a time
 //!   in storage order. So a lone −0 gives +0. Integers wrap, and floats round to their own type
 //!   after each addition, `f16` too.
@@ -16,7 +16,27 @@
 //! # Sparsify
 //!
 //! [`Device::sparsify`](crate::Device::sparsify) makes an entry, with unchanged bits, of each cell
-//! that the [`Keep`] rule accepts, in row-major order.
+//! that is valid and passes the threshold, in row-major order. With no threshold, a cell passes if
+//! it is not zero, so NaN does.
+//!
+//! # Batches
+//!
+//! An array of more than two dimensions is a batch of frames, its last two axes. Its matrix has one
+//! row for each frame, with the frame's pixels in row-major order. `densify` gives frames back if
+//! its fill, or its output, has their shape.
+//!
+//! # Thresholds
+//!
+//! A cell passes if it is strictly above its threshold, so NaN on either side never does.
+//!
+//! - One number becomes a value of the cells' type: the nearest for a float type, and rounded down
+//!   for an integer type, whose range it must lie in.
+//! - An array may have any type. If that is not the cells' type, both sides are compared as `f64`,
+//!   which is exact for all but 64-bit integers.
+//! - A valid range includes its ends, which round as those of [`stats`](crate::Device::stats) do.
+//!   NaN is in no range.
+//!
+//! A fill is rounded to the nearest value of a float type. For an integer type it must be exact.
 //!
 //! # Example
 //!
@@ -34,16 +54,23 @@
 //! # Ok::<(), isokern_core::Error>(())
 //! ```
 
+mod any;
+mod calls;
 mod check;
 mod device;
 mod index;
 mod job;
 mod matrix;
+mod merge;
 mod options;
 #[cfg(feature = "sprs")]
 mod sprs;
+mod threshold;
 
+pub use any::{AnyCsr, CsrBuffers};
 pub use index::Index;
-pub use job::{DensifyJob, Entries, SparsifyJob};
+pub use job::{DensifyJob, Entries, FillArray, SparsifyJob};
 pub use matrix::Csr;
-pub use options::{DensifyOptions, Keep};
+pub use options::{DensifyOptions, Keep, SparsifyOptions};
+pub(crate) use threshold::StagedTest;
+pub use threshold::{PixelTest, ScalarOrArray};

@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+use super::threshold::ScalarOrArray;
+use crate::reduce::Number;
+use crate::valid::Valid;
+
 /// How to densify. The default is every row, with zeros where nothing is stored.
 ///
 /// ```
@@ -44,4 +48,57 @@ pub enum Keep<T> {
     NonZero,
     /// Those strictly above a threshold. NaN is dropped, and zeros are kept if it is negative.
     Above(T),
+}
+
+/// Which cells of a dense array become entries, for rules beyond a [`Keep`], which converts to this.
+/// The default keeps those that are not zero.
+///
+/// ```
+/// use isokern_core::csr::SparsifyOptions;
+/// use isokern_core::ndarray::Array2;
+///
+/// let background = Array2::<f32>::zeros((480, 640));
+/// let options = SparsifyOptions::<u16>::default().above(&background).max_valid(65534);
+/// assert_eq!(options.valid.max, Some(65534.into()));
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+#[non_exhaustive]
+pub struct SparsifyOptions<'a, T> {
+    /// Cells above this are kept, in place of those that are not zero. An array has the shape of a
+    /// frame, or of the whole batch.
+    pub above: Option<ScalarOrArray<'a, T>>,
+    /// No other values are kept.
+    pub valid: Valid,
+}
+
+impl<'a, T> SparsifyOptions<'a, T> {
+    /// Keeps the cells above a number, or each above its own in an array.
+    pub fn above(mut self, threshold: impl Into<ScalarOrArray<'a, T>>) -> Self {
+        self.above = Some(threshold.into());
+        self
+    }
+
+    /// Keeps no cell below `value`.
+    pub fn min_valid(mut self, value: impl Into<Number>) -> Self {
+        self.valid.min = Some(value.into());
+        self
+    }
+
+    /// Keeps no cell above `value`.
+    pub fn max_valid(mut self, value: impl Into<Number>) -> Self {
+        self.valid.max = Some(value.into());
+        self
+    }
+}
+
+impl<T> From<Keep<T>> for SparsifyOptions<'_, T> {
+    fn from(keep: Keep<T>) -> Self {
+        let above = match keep {
+            Keep::NonZero => None,
+            Keep::Above(threshold) => Some(ScalarOrArray::Scalar(threshold)),
+        };
+        let valid = Valid::default();
+        Self { above, valid }
+    }
 }

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use bytemuck::{Pod, cast_slice};
 use sprs::{CsMatI, SpIndex};
 
-use super::{Csr, Index};
+use super::index::Index;
+use super::matrix::Csr;
 use crate::error::ensure;
 use crate::{Element, Error, Result};
 

@@ -1,53 +1,85 @@
 //! `corners` on a GPU.
 //!
-//! [`response`] writes the map and finds its largest value, [`peaks`] lists the map's peaks, and
+//! [`response`] writes the map and finds its largest values, [`peaks`] lists the map's peaks, and
 //! [`select`] downloads only as many of the strongest as core's spacing needs. Unlike the CPU, a GPU
-//! loses little by storing the map, and then knows the threshold before it lists a peak.
+//! loses little by storing the map, and then knows the thresholds before it lists a peak. Each stage
+//! takes many frames in one launch, as the [`layout`] describes them.
 
+mod layout;
 mod peaks;
 mod response;
 mod select;
 
-use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob, Score};
+use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::{ElementType, Result};
 
 use crate::Gpu;
+use crate::csr::pixel_test::Test;
+use layout::Layout;
 use peaks::Search;
-use response::respond;
+use response::{Map, Response};
 
 pub(crate) fn corner_response(gpu: &Gpu, mut job: ResponseJob<'_>) -> Result<()> {
-    respond(gpu, job.image(), &job.filter(), &job.output(), None, None)
-}
-
-pub(crate) fn find_peaks(gpu: &Gpu, job: PeaksJob<'_>) -> Result<()> {
-    match job.map().element() {
-        ElementType::I32 => find_peaks_of::<i32>(gpu, job),
-        _ => find_peaks_of::<f32>(gpu, job),
+    let response = Response::new(gpu, job.image(), job.frames(), job.filter(), None)?;
+    for layout in Layout::launches(job.frames(), None, (1, 1)) {
+        let tallies = job
+            .filter()
+            .scaling
+            .map(|_| layout.tallies(gpu))
+            .transpose()?;
+        response.write(layout, tallies.as_ref(), Map::Result(&job.output()))?;
     }
+    Ok(())
 }
 
-fn find_peaks_of<T: Score>(gpu: &Gpu, mut job: PeaksJob<'_>) -> Result<()> {
-    let map = job.map();
-    let search = Search {
-        map: &map,
-        shape: map.shape(),
-        mask: job.mask(),
-        threshold: job.threshold::<T>(),
-        unit: None,
-    };
-    select::offer(gpu, &search.run(gpu)?, job.selection())
+pub(crate) fn find_peaks(gpu: &Gpu, mut job: PeaksJob<'_>) -> Result<()> {
+    let (maps, mask) = (job.map(), job.mask());
+    let test = Test::new(maps.element(), job.test());
+    for layout in Layout::launches(job.frames(), mask, (1, 1)) {
+        let search = Search {
+            maps: &maps,
+            element: maps.element(),
+            layout,
+            mask,
+            test: &test,
+            quality: 0.0,
+            tallies: layout.tallies(gpu)?,
+        };
+        let (candidates, _) = search.run(gpu)?;
+        select::offer(
+            gpu,
+            &candidates,
+            layout,
+            &mut job.selections()[layout.range()],
+        )?;
+    }
+    Ok(())
 }
 
 pub(crate) fn corners(gpu: &Gpu, mut job: CornersJob<'_>) -> Result<()> {
-    let (image, mask) = (job.image(), job.mask());
-    let (map, largest) = (gpu.scratch::<f32>(image.len())?, gpu.zeroed::<f32>(1)?);
-    respond(gpu, image, &job.filter(), &map, mask, Some(&largest))?;
-    let search = Search {
-        map: &map,
-        shape: image.shape(),
-        mask,
-        threshold: job.quality(),
-        unit: Some(&largest),
-    };
-    select::offer(gpu, &search.run(gpu)?, job.selection())
+    let (mask, filter, test) = (job.mask(), job.filter(), Test::positive());
+    let response = Response::new(gpu, job.image(), job.frames(), filter, mask)?;
+    for layout in Layout::launches(job.frames(), mask, job.cells().shape()) {
+        let maps = gpu.scratch::<f32>(layout.range().len() * layout.pixels())?;
+        let tallies = layout.tallies(gpu)?;
+        response.write(layout, Some(&tallies), Map::Scratch(&maps))?;
+        let search = Search {
+            maps: &maps,
+            element: ElementType::F32,
+            layout,
+            mask,
+            test: &test,
+            quality: job.quality(),
+            tallies,
+        };
+        let (candidates, largest_pixels) = search.run(gpu)?;
+        let selections = &mut job.selections()[layout.range()];
+        if let Some(scaling) = filter.scaling {
+            for (selection, bits) in selections.iter_mut().zip(largest_pixels) {
+                selection.set_scale(scaling.factor(f32::from_bits(bits)));
+            }
+        }
+        select::offer(gpu, &candidates, layout, selections)?;
+    }
+    Ok(())
 }

@@ -20,16 +20,25 @@ ulong2 bracket(__global const void *row_pointers, __global const void *columns, 
 }
 
 // Writes `cells` cells, which start at the matrix's row `first_row`. `fill` repeats the fill value.
-// Unless `sorted`, it writes nothing else.
+// Unless `fills` is null, cell k gets its element (first_fill + k) % period in place of that. Unless
+// `sorted`, nothing else is written.
 KERNEL void expand(__global const void *row_pointers, __global const void *columns, u32 wide,
                    __global const T *values, u32 sorted, u64 negative_zero, uint4 fill,
-                   u64 first_row, u64 width, u64 cells, __global T *dense) {
+                   __global const T *fills, u64 first_fill, u64 period, u64 first_row, u64 width,
+                   u64 cells, __global T *dense) {
     const u32 item = get_local_id(0);
     const u64 offset = get_group_id(0) * (u64)TILE_CELLS;
     const u32 len = min(cells - offset, (u64)TILE_CELLS);
     SHARED uint4 vectors[TILE_BYTES / 16];
     LOCAL T *tile = (LOCAL T *)vectors;
-    for (u32 at = item; at < TILE_BYTES / 16; at += GROUP_SIZE) vectors[at] = fill;
+    if (fills) {
+        const u64 first = (first_fill + offset) % period;
+        for (u32 at = item; at < len; at += GROUP_SIZE) {
+            tile[at] = fills[first + at < period ? first + at : (first + at) % period];
+        }
+    } else {
+        for (u32 at = item; at < TILE_BYTES / 16; at += GROUP_SIZE) vectors[at] = fill;
+    }
 
     // The tile's first and last cells, as cells of the matrix.
     const u64 start = first_row * width + offset, last = start + len - 1;

@@ -8,14 +8,17 @@
 //! - Sparsify: `mark.cl` gives each cell a bit and each tile a count; `gather.cl` copies the marked
 //!   cells.
 
+pub(crate) mod pixel_test;
+
 use isokern_core::Result;
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 
 use crate::{Bytes, Defines, Gpu, Scratch};
+use pixel_test::Test;
 
 const EXPAND: &str = concat!(include_str!("indices.cl"), include_str!("expand.cl"));
 const ACCUMULATE: &str = concat!(include_str!("indices.cl"), include_str!("accumulate.cl"));
-const MARK: &str = include_str!("mark.cl");
+const MARK: &str = concat!(include_str!("pixel_test.cl"), include_str!("mark.cl"));
 const GATHER: &str = concat!(include_str!("indices.cl"), include_str!("gather.cl"));
 
 const GROUP_SIZE: usize = 256;
@@ -38,6 +41,8 @@ pub(crate) fn densify(gpu: &Gpu, mut job: DensifyJob<'_>) -> Result<()> {
     let wide = u32::from(columns.item_size() == 8);
     let fill = job.fill_bytes().repeat(16 / element.size());
     let (cells, (_, width)) = (job.output().len(), job.output().shape());
+    let fills = job.fill_array().map(|fill| fill.cells);
+    let first_fill = job.fill_array().map_or(0, |fill| fill.first);
     let dense = job.output();
 
     let defines = Defines::new()
@@ -55,6 +60,9 @@ pub(crate) fn densify(gpu: &Gpu, mut job: DensifyJob<'_>) -> Result<()> {
             &u32::from(sorted),
             &negative_zero,
             &Bytes(&fill),
+            &fills,
+            &first_fill,
+            &fills.map_or(1, |fills| fills.len()),
             &rows.start,
             &width,
             &cells,
@@ -97,16 +105,16 @@ pub(crate) fn densify(gpu: &Gpu, mut job: DensifyJob<'_>) -> Result<()> {
 pub(crate) fn sparsify(gpu: &Gpu, mut job: SparsifyJob<'_>) -> Result<()> {
     let dense = job.input();
     let (element, cells, (_, width)) = (dense.element(), dense.len(), dense.shape());
-    let defines = |element| {
-        Defines::new()
-            .element("T", element)
-            .set("ITEM_CELLS", ITEM_CELLS)
-    };
+    let test = Test::new(element, job.test());
+    let for_mark = test.defines.clone().set("ITEM_CELLS", ITEM_CELLS);
+    let for_gather = Defines::new()
+        .element("T", element.unsigned())
+        .set("ITEM_CELLS", ITEM_CELLS);
     // Both passes must cut the same tiles, so they take the largest group that suits both.
     let mut group_size = GROUP_SIZE;
     let (mark, gather) = loop {
-        let mark = gpu.program(MARK, &defines(element), group_size)?;
-        let gather = gpu.program(GATHER, &defines(element.unsigned()), mark.group_size())?;
+        let mark = gpu.program(MARK, &for_mark, group_size)?;
+        let gather = gpu.program(GATHER, &for_gather, mark.group_size())?;
         group_size = gather.group_size();
         if group_size == mark.group_size() {
             break (mark, gather);
@@ -116,12 +124,18 @@ pub(crate) fn sparsify(gpu: &Gpu, mut job: SparsifyJob<'_>) -> Result<()> {
     let tiles = cells.div_ceil(mark.group_size() * ITEM_CELLS);
     let marks = gpu.scratch::<u16>(tiles * mark.group_size())?;
     let counts = gpu.scratch::<u64>(tiles)?;
-    let above = u32::from(job.threshold_bytes().is_some());
-    let threshold = job.threshold_bytes().unwrap_or(&[0; 8][..element.size()]);
     mark.launch(
         "mark",
         tiles,
-        &[&dense, &cells, &above, &Bytes(threshold), &marks, &counts],
+        &[
+            &dense,
+            &cells,
+            &Bytes(&test.bytes),
+            &test.thresholds,
+            &test.period(),
+            &marks,
+            &counts,
+        ],
     )?;
 
     let (starts, total) = scan(gpu, &counts, tiles)?;

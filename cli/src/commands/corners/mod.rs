@@ -1,25 +1,26 @@
 //! `isokern corners`
 
-use std::fmt::{self, Display};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
-use isokern::corners::{CornerOptions, Gradient, RefineOptions, ResponseOptions};
-use isokern::ndarray::{ArrayD, ArrayRefD, CowArray, IxDyn};
-use isokern::{Device, Element, ElementType, with_element};
-use serde::Serialize;
+use anyhow::{Context as _, Result, bail, ensure};
+use isokern::corners::{Color, CornerOptions, Found, Gradient, RefineOptions, ResponseOptions};
+use isokern::{Conversion, Device, ElementType};
 
-use crate::files::{self, Array, Output};
-use crate::{Context, convert};
+use super::sparsify::parse_shape;
+use crate::Context;
+use crate::files::{self, Output};
+use table::{Point, Table};
 
 mod draw;
+pub mod peaks;
+mod table;
 
 #[derive(clap::Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Args {
-    /// An image: PNG, TIFF, JPEG, .npy or CBF
-    #[arg(value_name = "IMAGE")]
-    image: PathBuf,
+    /// Images, or stacks of them: PNG, TIFF, JPEG, .npy or CBF
+    #[arg(value_name = "IMAGE", required = true)]
+    images: Vec<PathBuf>,
     /// Keep the strongest N; 0 keeps all
     #[arg(long, value_name = "N", default_value_t = CornerOptions::default().max_corners)]
     max: usize,
@@ -29,6 +30,18 @@ pub struct Args {
     /// The least distance between corners, in pixels
     #[arg(long, value_name = "D", default_value_t = CornerOptions::default().min_distance)]
     min_distance: f64,
+    /// Cut the image into cells, each with its own threshold
+    #[arg(long, value_name = "ROWSxCOLUMNS", default_value = "1x1", value_parser = parse_shape)]
+    cells: (usize, usize),
+    /// Fill each cell up to N points, existing ones included; 0 is no limit
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    per_cell: usize,
+    /// Keep away from these points: this command's CSV, or an array with rows of x and y
+    #[arg(long, value_name = "FILE")]
+    existing: Option<PathBuf>,
+    /// Take an array's last axis for channels in this order: rgb or bgr. Pictures say so themselves
+    #[arg(long, value_name = "ORDER")]
+    color: Option<Color>,
     /// The side of the window that gradients are summed over
     #[arg(long, value_name = "B", default_value_t = ResponseOptions::default().block)]
     block: usize,
@@ -50,89 +63,118 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
+    ensure!(
+        args.draw.is_none() || args.images.len() == 1,
+        "--draw takes one image, not {}",
+        args.images.len()
+    );
     let device = context.device()?;
-    let image = files::read(&device, &args.image)?.array;
     let mask = files::read_mask(&device, args.mask.as_deref())?;
-    let found = match image.element() {
-        ElementType::U8 => find(&device, &image.view::<u8>(), mask, &args),
-        ElementType::U16 => find(&device, &image.view::<u16>(), mask, &args),
-        _ => find(&device, &to_f32(&image)?, mask, &args),
-    };
-    let found = found.with_context(|| files::name(&args.image))?;
-    if let Some(output) = &args.draw {
-        let points = found.0.iter().map(|corner| [corner.x, corner.y]);
-        draw::write(output, &to_f32(&image)?, points)?;
-    }
-    context.print(&found)
-}
-
-fn find<T: Element>(
-    device: &Device,
-    image: &ArrayRefD<T>,
-    mask: Option<ArrayD<u8>>,
-    args: &Args,
-) -> Result<Found> {
+    let existing = args
+        .existing
+        .as_deref()
+        .map(|path| read_points(&device, path));
+    let existing = existing.transpose()?.unwrap_or_default();
     let response = ResponseOptions::default()
         .block(args.block)
         .gradient(args.gradient)
         .harris(args.harris.then_some(ResponseOptions::HARRIS_K));
-    let mut options = CornerOptions::default()
+    let options = CornerOptions::default()
         .max_corners(args.max)
         .quality(args.quality)
         .min_distance(args.min_distance)
+        .cells(args.cells.0, args.cells.1)
+        .per_cell(args.per_cell)
+        .existing(&existing)
         .response(response);
-    if let Some(mask) = &mask {
-        options = options.mask(mask);
-    }
-    let corners = device.corners(image, &options)?;
-    let mut points: Vec<_> = corners.iter().map(|corner| corner.point()).collect();
-    if args.subpixel {
-        device.refine_corners(image, &RefineOptions::default(), &mut points)?;
-    }
-    let rows = points.iter().zip(corners);
-    Ok(Found(
-        rows.map(|(&[x, y], corner)| Row {
-            x,
-            y,
-            score: corner.score,
-        })
-        .collect(),
-    ))
+    let options = mask.iter().fold(options, CornerOptions::mask);
+    let table = Table::of(context, &args.images, &|path| {
+        let mut picture = files::read_colour(&device, path)?;
+        if picture.colour && !matches!(picture.array.element(), ElementType::U8 | ElementType::U16)
+        {
+            (picture.array, picture.colour) = (files::read(&device, path)?.array, false);
+        }
+        let color = if picture.colour {
+            Some(Color::Rgb)
+        } else {
+            args.color
+        };
+        find(
+            &device,
+            &picture.array,
+            &options.clone().color(color),
+            &args,
+        )
+        .with_context(|| files::name(path))
+    })?;
+    context.print(&table)
 }
 
-/// Rounds each pixel to the nearest `f32`.
-fn to_f32(image: &Array) -> Result<CowArray<'_, f32, IxDyn>> {
-    Ok(match image.element() {
-        ElementType::F32 => image.view().into(),
-        other => with_element!(other, T => convert::rounded(&image.view::<T>())?.into()),
-    })
-}
-
-/// Prints as CSV.
-#[derive(Serialize)]
-struct Found(Vec<Row>);
-
-#[derive(Serialize)]
-struct Row {
-    #[serde(serialize_with = "coordinate")]
-    x: f32,
-    #[serde(serialize_with = "coordinate")]
-    y: f32,
-    score: f32,
-}
-
-/// A whole coordinate stays an integer in JSON, so that it can index an array.
-fn coordinate<S: serde::Serializer>(&at: &f32, serializer: S) -> Result<S::Ok, S::Error> {
-    if at.fract() == 0.0 {
-        serializer.serialize_u32(at as u32)
-    } else {
-        serializer.serialize_f32(at)
+/// Whether the array is a batch, and the points of each frame.
+fn find(
+    device: &Device,
+    image: &files::Array,
+    options: &CornerOptions<'_>,
+    args: &Args,
+) -> Result<(bool, Vec<Vec<Point>>)> {
+    let found = device.corners_any(image.source(), options)?;
+    let (is_batch, mut frames) = (matches!(found, Found::Batch(_)), Vec::new());
+    for (index, corners) in found.into_frames().into_iter().enumerate() {
+        let frame = image
+            .any()
+            .frame(2 + usize::from(options.color.is_some()), index);
+        let mut points: Vec<_> = corners.iter().map(|corner| corner.point()).collect();
+        if args.subpixel {
+            let options = RefineOptions::default().color(options.color);
+            device.refine_corners_any(frame.clone().into(), &options, &mut points)?;
+        }
+        if let Some(output) = &args.draw {
+            ensure!(
+                !is_batch,
+                "--draw takes one image, not a stack of shape {:?}",
+                image.shape()
+            );
+            draw::write(output, frame, points.iter().copied())?;
+        }
+        let points = points.into_iter().zip(corners);
+        frames.push(
+            points
+                .map(|(at, corner)| (at, corner.score.into()))
+                .collect(),
+        );
     }
+    Ok((is_batch, frames))
 }
 
-impl Display for Found {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "x,y,score")?;
-        (self.0.iter()).try_for_each(|Row { x, y, score }| write!(out, "\n{x},{y},{score:?}"))
+/// Reads `[x, y]` points from the first two columns of a CSV file or of an array.
+fn read_points(device: &Device, path: &Path) -> Result<Vec<[f32; 2]>> {
+    if path
+        .extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("csv"))
+    {
+        let text = std::fs::read_to_string(path).with_context(|| files::name(path))?;
+        let point = |line: &str| {
+            let mut numbers = line.split(',').map(|number| number.trim().parse().ok());
+            let point = numbers.next().flatten().zip(numbers.next().flatten());
+            point
+                .map(Into::into)
+                .with_context(|| format!("{}: {line:?} does not start with x,y", files::name(path)))
+        };
+        let lines = text
+            .lines()
+            .filter(|line| !(line.is_empty() || line.starts_with("x,y")));
+        return lines.map(point).collect();
     }
+    let array = files::read(device, path)?.array;
+    let ([_, 2 | 3] | [_, 1, 2]) = array.shape() else {
+        let (name, shape) = (files::name(path), array.shape());
+        bail!("{name}: points are rows of x and y, not an array of shape {shape:?}");
+    };
+    let floats = device.convert(array.source(), ElementType::F32, Conversion::Nearest)?;
+    let floats = floats.view().expect("it is on the host").typed::<f32>()?;
+    Ok(floats
+        .rows()
+        .into_iter()
+        .map(|row| [row[0], row[1]])
+        .collect())
 }

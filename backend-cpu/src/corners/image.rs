@@ -1,0 +1,172 @@
+//! Reads one frame's pixels as grey `f32`, whatever their type and their channels.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, bytes_of, cast_slice};
+use isokern_core::corners::{Channels, Filter, Frames, Scaling};
+use isokern_core::{ElementType, Input, Result, Rows};
+use isokern_host::stream::prefetch;
+use isokern_host::{Threads, multiversioned};
+use ndarray::ArrayView2;
+
+use super::tiles::{frame_of, strips};
+
+/// A tile's rows are too short for the processor to see the next ones coming.
+const PREFETCH_ROWS: usize = 2;
+
+/// One frame of a job's image.
+#[derive(Clone, Copy)]
+pub(super) struct Image<'a> {
+    pixels: Pixels<'a>,
+    channels: Option<Channels>,
+    pub height: usize,
+    pub width: usize,
+    /// What each pixel is multiplied by.
+    pub scale: f32,
+}
+
+#[derive(Clone, Copy)]
+enum Pixels<'a> {
+    U8(ArrayView2<'a, u8>),
+    U16(ArrayView2<'a, u16>),
+    F32(ArrayView2<'a, f32>),
+}
+
+impl<'a> Image<'a> {
+    pub(super) fn new(
+        input: Input<'a>,
+        frames: Frames,
+        frame: usize,
+        filter: &Filter,
+    ) -> Result<Self> {
+        let pixels = match input.element() {
+            ElementType::U8 => Pixels::U8(frame_of(input, frames, frame)?),
+            ElementType::U16 => Pixels::U16(frame_of(input, frames, frame)?),
+            _ => Pixels::F32(frame_of(input, frames, frame)?),
+        };
+        Ok(Self {
+            pixels,
+            channels: filter.channels,
+            height: frames.height,
+            width: frames.width,
+            scale: filter.pixel_scale,
+        })
+    }
+
+    /// Sets the scale of an `f32` frame from its largest pixel in the mask.
+    pub(super) fn scaled(
+        mut self,
+        threads: &Threads,
+        scaling: Option<Scaling>,
+        mask: Option<ArrayView2<'_, u8>>,
+    ) -> Self {
+        if let (Some(scaling), Pixels::F32(pixels)) = (scaling, self.pixels) {
+            let strips = strips(threads, (self.height, self.width), 1, 0);
+            let largest = threads.map(strips, |rows| {
+                let row = |y| (pixels.row_slice(y), mask.map(|mask| mask.row_slice(y)));
+                (rows.map(row))
+                    .map(|(row, mask)| largest_magnitude(row, mask, scaling.limit))
+                    .fold(0.0, f32::max)
+            });
+            self.scale = scaling.factor(largest.into_iter().fold(0.0, f32::max));
+        }
+        self
+    }
+
+    /// Writes these columns of row `y` to the start of `to`.
+    pub(super) fn read(&self, y: usize, columns: Range<usize>, to: &mut [f32]) {
+        let count = self.channels.map_or(1, |channels| channels.count);
+        let samples = columns.start * count..columns.end * count;
+        match self.pixels {
+            Pixels::U8(pixels) => self.convert(row(pixels, y, samples), to),
+            Pixels::U16(pixels) => self.convert(row(pixels, y, samples), to),
+            Pixels::F32(pixels) => widen(row(pixels, y, samples), self.scale, to),
+        }
+    }
+
+    fn convert<P: Sample>(&self, samples: &[P], to: &mut [f32]) {
+        match self.channels {
+            None => widen(samples, self.scale, to),
+            Some(colour) if colour.count == 3 => to_grey::<P, 3>(samples, colour, self.scale, to),
+            Some(colour) => to_grey::<P, 4>(samples, colour, self.scale, to),
+        }
+    }
+}
+
+/// Part of row `y`. The same part of a later row is asked into the cache.
+fn row<P: Pod>(pixels: ArrayView2<'_, P>, y: usize, samples: Range<usize>) -> &[P] {
+    if y + PREFETCH_ROWS < pixels.nrows() {
+        let later = &pixels.row_slice(y + PREFETCH_ROWS)[samples.clone()];
+        prefetch(cast_slice(later));
+        // The row need not start on a cache line, so it may end on one more.
+        prefetch(bytes_of(&later[later.len() - 1]));
+    }
+    &pixels.row_slice(y)[samples]
+}
+
+/// A channel of a colour pixel.
+trait Sample: Pod + Into<f32> {
+    /// The weighted sum of three channels, as [`Channels::grey`] rounds it.
+    fn grey(pixel: [Self; 3], channels: Channels) -> Self;
+}
+
+impl Sample for u8 {
+    /// Adds the weights' high and low bits apart. Both sums then fit 16 bits, which doubles the lanes.
+    #[inline(always)]
+    fn grey(pixel: [u8; 3], Channels { weights, .. }: Channels) -> u8 {
+        let (mut high, mut low) = (0u16, 0u16);
+        for channel in 0..3 {
+            high = high.wrapping_add(u16::from(pixel[channel]).wrapping_mul(weights[channel] >> 7));
+            low = low.wrapping_add(u16::from(pixel[channel]) * (weights[channel] & 127));
+        }
+        (high.wrapping_add((low >> 7) + 128) >> 8) as u8
+    }
+}
+
+impl Sample for u16 {
+    #[inline(always)]
+    fn grey(pixel: [u16; 3], channels: Channels) -> u16 {
+        channels.grey(pixel)
+    }
+}
+
+#[multiversioned]
+fn widen<P: Copy + Into<f32>>(pixels: &[P], scale: f32, to: &mut [f32]) {
+    for (to, &pixel) in to.iter_mut().zip(pixels) {
+        *to = scaled(pixel, scale);
+    }
+}
+
+#[multiversioned]
+fn to_grey<P: Sample, const N: usize>(samples: &[P], colour: Channels, scale: f32, to: &mut [f32]) {
+    for (to, pixel) in to.iter_mut().zip(samples.as_chunks::<N>().0) {
+        *to = scaled(P::grey([pixel[0], pixel[1], pixel[2]], colour), scale);
+    }
+}
+
+/// The scale of a `u8` is 1, so it needs no multiply.
+#[inline(always)]
+fn scaled<P: Into<f32>>(pixel: P, scale: f32) -> f32 {
+    pixel.into() * if size_of::<P>() == 1 { 1.0 } else { scale }
+}
+
+/// The largest magnitude below `limit` in the mask. Magnitudes order like their bits, and a maximum
+/// of `i32` vectorises where one of `f32` does not.
+#[multiversioned]
+fn largest_magnitude(row: &[f32], mask: Option<&[u8]>, limit: f32) -> f32 {
+    let bits = |pixel: f32, wanted: bool| {
+        let counts = wanted & (pixel.abs() < limit);
+        pixel.abs().to_bits().cast_signed() & -i32::from(counts)
+    };
+    let mut largest = 0;
+    if let Some(mask) = mask {
+        for (&pixel, &wanted) in row.iter().zip(mask) {
+            largest = largest.max(bits(pixel, wanted != 0));
+        }
+    } else {
+        for &pixel in row {
+            largest = largest.max(bits(pixel, true));
+        }
+    }
+    f32::from_bits(largest.cast_unsigned())
+}
