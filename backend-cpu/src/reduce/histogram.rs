@@ -1,9 +1,8 @@
-//! Histograms.
+//! Histograms with a bin for each value.
 //!
 //! An increment must wait for the last one of the same counter. So neighbouring bytes count in
 //! different tables, and a run of one value counts at once.
 
-use std::iter::from_fn;
 use std::mem::take;
 use std::sync::Mutex;
 
@@ -11,6 +10,7 @@ use isokern_core::reduce::{HistogramJob, Sequence};
 use isokern_core::{ElementType, Item, Result, zeroed};
 use isokern_host::lock;
 
+use super::tally::in_turns;
 use super::tiles::{Effort, Tiling};
 use crate::Cpu;
 
@@ -33,7 +33,6 @@ pub(super) fn histogram(cpu: &Cpu, job: HistogramJob<'_>) -> Result<()> {
     job.finish(counts?)
 }
 
-/// Each task counts the tiles that it wins in 32 bits, and then adds them to the totals.
 fn count<T, const BINS: usize, const TABLES: usize>(
     cpu: &Cpu,
     input: Sequence<'_>,
@@ -41,34 +40,26 @@ fn count<T, const BINS: usize, const TABLES: usize>(
 where
     T: Item + Eq + Into<usize>,
 {
-    let tiling = Tiling::of(&[input], Effort::Heavy);
-    let threads = if tiling.threaded {
-        cpu.threads.count()
-    } else {
-        1
-    };
-    let tiles = tiling.ranges().len();
-    let most_each = u32::MAX as usize / tiling.step;
-    let queue = Mutex::new(tiling.ranges());
     let totals = Mutex::new(zeroed::<u64>(BINS)?);
-    let tasks = tiles
-        .div_ceil(most_each)
-        .next_multiple_of(threads)
-        .min(tiles);
-    cpu.threads.try_for_each(0..tasks, |_| {
-        let mut counts = cpu.pool.scratch(BINS * TABLES)?;
-        counts.fill(0);
-        for range in from_fn(|| lock(&queue).next()).take(most_each) {
-            count_tile::<T, BINS, TABLES>(&input.read(range)?, &mut counts);
-        }
-        let mut totals = lock(&totals);
-        for table in counts.chunks(BINS) {
-            for (total, &count) in totals.iter_mut().zip(table) {
-                *total += u64::from(count);
+    in_turns(
+        &cpu.threads,
+        Tiling::of(&[input], Effort::Heavy),
+        BINS,
+        &|tiles| {
+            let mut counts = cpu.pool.scratch(BINS * TABLES)?;
+            counts.fill(0);
+            for range in tiles {
+                count_tile::<T, BINS, TABLES>(&input.read(range)?, &mut counts);
             }
-        }
-        Ok(())
-    })?;
+            let mut totals = lock(&totals);
+            for table in counts.chunks(BINS) {
+                for (total, &count) in totals.iter_mut().zip(table) {
+                    *total += u64::from(count);
+                }
+            }
+            Ok(())
+        },
+    )?;
     Ok(take(&mut lock(&totals)))
 }
 

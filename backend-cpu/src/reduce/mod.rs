@@ -4,23 +4,29 @@
 //! the results merge in core's tree, so neither the tiles' size nor the threads change any bit.
 
 mod axis;
+mod bins;
 mod block;
 mod extrema;
 mod find;
 mod forest;
+mod groups;
 mod histogram;
 mod key;
+mod ordinal;
+mod quantile;
 mod stats;
+mod strips;
 mod sum;
+mod tally;
 mod tiles;
 mod transposed;
 mod transposed_sum;
 
 use std::ops::Range;
 
-use bytemuck::cast_slice;
+use bytemuck::{cast_slice, cast_slice_mut};
 use isokern_core::reduce::{CustomJob, Merge, MinMaxJob, ReduceJob, Sequence, StatsJob, SumJob};
-use isokern_core::{Error, Result, Threads, with_element};
+use isokern_core::{Error, Output, Result, Threads, with_element};
 
 use crate::Cpu;
 use key::Bounds;
@@ -35,6 +41,10 @@ pub(crate) fn reduce(cpu: &Cpu, job: ReduceJob<'_>) -> Result<()> {
         ReduceJob::Find(job) => find::find(cpu, job),
         ReduceJob::Histogram(job) => histogram::histogram(cpu, job),
         ReduceJob::Axis(job) => axis::reduce_axis(cpu, job),
+        ReduceJob::Bins(job) => bins::histogram(cpu, job),
+        ReduceJob::Quantile(job) => quantile::quantiles(cpu, job),
+        ReduceJob::AxisQuantile(job) => quantile::axis_quantiles(cpu, job),
+        ReduceJob::GroupStats(job) => groups::group_stats(cpu, job),
         ReduceJob::Custom(job) => custom(cpu, job),
         _ => Err(Error::unsupported(&cpu.info, "this reduction")),
     }
@@ -99,12 +109,21 @@ fn in_tiles<M: Merge + Send>(
     };
     match transposed::Strips::of(input, include) {
         Some(strips) => strips.reduce(cpu, kernel, &in_order),
-        None => Tiling::of(&[input, include.unwrap_or(input)], effort).reduce(cpu, &in_order),
+        None => {
+            Tiling::of(&[input, include.unwrap_or(input)], effort).reduce(&cpu.threads, &in_order)
+        }
     }
 }
 
 fn custom(cpu: &Cpu, job: CustomJob<'_>) -> Result<()> {
-    let total =
-        Tiling::of(job.inputs(), Effort::Heavy).reduce(cpu, &|range| job.accumulate(range))?;
+    let total = Tiling::of(job.inputs(), Effort::Heavy)
+        .reduce(&cpu.threads, &|range| job.accumulate(range))?;
     job.finish(total)
+}
+
+/// The bytes of an output, which in a reduction has no gaps.
+fn output_bytes(output: Output<'_>) -> Result<&mut [u8]> {
+    with_element!(output.element(), T => {
+        Ok(cast_slice_mut(output.host::<T>()?.into_slice().expect("the output has no gaps")))
+    })
 }

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use isokern_core::Result;
 use isokern_core::reduce::{BLOCK, Merge, Sequence, pairwise};
-
-use crate::Cpu;
+use isokern_core::{Result, Threads};
 
 /// A tile is long enough to hide what a kernel costs to start.
 pub(super) const TILE_BYTES: usize = 512 << 10;
@@ -85,7 +83,7 @@ impl Tiling {
     /// Runs `kernel` on every tile, and merges the results in the tree.
     pub(super) fn reduce<M: Merge + Send>(
         self,
-        cpu: &Cpu,
+        threads: &Threads,
         kernel: &(dyn Fn(Range<usize>) -> Result<M> + Sync),
     ) -> Result<M> {
         let subtree = |range| pairwise(range, self.step, &mut |tile| kernel(tile));
@@ -97,8 +95,7 @@ impl Tiling {
             .div_ceil(MAX_TASKS)
             .next_power_of_two()
             .max(self.step);
-        let mut results = cpu
-            .threads
+        let mut results = threads
             .map(Self { step, ..self }.ranges(), subtree)
             .into_iter();
         pairwise(0..results.len(), 1, &mut |_| {

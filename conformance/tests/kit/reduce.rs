@@ -307,7 +307,7 @@ fn bad_calls_name_their_cause() {
     );
     assert_invalid(device.min_axis(&Array2::<u8>::zeros((0, 3)), 0), "length 0");
     assert_invalid(device.sum_axis(&array![[u64::MAX, 1]], 1), "overflows u64");
-    assert_invalid(device.histogram(&array), "u8 or u16 elements, not i32");
+    assert_invalid(device.histogram(&array), "of i32 needs a number of bins");
     assert_invalid(
         device.reduce(&XorSum, (&array, &array.t())),
         "second input has shape [3, 2]",

@@ -1,14 +1,13 @@
 //! The reductions of a whole array that take no options.
 
-use ndarray::Dimension;
+use ndarray::{Dimension, IxDyn};
 
-use super::reorder::Reordered;
-use super::sequence::unravel;
-use super::{
-    Extrema, FindJob, HistogramJob, MinMaxJob, Number, Numeric, ReduceJob, Sequence, SumJob,
-};
-use crate::error::ensure;
-use crate::{AsInput, Device, ElementType, Error, Result};
+use super::filter::check_numbers;
+use super::job::ask;
+use super::memory_order::MemoryOrder;
+use super::summary::{typed_index, unravel};
+use super::{Extrema, Number, Numeric, Sequence};
+use crate::{AnySource, AsInput, Device, ElementType, Error, Result, with_element};
 
 impl Device {
     /// Adds up an array: integers exactly, and floats in [one fixed tree](super#the-tree).
@@ -20,25 +19,26 @@ impl Device {
     /// # Ok::<(), isokern_core::Error>(())
     /// ```
     pub fn sum<T: Numeric>(&self, input: &(impl AsInput<Item = T> + ?Sized)) -> Result<T::Sum> {
-        let sum = self.sum_of(self.sequence(&input.source())?)?;
-        sum.map_or(Ok(T::Sum::default()), typed_sum::<T>)
+        typed_sum::<T>(self.sum_any(input.source().into())?)
     }
 
-    fn sum_of(&self, input: Sequence<'_>) -> Result<Option<Number>> {
-        let sum = |input: Sequence<'_>| {
-            self.in_tiles(&[input], &mut |_, tiles| {
-                let input = tiles[0];
-                self.ask(|answer| {
-                    self.backend()
-                        .reduce(ReduceJob::Sum(SumJob { input, answer }))
+    /// [`sum`](Self::sum), for a type that is known only at run time.
+    pub fn sum_any(&self, input: AnySource<'_>) -> Result<Number> {
+        check_numbers(&input)?;
+        self.call(&[&input]).run(|device| {
+            let sum = |input: Sequence<'_>| {
+                device.in_tiles(&[input], &mut |_, tiles| {
+                    ask!(device, Sum(SumJob { input: tiles[0] }))
                 })
-            })
-        };
-        if input.element().is_float() {
-            sum(input)
-        } else {
-            self.in_any_order(input, sum)
-        }
+            };
+            let (element, input) = (input.element(), device.sequence(&input)?);
+            let sum = if element.is_float() {
+                sum(input)
+            } else {
+                device.in_any_order(input, sum)
+            };
+            Ok(sum?.unwrap_or_else(|| empty_sum(element)))
+        })
     }
 
     /// Finds the least and the greatest element and their first indices, in one pass.
@@ -58,23 +58,29 @@ impl Device {
         &self,
         input: &(impl AsInput<Item = T, Dim = D> + ?Sized),
     ) -> Result<Option<Extrema<T, D::Pattern>>> {
-        let source = input.source();
-        let extrema = self.extrema_of(self.sequence(&source)?)?;
-        Ok(extrema.map(|extrema| extrema.typed(&source.raw_dim())))
+        Ok(self
+            .min_max_any(input.source().into())?
+            .map(Extrema::typed::<T, D>))
     }
 
-    fn extrema_of(&self, input: Sequence<'_>) -> Result<Option<Extrema>> {
-        if let Some(reordered) = Reordered::of(self, &[input]) {
-            return reordered.extrema(&mut |part| self.extrema_of(part[0]), &|part, value| {
-                self.position_of(part[0], value)
-            });
+    /// [`min_max`](Self::min_max), for a type that is known only at run time.
+    pub fn min_max_any(&self, input: AnySource<'_>) -> Result<Option<Extrema<Number, IxDyn>>> {
+        check_numbers(&input)?;
+        let extrema = self
+            .call(&[&input])
+            .run(|device| device.extrema_of(device.sequence(&input)?))?;
+        Ok(extrema.map(|extrema| extrema.indexed(input.shape())))
+    }
+
+    pub(super) fn extrema_of(&self, input: Sequence<'_>) -> Result<Option<Extrema>> {
+        if let Some(in_memory_order) = MemoryOrder::of(self, &[input]) {
+            return in_memory_order
+                .extrema(&mut |part| self.extrema_of(part[0]), &|part, value| {
+                    self.position_of(part[0], value)
+                });
         }
         let merged = self.in_tiles(&[input], &mut |start, tiles| {
-            let input = tiles[0];
-            let extrema = self.ask(|answer| {
-                self.backend()
-                    .reduce(ReduceJob::MinMax(MinMaxJob { input, answer }))
-            })?;
+            let extrema = ask!(self, MinMax(MinMaxJob { input: tiles[0] }))?;
             Ok(extrema.map(|extrema| extrema.offset(start)))
         });
         merged.map(Option::flatten)
@@ -96,30 +102,40 @@ impl Device {
         input: &(impl AsInput<Item = T, Dim = D> + ?Sized),
         value: T,
     ) -> Result<Option<D::Pattern>> {
-        let source = input.source();
-        let position = self.position_of(self.sequence(&source)?, value.into())?;
-        Ok(position.map(|position| unravel(position, &source.raw_dim())))
+        Ok(self
+            .find_any(input.source().into(), value.into())?
+            .map(typed_index::<D>))
+    }
+
+    /// [`find`](Self::find), for a type that is known only at run time. A value that an integer type
+    /// lacks is not found, and for a float type it stands for the nearest element.
+    pub fn find_any(&self, input: AnySource<'_>, value: Number) -> Result<Option<IxDyn>> {
+        check_numbers(&input)?;
+        let position = self.call(&[&input]).run(|device| {
+            let sequence = device.sequence(&input)?;
+            match with_element!(input.element(), T => value.to_element::<T>().map(Number::from)) {
+                Ok(value) if !value.is_nan() => device.position_of(sequence, value),
+                _ => Ok(None),
+            }
+        })?;
+        Ok(position.map(|position| unravel(position, &IxDyn(input.shape()))))
     }
 
     pub(super) fn position_of(&self, input: Sequence<'_>, value: Number) -> Result<Option<usize>> {
-        if input.element().is_float() && value.to_f64().is_nan() {
-            return Ok(None);
-        }
-        if let Some(reordered) = Reordered::of(self, &[input]) {
-            return reordered.find(value, &|part, value| self.position_of(part[0], value));
+        if let Some(in_memory_order) = MemoryOrder::of(self, &[input]) {
+            return in_memory_order.find(value, &|part, value| self.position_of(part[0], value));
         }
         let tile_len = self.tile_len(&[input]);
         for start in (0..input.len()).step_by(tile_len) {
             let range = start..input.len().min(start + tile_len);
             let found = self.with_tiles(&[input], range, |tiles| {
-                let input = tiles[0];
-                self.ask(|answer| {
-                    self.backend().reduce(ReduceJob::Find(FindJob {
-                        input,
-                        value,
-                        answer,
-                    }))
-                })
+                ask!(
+                    self,
+                    Find(FindJob {
+                        input: tiles[0],
+                        value
+                    })
+                )
             })?;
             if let Some(position) = found {
                 return Ok(Some(start + position));
@@ -127,63 +143,11 @@ impl Device {
         }
         Ok(None)
     }
-
-    /// Counts each value of a `u8` or `u16` array, in 256 or 65536 bins.
-    ///
-    /// ```
-    /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
-    /// assert_eq!(device.histogram(&[2u8, 0, 2])?[..4], [1, 0, 2, 0]);
-    /// # Ok::<(), isokern_core::Error>(())
-    /// ```
-    pub fn histogram(&self, input: &(impl AsInput<Item: Numeric> + ?Sized)) -> Result<Vec<u64>> {
-        self.in_any_order(self.sequence(&input.source())?, |input| {
-            self.histogram_of(input)
-        })
-    }
-
-    fn histogram_of(&self, input: Sequence<'_>) -> Result<Vec<u64>> {
-        let element = input.element();
-        ensure!(
-            matches!(element, ElementType::U8 | ElementType::U16),
-            "a histogram needs u8 or u16 elements, not {element}"
-        );
-        let counts = self.in_tiles(&[input], &mut |_, tiles| {
-            let input = tiles[0];
-            self.ask(|answer| {
-                self.backend()
-                    .reduce(ReduceJob::Histogram(HistogramJob { input, answer }))
-            })
-        })?;
-        Ok(counts.unwrap_or_else(|| vec![0; 1 << (8 * element.size())]))
-    }
-
-    /// Finds the commonest value of a `u8` or `u16` array, and its count. The lowest value wins a
-    /// tie, and an empty array gives `None`.
-    ///
-    /// ```
-    /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
-    /// assert_eq!(device.mode(&[9u16, 4, 9, 4, 1])?, Some((4, 2)));
-    /// # Ok::<(), isokern_core::Error>(())
-    /// ```
-    pub fn mode<T: Numeric>(
-        &self,
-        input: &(impl AsInput<Item = T> + ?Sized),
-    ) -> Result<Option<(T, u64)>> {
-        let mode = mode_of(&self.histogram(input)?);
-        Ok(mode.map(|(value, count)| (T::from_number((value as u64).into()), count)))
-    }
 }
 
-/// The lowest of the fullest bins of a histogram, and its count. `None` if every bin is empty.
-///
-/// ```
-/// assert_eq!(isokern_core::reduce::mode_of(&[1, 5, 5]), Some((1, 5)));
-/// ```
-pub fn mode_of(histogram: &[u64]) -> Option<(usize, u64)> {
-    let bins = histogram.iter().copied().enumerate();
-    bins.rev()
-        .max_by_key(|&(_, count)| count)
-        .filter(|&(_, count)| count > 0)
+/// The sum of no elements, in the type that their sum has.
+pub(super) fn empty_sum(element: ElementType) -> Number {
+    with_element!(element, T => <T as Numeric>::Sum::default().into())
 }
 
 pub(super) fn typed_sum<T: Numeric>(sum: Number) -> Result<T::Sum> {

@@ -2,13 +2,14 @@
 
 use std::ops::RangeInclusive;
 
-use super::{AxisJob, CustomJob, Extrema, Number, Sequence, Summary};
+use super::groups::{AxisJob, AxisQuantileJob, GroupStatsJob};
+use super::{Bins, Counted, CustomJob, Extrema, Number, Sequence, Summary};
 use crate::{Device, Error, Result};
 
 /// One reduction. The [module](super) says what each computes.
 ///
-/// A backend reads the job's [`Sequence`] and ends with the job's `finish`. It declines the kinds
-/// that it does not know with [`Error::unsupported`].
+/// A backend reads the job's [`Sequence`], and then fills the job's outputs or calls its `finish`.
+/// It declines the kinds that it does not know with [`Error::unsupported`].
 #[derive(Debug)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each job has its own documentation")]
@@ -18,25 +19,33 @@ pub enum ReduceJob<'a> {
     Stats(StatsJob<'a>),
     Find(FindJob<'a>),
     Histogram(HistogramJob<'a>),
+    Bins(BinsJob<'a>),
+    Quantile(QuantileJob<'a>),
     Axis(AxisJob<'a>),
+    AxisQuantile(AxisQuantileJob<'a>),
+    GroupStats(GroupStatsJob<'a>),
     Custom(CustomJob<'a>),
 }
 
 macro_rules! jobs {
-    ($($(#[$doc:meta])* $job:ident { $($field:ident: $type:ty),* } -> $answer:ty;)*) => {$(
+    ($(
+        $(#[$doc:meta])*
+        $job:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* } -> $answer:ty;
+    )*) => {$(
         $(#[$doc])*
         #[derive(Debug)]
         pub struct $job<'a> {
-            pub(super) input: Sequence<'a>,
             $(pub(super) $field: $type,)*
             pub(super) answer: &'a mut Option<$answer>,
         }
 
         impl<'a> $job<'a> {
-            /// The elements.
-            pub fn input(&self) -> Sequence<'a> {
-                self.input
-            }
+            $(
+                $(#[$field_doc])*
+                pub fn $field(&self) -> $type {
+                    self.$field
+                }
+            )*
 
             /// Hands the answer back. Positions count from the start of the input.
             pub fn finish(self, answer: $answer) -> Result<()> {
@@ -49,38 +58,69 @@ macro_rules! jobs {
 
 jobs! {
     /// Add up the elements: integers exactly, and floats in [the tree](super#the-tree).
-    SumJob {} -> Number;
+    SumJob {
+        /// The elements.
+        input: Sequence<'a>,
+    } -> Number;
 
     /// Find the first least and the first greatest element, or `None` if all are NaN.
-    MinMaxJob {} -> Option<Extrema>;
+    MinMaxJob {
+        /// The elements.
+        input: Sequence<'a>,
+    } -> Option<Extrema>;
 
-    /// Find the moments and the extrema of the elements that are included and valid.
-    StatsJob { include: Option<Sequence<'a>>, valid: RangeInclusive<Number> } -> Summary;
+    /// Find the moments and the extrema of the elements that count.
+    StatsJob {
+        /// The elements, and which of them count.
+        counted: Counted<'a>,
+    } -> Summary;
 
     /// Find the position of the first element that equals a value.
-    FindJob { value: Number } -> Option<usize>;
+    FindJob {
+        /// The elements.
+        input: Sequence<'a>,
+        /// The value to look for, which is of the element type and not NaN.
+        value: Number,
+    } -> Option<usize>;
 
     /// Count each value of `u8` or `u16` elements. The answer has 256 or 65536 counts.
-    HistogramJob {} -> Vec<u64>;
+    HistogramJob {
+        /// The elements.
+        input: Sequence<'a>,
+    } -> Vec<u64>;
+
+    /// Count the elements that count in each of some equal bins.
+    BinsJob {
+        /// The elements, and which of them count.
+        counted: Counted<'a>,
+        /// The bins, for each of which the answer has a count.
+        bins: Bins,
+    } -> Vec<u64>;
+
+    /// Find [quantiles](super#quantiles) of the elements that count.
+    QuantileJob {
+        /// The elements, and which of them count.
+        counted: Counted<'a>,
+        /// At least one number from 0 to 1, for each of which the answer has a quantile.
+        fractions: &'a [f64],
+    } -> Vec<f64>;
 }
 
 impl<'a> StatsJob<'a> {
+    /// The elements.
+    pub fn input(&self) -> Sequence<'a> {
+        self.counted.input
+    }
+
     /// A `u8` for each element, if only those where it is not zero count.
     pub fn include(&self) -> Option<Sequence<'a>> {
-        self.include
+        self.counted.include
     }
 
     /// The values that count, which never include NaN. Both ends are values of the element type,
     /// perhaps infinite, and in order.
     pub fn valid(&self) -> RangeInclusive<Number> {
-        self.valid.clone()
-    }
-}
-
-impl FindJob<'_> {
-    /// The value to look for, which is of the element type and not NaN.
-    pub fn value(&self) -> Number {
-        self.value
+        self.counted.valid[0]..=self.counted.valid[1]
     }
 }
 
@@ -94,3 +134,14 @@ impl Device {
         })
     }
 }
+
+/// Runs one kind of job with the given fields on a device's backend, and returns its answer.
+macro_rules! ask {
+    ($device:expr, $kind:ident($job:ident { $($fields:tt)* })) => {
+        $device.ask(|answer| {
+            let job = $crate::reduce::$job { $($fields)*, answer };
+            $device.backend().reduce($crate::reduce::ReduceJob::$kind(job))
+        })
+    };
+}
+pub(super) use ask;

@@ -81,23 +81,26 @@ impl Moments {
         }
     }
 
-    pub(super) fn std(&self) -> f64 {
-        match self {
-            Self::Integer(moments) => moments.std(),
-            Self::F32(moments) => moments.std(),
-            Self::F64(moments) => moments.std(),
-        }
+    /// The population variance and standard deviation.
+    pub(super) fn var_and_std(&self) -> (f64, f64) {
+        let var = match self {
+            Self::Integer(moments) => return moments.var_and_std(),
+            Self::F32(moments) => moments.var(),
+            Self::F64(moments) => moments.var(),
+        };
+        (var, var.sqrt())
     }
 }
 
 impl ExactMoments {
-    fn std(&self) -> f64 {
+    fn var_and_std(&self) -> (f64, f64) {
         let [low, high] = self.squares.map(U256::new);
         let sum = U256::new(self.sum.unsigned_abs());
         let spread = (low + (high << 64u32))
             .wrapping_mul(self.count.into())
             .wrapping_sub(sum * sum);
-        spread.as_f64().sqrt() / self.count as f64
+        let (spread, count) = (spread.as_f64(), self.count as f64);
+        (spread / (count * count), spread.sqrt() / count)
     }
 }
 
@@ -119,14 +122,15 @@ impl<F: Float> FloatMoments<F> {
         )
     }
 
-    fn std(&self) -> f64 {
+    /// Not finite if anything overflowed.
+    fn var(&self) -> f64 {
         let [deviations, squares]: [f64; 2] = [self.deviations, self.squares].map(F::into);
         let count = self.count as f64;
         let spread = squares - deviations * deviations / count;
-        if spread < 0.0 {
+        if spread < 0.0 && spread.is_finite() {
             0.0
         } else {
-            (spread / count).sqrt()
+            spread / count
         }
     }
 }

@@ -7,7 +7,7 @@ use half::f16;
 
 use super::Merge;
 use crate::error::ensure;
-use crate::{Element, Error, Result};
+use crate::{Element, ElementType, Error, Result, with_element};
 
 /// An element or a sum of any type, held exactly.
 ///
@@ -80,6 +80,37 @@ impl Number {
         if floors { self.whole(f64::floor) } else { self }.to_element()
     }
 
+    /// The place of the nearest element among all bit patterns of its type, in rising order.
+    ///
+    /// Ordinals compare as unsigned integers where their elements compare as numbers. That of −0 is
+    /// just below that of +0, and those of NaN lie beyond the infinities'.
+    ///
+    /// ```
+    /// use isokern_core::{ElementType, reduce::Number};
+    ///
+    /// assert_eq!(Number::from(-127).ordinal(ElementType::I8), 1);
+    /// assert_eq!(Number::from_ordinal(1 << 31, ElementType::F32), Number::F32(0.0));
+    /// ```
+    pub fn ordinal(self, element: ElementType) -> u64 {
+        let mut bytes = [0; 8];
+        with_element!(element, T => {
+            bytes[..size_of::<T>()].copy_from_slice(&T::from_number(self).to_le_bytes());
+        });
+        let (bits, sign) = (u64::from_le_bytes(bytes), 1 << (8 * element.size() - 1));
+        bits ^ inverted_bits(element, bits & sign != 0)
+    }
+
+    /// The element that has an [`ordinal`](Self::ordinal).
+    pub fn from_ordinal(ordinal: u64, element: ElementType) -> Self {
+        let is_negative = ordinal >> (8 * element.size() - 1) == 0;
+        let bytes = (ordinal ^ inverted_bits(element, is_negative)).to_le_bytes();
+        with_element!(element, T => T::from_le_bytes(std::array::from_fn(|index| bytes[index])).into())
+    }
+
+    pub(super) fn is_nan(self) -> bool {
+        !matches!(self, Self::Integer(_)) && self.to_f64().is_nan()
+    }
+
     /// The number as an integer. One that is too large gives the nearest limit.
     pub(super) fn whole(self, round: fn(f64) -> f64) -> Self {
         match self {
@@ -95,6 +126,16 @@ impl Number {
             (Self::Integer(a), Self::Integer(b)) => a < b,
             _ => self.to_f64() < other.to_f64(),
         }
+    }
+}
+
+/// The bits in which an element and its ordinal differ.
+fn inverted_bits(element: ElementType, is_negative: bool) -> u64 {
+    let sign = u64::from(element.is_signed()) << (8 * element.size() - 1);
+    if element.is_float() && is_negative {
+        sign | (sign - 1)
+    } else {
+        sign
     }
 }
 
@@ -173,6 +214,8 @@ pub trait Numeric: Element + Into<Number> {
     type Sum: Copy + Debug + Default + Display + PartialOrd + Send + Sync + Into<Number>;
     /// A sum along an axis: 64 bits for all integers, `f32` for `f16`.
     type AxisSum: Numeric;
+    /// A sum in the statistics of a lane or a label: 64 bits for all types.
+    type GroupSum: Numeric;
 
     /// The least and the greatest finite value.
     const LIMITS: [Self; 2];
@@ -189,6 +232,7 @@ macro_rules! integers {
         impl Numeric for $type {
             type Sum = $sum;
             type AxisSum = $axis_sum;
+            type GroupSum = $axis_sum;
 
             const LIMITS: [Self; 2] = [Self::MIN, Self::MAX];
 
@@ -227,6 +271,7 @@ macro_rules! floats {
         impl Numeric for $type {
             type Sum = $sum;
             type AxisSum = $sum;
+            type GroupSum = f64;
 
             const LIMITS: [Self; 2] = [Self::MIN, Self::MAX];
 

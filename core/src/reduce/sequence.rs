@@ -8,10 +8,9 @@ use isokern_host::strided::{bytes, ordered_like, pack};
 use ndarray::{ArrayView, ArrayViewD, Dimension};
 
 use super::Transposed;
-use crate::error::ensure;
 use crate::operand::misplaced;
 use crate::{
-    Buffer, Device, ElementType, Error, Input, Item, Pool, Result, Scratch, Source, Threads,
+    AnyBuffer, AnySource, AnyView, Device, ElementType, Error, Item, Pool, Result, Scratch, Threads,
 };
 
 /// The items of an array in logical row-major order. A job's sequence is never empty.
@@ -25,26 +24,26 @@ pub struct Sequence<'a> {
     element: ElementType,
     item_size: usize,
     len: usize,
-    place: Place<'a>,
+    place: Storage<'a>,
 }
 
 #[derive(Clone, Copy)]
-enum Place<'a> {
+enum Storage<'a> {
     Packed(&'a [u8]),
     Strided(&'a dyn View, &'a Pool),
-    Device(Input<'a>),
+    Device(&'a AnyBuffer),
 }
 
 impl<'a> Sequence<'a> {
     /// The items of a host view. Unless it is packed, its tiles are copied to scratch from `pool`.
     pub fn new<T: Item, D: Dimension>(view: &'a ArrayView<'_, T, D>, pool: &'a Pool) -> Self {
-        let strided = || Self::of::<T>(view.len(), Place::Strided(view, pool));
+        let strided = || Self::of::<T>(view.len(), Storage::Strided(view, pool));
         view.as_slice().map_or_else(strided, Self::from_slice)
     }
 
     /// The items of a slice.
     pub fn from_slice<T: Item>(items: &'a [T]) -> Self {
-        Self::of::<T>(items.len(), Place::Packed(cast_slice(items)))
+        Self::of::<T>(items.len(), Storage::Packed(cast_slice(items)))
     }
 
     /// The elements of an erased view.
@@ -56,11 +55,11 @@ impl<'a> Sequence<'a> {
             place: view
                 .0
                 .as_slice()
-                .map_or(Place::Strided(view, pool), Place::Packed),
+                .map_or(Storage::Strided(view, pool), Storage::Packed),
         }
     }
 
-    fn of<T: Item>(len: usize, place: Place<'a>) -> Self {
+    fn of<T: Item>(len: usize, place: Storage<'a>) -> Self {
         Self {
             element: T::TYPE,
             item_size: size_of::<T>(),
@@ -91,14 +90,33 @@ impl<'a> Sequence<'a> {
 
     /// Whether the items follow each other in memory, so that reading them copies nothing.
     pub fn is_packed(&self) -> bool {
-        !matches!(self.place, Place::Strided(..))
+        !matches!(self.place, Storage::Strided(..))
     }
 
     /// How to read the items faster than in order, if they are those of a transposed view.
     pub fn transposed(&self) -> Option<Transposed<'a>> {
         match self.place {
-            Place::Strided(view, pool) => Transposed::of(view.erased(), self.item_size, pool),
+            Storage::Strided(view, pool) => Transposed::of(view.erased(), self.item_size, pool),
             _ => None,
+        }
+    }
+
+    /// The bytes of all items, if they are packed in host memory.
+    pub fn as_slice(&self) -> Option<&'a [u8]> {
+        match self.place {
+            Storage::Packed(bytes) => Some(bytes),
+            _ => None,
+        }
+    }
+
+    /// Fills `to` with the bytes of the items from position `start` on. Panics if there are too
+    /// few, or if they are in a device's own memory.
+    pub fn copy_to(&self, start: usize, to: &mut [u8]) {
+        let offset = start * self.item_size;
+        match self.place {
+            Storage::Packed(all) => to.copy_from_slice(&all[offset..][..to.len()]),
+            Storage::Strided(view, _) => pack(Threads::CALLER, view.erased(), offset, to),
+            Storage::Device(_) => panic!("{}", misplaced("host")),
         }
     }
 
@@ -106,12 +124,12 @@ impl<'a> Sequence<'a> {
     ///
     /// `T` may be any type of the item's size. Panics if the range passes the end.
     #[inline]
-    pub fn read<T: Pod>(&self, range: Range<usize>) -> Result<Tile<'a, T>> {
+    pub fn read<T: Pod>(&self, range: Range<usize>) -> Result<Items<'a, T>> {
         self.read_on(Threads::CALLER, range)
     }
 
     /// The bytes of the items in `range`, with threads to share any copying.
-    pub fn read_bytes(&self, threads: &Threads, range: Range<usize>) -> Result<Tile<'a, u8>> {
+    pub fn read_bytes(&self, threads: &Threads, range: Range<usize>) -> Result<Items<'a, u8>> {
         self.as_bytes().read_on(
             threads,
             range.start * self.item_size..range.end * self.item_size,
@@ -119,7 +137,7 @@ impl<'a> Sequence<'a> {
     }
 
     #[inline]
-    fn read_on<T: Pod>(&self, threads: &Threads, range: Range<usize>) -> Result<Tile<'a, T>> {
+    fn read_on<T: Pod>(&self, threads: &Threads, range: Range<usize>) -> Result<Items<'a, T>> {
         if size_of::<T>() != self.item_size || align_of::<T>() > self.element.size() {
             return Err(Error::Invalid(format!(
                 "the backend took an array of {} for {}",
@@ -133,29 +151,49 @@ impl<'a> Sequence<'a> {
         );
         let bytes = range.len() * self.item_size;
         match self.place {
-            Place::Packed(all) => {
+            Storage::Packed(all) => {
                 let items = cast_slice(&all[range.start * self.item_size..][..bytes]);
-                Ok(Tile(Held::Borrowed(items)))
+                Ok(Items(Held::Borrowed(items)))
             }
-            Place::Strided(view, pool) => Tile::copied(pool, bytes, |to| {
+            Storage::Strided(view, pool) => Items::copied(pool, bytes, |to| {
                 pack(threads, view.erased(), range.start * self.item_size, to);
             }),
-            Place::Device(_) => Err(misplaced("host")),
+            Storage::Device(_) => Err(misplaced("host")),
+        }
+    }
+
+    /// Like [`read_bytes`](Self::read_bytes), but downloads items that are in a device's own memory.
+    pub(super) fn fetch(&self, device: &Device, range: Range<usize>) -> Result<Items<'a, u8>> {
+        let Storage::Device(buffer) = self.place else {
+            return self.read_bytes(device.threads(), range);
+        };
+        let mut outcome = Ok(());
+        let items = Items::copied(device.pool(), range.len() * self.item_size, |to| {
+            outcome = buffer.read_bytes(range.start * self.item_size, to);
+        });
+        outcome.and(items)
+    }
+
+    /// The same bits as unsigned integers.
+    pub(super) fn as_unsigned(&self) -> Self {
+        Self {
+            element: self.element.unsigned(),
+            ..*self
         }
     }
 
     /// Whether the items are in a device's own memory.
     pub(super) fn is_resident(&self) -> bool {
-        matches!(self.place, Place::Device(_))
+        matches!(self.place, Storage::Device(_))
     }
 
     /// `len` items of this type, which have been uploaded.
-    pub(super) fn uploaded<'b>(&self, len: usize, bytes: Input<'b>) -> Sequence<'b> {
+    pub(super) fn uploaded<'b>(&self, len: usize, bytes: &'b AnyBuffer) -> Sequence<'b> {
         Sequence {
             element: self.element,
             item_size: self.item_size,
             len,
-            place: Place::Device(bytes),
+            place: Storage::Device(bytes),
         }
     }
 
@@ -165,14 +203,14 @@ impl<'a> Sequence<'a> {
             element: self.element,
             item_size: self.item_size,
             len: bytes.len() / self.item_size,
-            place: Place::Packed(bytes),
+            place: Storage::Packed(bytes),
         }
     }
 
     /// The erased view, if the items are not packed.
     pub(super) fn strided(&self) -> Option<ArrayViewD<'a, u8>> {
         match self.place {
-            Place::Strided(view, _) => Some(view.erased()),
+            Storage::Strided(view, _) => Some(view.erased()),
             _ => None,
         }
     }
@@ -180,7 +218,7 @@ impl<'a> Sequence<'a> {
     /// The erased view of items that have some shape, unless they are resident.
     pub(super) fn view(&self, shape: &[usize]) -> Option<ArrayViewD<'a, u8>> {
         match self.place {
-            Place::Packed(bytes) => {
+            Storage::Packed(bytes) => {
                 ArrayView::from_shape([shape, &[self.item_size]].concat(), bytes).ok()
             }
             _ => self.strided(),
@@ -195,7 +233,7 @@ impl<'a> Sequence<'a> {
     /// The handle that the backend's [`Memory`](crate::Memory) put in the allocation.
     pub fn allocation<H: 'static>(&self) -> Result<&'a H> {
         match self.place {
-            Place::Device(input) => input.allocation(),
+            Storage::Device(buffer) => buffer.input().allocation(),
             _ => Err(misplaced("device")),
         }
     }
@@ -209,7 +247,7 @@ impl fmt::Debug for Sequence<'_> {
 
 /// Consecutive items of a [`Sequence`]. It dereferences to a slice.
 #[derive(Debug)]
-pub struct Tile<'a, T>(Held<'a, T>);
+pub struct Items<'a, T>(Held<'a, T>);
 
 #[derive(Debug)]
 enum Held<'a, T> {
@@ -218,8 +256,8 @@ enum Held<'a, T> {
     Copied(Scratch<u64>, usize),
 }
 
-impl<T> Tile<'_, T> {
-    /// A tile of `bytes` bytes of scratch memory, which `fill` writes.
+impl<T> Items<'_, T> {
+    /// Takes `bytes` bytes of scratch memory, which `fill` writes.
     pub(super) fn copied(pool: &Pool, bytes: usize, fill: impl FnOnce(&mut [u8])) -> Result<Self> {
         let mut words = pool.scratch::<u64>(bytes.div_ceil(size_of::<u64>()))?;
         fill(&mut cast_slice_mut(&mut words)[..bytes]);
@@ -227,7 +265,7 @@ impl<T> Tile<'_, T> {
     }
 }
 
-impl<T: Pod> Deref for Tile<'_, T> {
+impl<T: Pod> Deref for Items<'_, T> {
     type Target = [T];
 
     #[inline]
@@ -259,43 +297,44 @@ impl View for Erased<'_> {
     }
 }
 
-/// The index of the item at a row-major position.
-pub(crate) fn unravel<D: Dimension>(mut position: usize, dim: &D) -> D::Pattern {
-    let mut index = dim.clone();
-    for len in index.slice_mut().iter_mut().rev() {
-        (*len, position) = (position % *len, position / *len);
+impl View for AnyView<'_> {
+    fn erased(&self) -> ArrayViewD<'_, u8> {
+        self.bytes()
+            .expect("the size was checked when the sequence was made")
     }
-    index.into_pattern()
 }
 
 impl Device {
     /// An array as a sequence, wherever it is now.
-    pub(super) fn sequence<'a, T: Item, D: Dimension>(
-        &'a self,
-        source: &'a Source<'_, T, D>,
-    ) -> Result<Sequence<'a>> {
-        match source {
-            Source::Host(view) => {
-                // Only a broadcast view can be too large.
-                let (len, size) = (view.len(), size_of::<T>());
-                ensure!(
-                    len <= isize::MAX as usize / size,
-                    "a view of {len} items of {size} bytes overflows the address space"
-                );
-                Ok(Sequence::new(view, self.pool()))
+    pub(super) fn sequence<'a>(&'a self, source: &'a AnySource<'_>) -> Result<Sequence<'a>> {
+        let place = match source {
+            AnySource::Host(view) => match view.as_bytes() {
+                Some(bytes) => Storage::Packed(bytes),
+                None => view.bytes().map(|_| Storage::Strided(view, self.pool()))?,
+            },
+            AnySource::Resident(buffer) => {
+                self.check_owns_any(buffer)?;
+                buffer
+                    .host_bytes()
+                    .map_or(Storage::Device(buffer), Storage::Packed)
             }
-            Source::Resident(buffer) => self.resident_sequence(buffer),
-        }
+        };
+        Ok(Sequence {
+            element: source.element(),
+            item_size: source.item_size(),
+            len: source.len(),
+            place,
+        })
     }
 
-    pub(crate) fn resident_sequence<'a, T: Item, D: Dimension>(
+    pub(crate) fn resident_sequence<'a, D: Dimension>(
         &self,
-        buffer: &'a Buffer<T, D>,
+        buffer: &'a crate::Buffer<u8, D>,
     ) -> Result<Sequence<'a>> {
-        self.check_owns(buffer)?;
-        let resident = || Sequence::of::<T>(buffer.len(), Place::Device(buffer.input()));
-        let items = buffer.view().and_then(|view| view.to_slice());
-        Ok(items.map_or_else(resident, Sequence::from_slice))
+        Ok(Sequence::of::<u8>(
+            buffer.len(),
+            Storage::Device(buffer.as_any()),
+        ))
     }
 
     /// Calls `run` on the same elements in the order that reads fastest.
@@ -304,10 +343,29 @@ impl Device {
         input: Sequence<'_>,
         run: impl FnOnce(Sequence<'_>) -> R,
     ) -> R {
-        let Some(view) = input.strided() else {
+        if input.is_packed() {
             return run(input);
+        }
+        self.all_in_any_order(&[input], |sequences| run(sequences[0]))
+    }
+
+    /// Like [`in_any_order`](Self::in_any_order), with the others in the order of the first.
+    pub(super) fn all_in_any_order<R>(
+        &self,
+        sequences: &[Sequence<'_>],
+        run: impl FnOnce(&[Sequence<'_>]) -> R,
+    ) -> R {
+        let views = sequences[0].strided().and_then(|guide| {
+            let shape = &guide.shape()[..guide.ndim() - 1];
+            (sequences.iter())
+                .map(|sequence| Some(Erased(ordered_like(sequence.view(shape)?, &guide))))
+                .collect::<Option<Vec<_>>>()
+        });
+        let Some(views) = views else {
+            return run(sequences);
         };
-        let view = Erased(ordered_like(view.clone(), &view));
-        run(Sequence::from_bytes(input.element, &view, self.pool()))
+        let ordered = (sequences.iter().zip(&views))
+            .map(|(sequence, view)| Sequence::from_bytes(sequence.element, view, self.pool()));
+        run(&ordered.collect::<Vec<_>>())
     }
 }

@@ -1,88 +1,19 @@
-//! `stats`: which elements count, and the figures that come from their summary.
+//! `stats` of a whole array: the backend's summary, and the figures that come from it.
 
-use std::ops::RangeInclusive;
+use bytemuck::{cast_slice, cast_slice_mut};
+use ndarray::{Dimension, IxDyn};
 
-use ndarray::Dimension;
+use super::device::{empty_sum, typed_sum};
+use super::job::ask;
+use super::memory_order::MemoryOrder;
+use super::{
+    BLOCK, Counted, Extrema, Float, Merge, Moments, Number, Numeric, Sequence, StatsOptions,
+    Summary, pairwise,
+};
+use crate::{AnySource, AsInput, Device, ElementType, Result};
 
-use super::device::typed_sum;
-use super::reorder::Reordered;
-use super::{Extrema, Merge, Number, Numeric, ReduceJob, Sequence, StatsJob, Summary};
-use crate::error::ensure;
-use crate::mask::Mask;
-use crate::{AsInput, Device, Result};
-
-/// Which elements [`Device::stats`] counts. By default, all but NaN.
-///
-/// The ends of the valid range are numbers of any type. For an integer array they round inwards,
-/// so `min_valid(0.5)` means 1. For a float array they round to the nearest element.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct StatsOptions<'a> {
-    include: Option<Mask<'a>>,
-    /// Only the elements that are at least this.
-    pub min_valid: Option<Number>,
-    /// Only the elements that are at most this.
-    pub max_valid: Option<Number>,
-}
-
-impl<'a> StatsOptions<'a> {
-    /// Counts only the elements where `mask`, of the same shape, is not zero.
-    pub fn include(mut self, mask: &'a (impl AsInput<Item = u8> + ?Sized)) -> Self {
-        self.include = Some(Mask::new(mask.source()));
-        self
-    }
-
-    /// Counts only the elements that are at least `value`.
-    pub fn min_valid(mut self, value: impl Into<Number>) -> Self {
-        self.min_valid = Some(value.into());
-        self
-    }
-
-    /// Counts only the elements that are at most `value`.
-    pub fn max_valid(mut self, value: impl Into<Number>) -> Self {
-        self.max_valid = Some(value.into());
-        self
-    }
-
-    /// The valid range in an element type, or `None` if that has no value in it.
-    ///
-    /// A NaN end, or ends in the wrong order, are an error.
-    pub fn valid_range<T: Numeric>(&self) -> Result<Option<RangeInclusive<T>>> {
-        let low = self.min_valid.unwrap_or(f64::NEG_INFINITY.into());
-        let high = self.max_valid.unwrap_or(f64::INFINITY.into());
-        ensure!(
-            !(is_nan(low) || is_nan(high) || high.is_below(low)),
-            "the valid range from {low} to {high} holds no number"
-        );
-        let [least, greatest] = T::LIMITS.map(T::into);
-        let (low, high) = if T::TYPE.is_float() {
-            // A finite end beyond the type's limits must not round outwards to an infinity.
-            let finite = |end: Number| end.to_f64().is_finite();
-            let low = if finite(low) && low.is_below(least) {
-                least
-            } else {
-                low
-            };
-            (
-                low,
-                if finite(high) && greatest.is_below(high) {
-                    greatest
-                } else {
-                    high
-                },
-            )
-        } else {
-            (low.whole(f64::ceil), high.whole(f64::floor))
-        };
-        let missed = !T::TYPE.is_float() && (greatest.is_below(low) || high.is_below(least));
-        let [low, high] = [low, high].map(T::from_number);
-        Ok((low <= high && !missed).then_some(low..=high))
-    }
-}
-
-fn is_nan(number: Number) -> bool {
-    !matches!(number, Number::Integer(_)) && number.to_f64().is_nan()
-}
+/// How many elements are scaled at a time: a subtree that stays in the last cache.
+const SCALED_TILE: usize = 1024 * BLOCK;
 
 /// The statistics of the elements that count, with indices of type `I`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,8 +27,80 @@ pub struct Stats<T: Numeric, I> {
     pub mean: f64,
     /// Their population standard deviation, or NaN if there are none.
     pub std: f64,
+    /// Their population variance, or NaN if there are none.
+    pub var: f64,
     /// Their extrema, if there are any.
     pub extrema: Option<Extrema<T, I>>,
+}
+
+/// [`Stats`] of an array whose element type is known only at run time.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct AnyStats {
+    /// How many elements count.
+    pub count: u64,
+    /// Their sum. One that is too large for an `f32` is an `f64`.
+    pub sum: Number,
+    /// Their mean, or NaN if there are none.
+    pub mean: f64,
+    /// Their population standard deviation, or NaN if there are none.
+    pub std: f64,
+    /// Their population variance, or NaN if there are none.
+    pub var: f64,
+    /// Their extrema, if there are any.
+    pub extrema: Option<Extrema<Number, IxDyn>>,
+}
+
+impl AnyStats {
+    /// The figures that follow from the summary of a whole array of some shape.
+    pub fn from_summary(summary: Summary, shape: &[usize]) -> Self {
+        let Summary { moments, extrema } = summary;
+        let (count, sum) = (moments.count(), moments.sum());
+        let Some(extrema) = extrema else {
+            let zero = if matches!(sum, Number::F32(_)) {
+                0f32.into()
+            } else {
+                0f64.into()
+            };
+            return Self::of_nothing(if matches!(sum, Number::Integer(_)) {
+                sum
+            } else {
+                zero
+            });
+        };
+        let (min, max) = (extrema.min.to_f64(), extrema.max.to_f64());
+        let is_finite = min.is_finite() && max.is_finite();
+        let is_constant = is_finite && extrema.min == extrema.max;
+        let (var, std) = if is_constant {
+            (0.0, 0.0)
+        } else {
+            moments.var_and_std()
+        };
+        let mean = if is_finite {
+            sum.to_f64() / count as f64
+        } else {
+            min + max
+        };
+        Self {
+            count,
+            sum,
+            mean: mean.clamp(min, max),
+            std,
+            var,
+            extrema: Some(extrema.indexed(shape)),
+        }
+    }
+
+    fn of_nothing(sum: Number) -> Self {
+        Self {
+            count: 0,
+            sum,
+            mean: f64::NAN,
+            std: f64::NAN,
+            var: f64::NAN,
+            extrema: None,
+        }
+    }
 }
 
 impl Device {
@@ -119,76 +122,141 @@ impl Device {
         input: &(impl AsInput<Item = T, Dim = D> + ?Sized),
         options: &StatsOptions<'_>,
     ) -> Result<Stats<T, D::Pattern>> {
-        let source = input.source();
-        let dim = source.raw_dim();
-        let input = self.sequence(&source)?;
-        let operands: &[_] = match &options.include {
-            Some(mask) => &[input, mask.sequence(self, dim.slice())?],
-            None => &[input],
-        };
-        let summary = match options.valid_range::<T>()? {
-            Some(valid) => {
-                self.summary_of(operands, (*valid.start()).into()..=(*valid.end()).into())?
-            }
-            None => None,
-        };
-        let Some(Summary {
-            moments,
-            extrema: Some(extrema),
-        }) = summary
-        else {
-            return Ok(Stats {
-                count: 0,
-                sum: T::Sum::default(),
-                mean: f64::NAN,
-                std: f64::NAN,
-                extrema: None,
-            });
-        };
-        let (count, sum) = (moments.count(), moments.sum());
-        let mean = sum.to_f64() / count as f64;
-        let constant = extrema.min == extrema.max && mean.is_finite();
+        let stats = self.stats_any(input.source().into(), options)?;
         Ok(Stats {
-            count,
-            sum: typed_sum::<T>(sum)?,
-            mean,
-            std: if constant { 0.0 } else { moments.std() },
-            extrema: Some(extrema.typed(&dim)),
+            count: stats.count,
+            sum: typed_sum::<T>(stats.sum)?,
+            mean: stats.mean,
+            std: stats.std,
+            var: stats.var,
+            extrema: stats.extrema.map(Extrema::typed::<T, D>),
         })
     }
 
-    fn summary_of(
-        &self,
-        operands: &[Sequence<'_>],
-        valid: RangeInclusive<Number>,
-    ) -> Result<Option<Summary>> {
+    /// [`stats`](Self::stats), for a type that is known only at run time.
+    pub fn stats_any(&self, input: AnySource<'_>, options: &StatsOptions<'_>) -> Result<AnyStats> {
+        self.call(&[&input, &options.include]).run(|device| {
+            device.with_filter(&input, options, |operands| {
+                device.stats_of(operands.counted(device)?, input.shape())
+            })
+        })
+    }
+
+    fn stats_of(&self, counted: Counted<'_>, shape: &[usize]) -> Result<AnyStats> {
+        let Some(summary) = self.summary_of(counted)? else {
+            return Ok(AnyStats::of_nothing(empty_sum(counted.input.element())));
+        };
+        let mut stats = AnyStats::from_summary(summary, shape);
+        let Some((scale, extrema)) = rescue_scale(&summary).zip(summary.extrema) else {
+            return Ok(stats);
+        };
+        let scaled = match counted.input.element() {
+            ElementType::F64 => self.scaled_summary::<f64>(counted, scale)?,
+            _ => self.scaled_summary::<f32>(counted, scale)?,
+        };
+        let scaled = AnyStats::from_summary(scaled.expect("some element counts"), shape);
+        (stats.std, stats.var) = (scaled.std / scale, scaled.var / scale / scale);
+        if !stats.sum.to_f64().is_finite() {
+            stats.sum = Number::F64(scaled.sum.to_f64() / scale);
+            stats.mean = (scaled.mean / scale).clamp(extrema.min.to_f64(), extrema.max.to_f64());
+        }
+        Ok(stats)
+    }
+
+    pub(super) fn summary_of(&self, counted: Counted<'_>) -> Result<Option<Summary>> {
+        let sequences = counted.sequences();
         // Only the moments of floats depend on the order.
-        if !operands[0].element().is_float()
-            && let Some(reordered) = Reordered::of(self, operands)
+        if !counted.input.element().is_float()
+            && let Some(in_memory_order) = MemoryOrder::of(self, &sequences)
         {
             let mut moments = None;
             let mut run = |part: &[Sequence<'_>]| {
-                let summary = self.summary_of(part, valid.clone())?;
+                let summary = self.summary_of(counted.over(part))?;
                 moments = moments.merge(summary.map(|summary| summary.moments));
                 Ok(summary.and_then(|summary| summary.extrema))
             };
-            let extrema = reordered.extrema(&mut run, &|part, value| match part {
+            let extrema = in_memory_order.extrema(&mut run, &|part, value| match part {
                 &[unmasked] => self.position_of(unmasked, value),
-                _ => Ok((self.summary_of(part, value..=value)?)
-                    .and_then(|summary| Some(summary.extrema?.argmin))),
+                _ => {
+                    let only_it = Counted {
+                        valid: [value; 2],
+                        ..counted.over(part)
+                    };
+                    Ok(self
+                        .summary_of(only_it)?
+                        .and_then(|summary| Some(summary.extrema?.argmin)))
+                }
             })?;
             return Ok(moments.map(|moments| Summary { moments, extrema }));
         }
-        self.in_tiles(operands, &mut |start, tiles| {
-            let summary = self.ask(|answer| {
-                self.backend().reduce(ReduceJob::Stats(StatsJob {
-                    input: tiles[0],
-                    include: tiles.get(1).copied(),
-                    valid: valid.clone(),
-                    answer,
-                }))
-            })?;
-            Ok(summary.offset(start))
+        self.in_tiles(&sequences, &mut |start, tiles| {
+            Ok(ask!(
+                self,
+                Stats(StatsJob {
+                    counted: counted.over(tiles)
+                })
+            )?
+            .offset(start))
         })
     }
+
+    /// The summary of the elements times `scale`, of which only the moments mean anything. The host
+    /// scales a tile at a time, so every backend has this without a kernel of its own.
+    fn scaled_summary<F: Float>(
+        &self,
+        counted: Counted<'_>,
+        scale: f64,
+    ) -> Result<Option<Summary>> {
+        let [low, high] = counted.valid.map(Number::to_f64);
+        let mut scratch = self
+            .pool()
+            .scratch::<F>(counted.input.len().min(SCALED_TILE))?;
+        pairwise(0..counted.input.len(), SCALED_TILE, &mut |range| {
+            let items = counted.input.fetch(self, range.clone())?;
+            let flags = counted
+                .include
+                .map(|mask| mask.fetch(self, range.clone()))
+                .transpose()?;
+            let scaled = &mut scratch[..range.len()];
+            let tasks = scaled
+                .chunks_mut(SCALED_TILE / 16)
+                .zip(cast_slice::<u8, F>(&items).chunks(SCALED_TILE / 16));
+            self.threads().for_each(tasks, |(scaled, items)| {
+                for (scaled, &item) in scaled.iter_mut().zip(items) {
+                    let item: f64 = item.into();
+                    let is_valid = (low <= item) & (item <= high);
+                    *scaled =
+                        F::from_number(Number::F64(if is_valid { item * scale } else { f64::NAN }));
+                }
+            });
+            self.summary_of(Counted {
+                input: counted.input.packed(cast_slice_mut(scaled)),
+                include: flags.as_deref().map(Sequence::from_slice),
+                valid: [f32::NEG_INFINITY, f32::INFINITY].map(|end| F::from(end).into()),
+            })
+        })
+    }
+}
+
+/// If finite floats overflowed or underflowed in their moments, the power of two that brings the
+/// largest of them near 1.
+fn rescue_scale(summary: &Summary) -> Option<f64> {
+    /// Leaves both the scale and its reciprocal normal.
+    const MOST_EXPONENT: i64 = 1000;
+    const BIAS: i64 = f64::MAX_EXP as i64 - 1;
+    const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
+
+    let least_normal = match summary.moments {
+        Moments::Integer(_) => return None,
+        Moments::F32(_) => f32::MIN_POSITIVE.into(),
+        Moments::F64(_) => f64::MIN_POSITIVE,
+    };
+    let (Extrema { min, max, .. }, (var, _)) = (summary.extrema?, summary.moments.var_and_std());
+    let largest = min.to_f64().abs().max(max.to_f64().abs());
+    let is_right = summary.moments.sum().to_f64().is_finite()
+        && (min == max || (least_normal..f64::INFINITY).contains(&var));
+    let exponent =
+        ((largest.to_bits() >> FRACTION_BITS) as i64 - BIAS).clamp(-MOST_EXPONENT, MOST_EXPONENT);
+    (largest.is_finite() && !is_right)
+        .then(|| f64::from_bits(((BIAS - exponent) as u64) << FRACTION_BITS))
 }

@@ -1,8 +1,7 @@
 //! Extrema, and what a backend finds for `stats`.
 
-use ndarray::Dimension;
+use ndarray::{Dimension, IxDyn};
 
-use super::sequence::unravel;
 use super::{Merge, Moments, Number, Numeric};
 
 /// The least and the greatest element, and where each first occurs.
@@ -31,14 +30,43 @@ impl Extrema {
         }
     }
 
-    pub(super) fn typed<T: Numeric, D: Dimension>(self, dim: &D) -> Extrema<T, D::Pattern> {
+    /// With indices into an array of some shape, in place of positions.
+    pub(super) fn indexed(self, shape: &[usize]) -> Extrema<Number, IxDyn> {
+        let dim = IxDyn(shape);
+        Extrema {
+            min: self.min,
+            max: self.max,
+            argmin: unravel(self.argmin, &dim),
+            argmax: unravel(self.argmax, &dim),
+        }
+    }
+}
+
+impl Extrema<Number, IxDyn> {
+    pub(super) fn typed<T: Numeric, D: Dimension>(self) -> Extrema<T, D::Pattern> {
         Extrema {
             min: T::from_number(self.min),
             max: T::from_number(self.max),
-            argmin: unravel(self.argmin, dim),
-            argmax: unravel(self.argmax, dim),
+            argmin: typed_index::<D>(self.argmin),
+            argmax: typed_index::<D>(self.argmax),
         }
     }
+}
+
+/// The index of the item at a row-major position.
+pub(crate) fn unravel(mut position: usize, dim: &IxDyn) -> IxDyn {
+    let mut index = dim.clone();
+    for len in index.slice_mut().iter_mut().rev() {
+        (*len, position) = (position % *len, position / *len);
+    }
+    index
+}
+
+/// An index in the form that ndarray gives it for `D`.
+pub(super) fn typed_index<D: Dimension>(index: IxDyn) -> D::Pattern {
+    let mut typed = D::zeros(index.ndim());
+    typed.slice_mut().copy_from_slice(index.slice());
+    typed.into_pattern()
 }
 
 impl Merge for Extrema {

@@ -6,7 +6,7 @@ use bytemuck::{Pod, try_cast_slice};
 use isokern_host::strided::{PIECE_BYTES, pack_each, shortest_pack, transposed_axis};
 use ndarray::{ArrayViewD, Axis, Slice};
 
-use super::Tile;
+use super::Items;
 use crate::{Pool, Result};
 
 /// A transposed [`Sequence`](super::Sequence), as matrices whose rows lie side by side in memory.
@@ -59,12 +59,12 @@ impl<'a> Transposed<'a> {
         matrix: usize,
         rows: Range<usize>,
         items: Range<usize>,
-    ) -> Result<Tile<'a, u8>> {
+    ) -> Result<Items<'a, u8>> {
         let bytes = rows.len() * items.len() * self.item_size;
         let rows = self
             .matrix(matrix)
             .slice_axis_move(Axis(0), Slice::from(rows));
-        Tile::copied(self.pool, bytes, |to| {
+        Items::copied(self.pool, bytes, |to| {
             pack_each(rows, items.start * self.item_size, to)
         })
     }

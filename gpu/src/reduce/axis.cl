@@ -71,7 +71,9 @@ bool lower(Partial sum, u32 mirror, __global Result *result) {
 // The rows of one block of one lane: elements on the first level, and partial results after it.
 typedef struct {
     __global const Bits *elements;
+    __global const u64 *axes;
     __global const Partial *partials;
+    u64 start;
     u64 pitch;
     u32 count;
     // A power of two: `count`, filled up.
@@ -92,13 +94,14 @@ INLINE Partial fold_fan(Rows rows, u32 first, u32 step) {
     if (rows.partials) {
         UNROLLED for (u32 k = 0; k < FAN; k++) {
             const u32 index = first + k * step, row = reversed(index, rows.span);
-            terms[k] = index < rows.span && row < rows.count ? rows.partials[row * rows.pitch] : NEUTRAL;
+            terms[k] = index < rows.span && row < rows.count ? rows.partials[rows.start + row * rows.pitch] : NEUTRAL;
         }
     } else {
         // A missing row reads the first one instead, so that no load waits for a branch.
         UNROLLED for (u32 k = 0; k < FAN; k++) {
             const u32 row = first + k * step;
-            const Partial term = lift(rows.elements[(row < rows.count ? row : 0) * rows.pitch], rows.mirror);
+            const u64 position = rows.start + (row < rows.count ? row : 0) * rows.pitch;
+            const Partial term = lift(rows.elements[place_of(rows.axes, position)], rows.mirror);
             terms[k] = row < rows.count ? term : NEUTRAL;
         }
     }
@@ -128,9 +131,9 @@ INLINE Partial fold_rows(Rows rows, u32 first, u32 sharers) {
 // A lane has `pieces` tasks, each of `turns` neighbouring blocks, whose rows are filled up to `span`.
 // `sharers` work-items fold a task. They are `run` apart, so that those between them take neighbouring
 // lanes. All but `pieces` are powers of two. Of each pair of pointers, one is null.
-KERNEL void fold_axis(__global const Bits *elements, __global const Partial *partials, u64 outer, u64 len,
-                      u64 inner, u64 pieces, u32 turns, u32 span, u32 sharers, u32 run, u32 mirror,
-                      __global Result *results, __global Partial *next, __global u32 *overflowed) {
+KERNEL void fold_axis(__global const Bits *elements, __global const u64 *axes, __global const Partial *partials,
+                      u64 outer, u64 len, u64 inner, u64 pieces, u32 turns, u32 span, u32 sharers, u32 run,
+                      u32 mirror, __global Result *results, __global Partial *next, __global u32 *overflowed) {
     SHARED Partial sums[GROUP_SIZE];
     const u32 item = get_local_id(0), sharer = item / run % sharers;
     const u64 tasks = outer * pieces * inner;
@@ -144,7 +147,7 @@ KERNEL void fold_axis(__global const Bits *elements, __global const Partial *par
         sum = NEUTRAL;
         if (task < tasks && first_row < len) {
             const u64 start = (matrix * len + first_row) * inner + (task - slab * inner);
-            const Rows rows = {elements ? elements + start : 0, partials ? partials + start : 0, inner,
+            const Rows rows = {elements, axes, partials, start, inner,
                                (u32)min(len - first_row, (u64)BLOCK), span, mirror};
             sum = fold_rows(rows, sharer, sharers);
         }
@@ -168,16 +171,16 @@ KERNEL void fold_axis(__global const Bits *elements, __global const Partial *par
 
 // The whole reduction for an axis of up to SHORT elements, where the set-up of `fold_axis` would take
 // longer than the loads. A work-item takes SHORT lanes, to have enough of those in flight.
-KERNEL void fold_short(__global const Bits *elements, u64 lanes, u32 len, u64 inner, u32 mirror,
-                       __global Result *results, __global u32 *overflowed) {
+KERNEL void fold_short(__global const Bits *elements, __global const u64 *axes, u64 lanes, u32 len, u64 inner,
+                       u32 mirror, __global Result *results, __global u32 *overflowed) {
     const u64 first = (u64)get_group_id(0) * GROUP_SIZE * SHORT + get_local_id(0);
     Partial sums[SHORT];
     UNROLLED for (u32 turn = 0; turn < SHORT; turn++) {
         const u64 lane = min(first + turn * GROUP_SIZE, lanes - 1), column = inner == 1 ? 0 : lane % inner;
-        __global const Bits *rows = elements + (lane - column) * len + column;
+        const u64 start = (lane - column) * len + column;
         Partial terms[SHORT];
         UNROLLED for (u32 row = 0; row < SHORT; row++) {
-            const Partial term = lift(rows[min(row, len - 1) * inner], mirror);
+            const Partial term = lift(elements[place_of(axes, start + min(row, len - 1) * inner)], mirror);
             terms[row] = row < len ? term : NEUTRAL;
         }
         FOLD_HALVES(terms, SHORT, combine)

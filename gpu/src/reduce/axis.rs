@@ -3,22 +3,21 @@
 use isokern_core::reduce::{AxisJob, AxisOp, BLOCK};
 use isokern_core::{Error, Result};
 
-use super::GROUP_SIZE;
+use super::members::upload_permutation;
+use super::{COALESCED, GROUP_SIZE, ITEMS_PER_UNIT};
 use crate::{Argument, Defines, Gpu, Scratch};
 
-const SOURCE: &str = concat!(include_str!("element.cl"), include_str!("axis.cl"));
+const SOURCE: &str = concat!(
+    include_str!("element.cl"),
+    include_str!("permutation.cl"),
+    include_str!("axis.cl")
+);
 
 /// How many rows a work-item loads at once, as in `axis.cl`.
 const FAN: usize = 8;
 
 /// The longest axis that `fold_short` takes, and the lanes for each of its work-items.
 const SHORT: usize = 4;
-
-/// Neighbouring work-items should read this many neighbouring elements.
-const COALESCED: usize = 32;
-
-/// The work-items that keep a compute unit busy.
-const ITEMS_PER_UNIT: usize = 1024;
 
 pub(super) fn reduce_axis(gpu: &Gpu, mut job: AxisJob<'_>) -> Result<()> {
     let (input, [outer, mut len, inner]) = (job.input(), job.shape());
@@ -29,7 +28,9 @@ pub(super) fn reduce_axis(gpu: &Gpu, mut job: AxisJob<'_>) -> Result<()> {
         AxisOp::Max => (false, 1),
         _ => return Err(Error::unsupported(gpu.info(), "this axis reduction")),
     };
+    let axes = upload_permutation(gpu, job.lanes())?;
     let defines = Defines::new()
+        .set("PERMUTED", u8::from(axes.is_some()))
         .element("T", element)
         .set("BLOCK", BLOCK)
         .set("SHORT", SHORT)
@@ -44,6 +45,7 @@ pub(super) fn reduce_axis(gpu: &Gpu, mut job: AxisJob<'_>) -> Result<()> {
         let groups = lanes.div_ceil(SHORT * program.group_size());
         let arguments: [&dyn Argument; _] = [
             &input,
+            &axes,
             &lanes,
             &(len as u32),
             &inner,
@@ -68,6 +70,7 @@ pub(super) fn reduce_axis(gpu: &Gpu, mut job: AxisJob<'_>) -> Result<()> {
                 level.groups,
                 &[
                     &elements,
+                    &axes,
                     &partials,
                     &outer,
                     &len,

@@ -6,8 +6,12 @@
 mod axis;
 mod custom;
 mod find;
+mod groups;
 mod histogram;
+mod members;
+mod quantile;
 mod summary;
+mod tally;
 
 use isokern_core::reduce::{BLOCK, Number, Numeric, ReduceJob};
 use isokern_core::{ElementType, Error, Result, with_element};
@@ -20,6 +24,12 @@ const GROUP_SIZE: usize = 256;
 /// The width in which a block is read. Each work-item then has up to 32 loads in flight.
 const ROW: usize = 32;
 
+/// Neighbouring work-items should read this many neighbouring elements.
+const COALESCED: usize = 32;
+
+/// The work-items that keep a compute unit busy.
+const ITEMS_PER_UNIT: usize = 1024;
+
 /// The longest window: 32-bit positions have room for a grid that overshoots it.
 const WINDOW: usize = 1 << 30;
 
@@ -31,6 +41,10 @@ pub(crate) fn reduce(gpu: &Gpu, job: ReduceJob<'_>) -> Result<()> {
         ReduceJob::Find(job) => find::find(gpu, job),
         ReduceJob::Histogram(job) => histogram::histogram(gpu, job),
         ReduceJob::Axis(job) => axis::reduce_axis(gpu, job),
+        ReduceJob::Bins(job) => tally::histogram(gpu, job),
+        ReduceJob::Quantile(job) => quantile::quantiles(gpu, job),
+        ReduceJob::AxisQuantile(job) => quantile::axis_quantiles(gpu, job),
+        ReduceJob::GroupStats(job) => groups::group_stats(gpu, job),
         ReduceJob::Custom(job) => custom::custom(gpu, job),
         _ => Err(Error::unsupported(gpu.info(), "this reduction")),
     }

@@ -15,11 +15,11 @@ mod strip;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use bytemuck::cast_slice_mut;
 use isokern_core::reduce::{AxisJob, AxisOp, BLOCK, Merge, Sequence};
 use isokern_core::{ElementType, Error, Result, Scratch, f16, with_element};
 use ndarray::ArrayView3;
 
+use super::output_bytes;
 use super::tiles::{Effort, TILE_BYTES, Tiling};
 use crate::Cpu;
 use ops::{Extreme, FloatSum, NarrowSum, WideSum};
@@ -90,10 +90,7 @@ fn run(cpu: &Cpu, op: &dyn RowOp, mut job: AxisJob<'_>) -> Result<()> {
         width,
         overflowed: AtomicBool::new(false),
     };
-    let output = job.output();
-    let results = with_element!(output.element(), T => {
-        cast_slice_mut(output.host::<T>()?.into_slice().expect("the output has no gaps"))
-    });
+    let results = output_bytes(job.output())?;
 
     let threaded = Effort::Heavy.needs_threads(plan.bytes.len());
     if threaded && len > BLOCK && outer * inner.div_ceil(width) < FEW_STRIPS {
@@ -145,7 +142,7 @@ impl<'a> Plan<'a> {
     fn share_rows(&self, results: &mut [u8]) -> Result<()> {
         self.for_strips(0, results, |strip, results| {
             let tiling = Tiling::new(self.len, strip.width * self.sizes.item, Effort::Heavy);
-            let row = tiling.reduce(self.cpu, &|rows| {
+            let row = tiling.reduce(&self.cpu.threads, &|rows| {
                 let mut partials = self.cpu.pool.scratch(strip.width * self.sizes.partial)?;
                 partials.copy_from_slice(self.folder()?.fold(strip.slice(rows))?);
                 Ok(Row {

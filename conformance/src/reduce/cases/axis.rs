@@ -98,7 +98,24 @@ fn subnormals<T: Numeric>(case: &Case, function: Function<T>) -> Verdict {
     case.agree("half subnormal", &|on| every_axis(on, &array, function))
 }
 
-pub(super) fn register_overflow(cases: &mut Cases) {
+/// Every set of the axes of an array with four.
+fn several_axes(case: &Case) -> Verdict {
+    let shape = case
+        .scale
+        .pick([3, 2, 5, 2], [7, 3, 53, 5], [17, 13, 153, 11]);
+    let array = summable::<f32>(&shape, case.seed);
+    (0..16)
+        .step_by(case.scale.pick(5, 1, 1))
+        .try_for_each(|set| {
+            let axes: Vec<isize> = (0..4).filter(|axis| set >> axis & 1 == 1).collect();
+            case.agree_in_every_layout(&format!("axes {axes:?} of {shape:?}"), &|on| {
+                on.array("sums", &on.device.sum_axes(&on.input(&array)?, &axes[..])?)
+            })
+        })
+}
+
+pub(super) fn register_single(cases: &mut Cases) {
+    cases.add("sum_axis", ElementType::F32, "several_axes", several_axes);
     cases.add("sum_axis", ElementType::U64, "overflow", |case| {
         overflow(case, [u64::MAX - 1, 1, 0], [u64::MAX, 0, 1])
     });

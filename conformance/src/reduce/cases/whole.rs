@@ -38,6 +38,14 @@ pub(super) fn register<T: Numeric>(cases: &mut Cases) {
         include_and_range::<T>,
     );
     cases.add("stats", T::TYPE, "large_mean", large_mean::<T>);
+    if matches!(T::TYPE, ElementType::F32 | ElementType::F64) {
+        cases.add(
+            "stats",
+            T::TYPE,
+            "extreme_magnitudes",
+            extreme_magnitudes::<T>,
+        );
+    }
     add_standard(cases, "find", T::TYPE, find::<T>);
     cases.add("find", T::TYPE, "first_of_many", find_first_of_many::<T>);
     cases.add("find", T::TYPE, "special_values", find_special_values::<T>);
@@ -147,6 +155,21 @@ fn large_mean<T: Numeric>(case: &Case) -> Verdict {
             array[[0, BLOCK]] = T::default();
             case.agree(&format!("a block of {value}"), &|on| stats(on, &array))
         })
+}
+
+/// Sums or squares that leave the range of the type.
+fn extreme_magnitudes<T: Numeric>(case: &Case) -> Verdict {
+    case.needs_subnormals()?;
+    let scales = if size_of::<T>() == 4 {
+        [1e17, 1e36, 1e-23]
+    } else {
+        [1e200, 1e306, 1e-200]
+    };
+    let values = generate::random::<f64, _>(case.scale.medium_shape(), case.seed);
+    scales.into_iter().try_for_each(|scale| {
+        let array = values.mapv(|value| cast::<T>(value.abs() * scale));
+        case.agree(&format!("values near {scale:e}"), &|on| stats(on, &array))
+    })
 }
 
 fn find<T: Numeric>(on: &Trial, shape: Shape, seed: u64) -> Result<()> {

@@ -2,64 +2,48 @@
 
 use std::ops::Range;
 
-use ndarray::Dimension;
-
 use crate::reduce::Sequence;
-use crate::stage::check_shape;
-use crate::{AsInput, Device, Result};
+use crate::{AnySource, AsInput, Result};
 
 /// The arrays of a custom reduction: `&a`, `(&a, &b)` or `(&a, &b, &c)`, each any [`AsInput`].
-pub trait Inputs: Copy + sealed::Sealed {
+pub trait Inputs: Copy + sealed::Read<<Self as Inputs>::Item> {
     /// What one position holds: an item, or a tuple of them.
     type Item;
-
-    /// Calls `run` with the common shape and the arrays.
-    #[doc(hidden)]
-    fn with_sequences<R>(
-        self,
-        device: &Device,
-        run: impl FnOnce(&[usize], &[Sequence<'_>]) -> Result<R>,
-    ) -> Result<R>;
-
-    /// Calls `visit` on each position of `range` and its item.
-    #[doc(hidden)]
-    fn for_each(
-        sequences: &[Sequence<'_>],
-        range: Range<usize>,
-        visit: impl FnMut(usize, Self::Item),
-    ) -> Result<()>;
 }
 
-mod sealed {
-    pub trait Sealed {}
+pub(super) mod sealed {
+    use super::*;
+
+    pub trait Read<Item> {
+        /// The arrays, with their types erased.
+        fn sources(&self) -> Vec<AnySource<'_>>;
+
+        /// Calls `visit` on each position of `range` and its item.
+        fn for_each(
+            sequences: &[Sequence<'_>],
+            range: Range<usize>,
+            visit: impl FnMut(usize, Item),
+        ) -> Result<()>;
+    }
 }
 
 macro_rules! inputs {
     ($inputs:ty => $item:ty, $pattern:pat, $value:expr; $($A:ident $a:ident $index:literal),*) => {
-        impl<$($A: AsInput + ?Sized),*> sealed::Sealed for $inputs {}
-
         impl<$($A: AsInput + ?Sized),*> Inputs for $inputs {
             type Item = $item;
+        }
 
-            fn with_sequences<R>(
-                self,
-                device: &Device,
-                run: impl FnOnce(&[usize], &[Sequence<'_>]) -> Result<R>,
-            ) -> Result<R> {
+        impl<$($A: AsInput + ?Sized),*> sealed::Read<$item> for $inputs {
+            fn sources(&self) -> Vec<AnySource<'_>> {
                 let $pattern = self;
-                $(let $a = $a.source();)*
-                let dims = [$($a.raw_dim().into_dyn()),*];
-                for (role, dim) in ["second input", "third input"].iter().zip(&dims[1..]) {
-                    check_shape(role, dim.slice(), dims[0].slice())?;
-                }
-                run(dims[0].slice(), &[$(device.sequence(&$a)?),*])
+                vec![$($a.source().into()),*]
             }
 
             #[inline(always)]
             fn for_each(
                 sequences: &[Sequence<'_>],
                 range: Range<usize>,
-                mut visit: impl FnMut(usize, Self::Item),
+                mut visit: impl FnMut(usize, $item),
             ) -> Result<()> {
                 let len = range.len();
                 $(let $a = sequences[$index].read::<$A::Item>(range.clone())?;)*

@@ -7,7 +7,7 @@ use std::ops::Range;
 use bytemuck::{bytes_of, pod_read_unaligned};
 use isokern_host::multiversioned;
 
-use super::{Inputs, OpenClForm, Position, Reduction};
+use super::{DeviceForm, Inputs, Position, Reduction};
 use crate::reduce::{BLOCK, Merge, Sequence, pairwise};
 use crate::{Result, Threads};
 
@@ -17,7 +17,7 @@ const RUN_BYTES: usize = 64 << 10;
 /// Run a user's [`Reduction`].
 ///
 /// On host memory, [`accumulate`](Self::accumulate) ranges that cover the inputs, and
-/// [merge](Merge) the results. A device compiles the [`opencl`](Self::opencl) form, or declines.
+/// [merge](Merge) the results. A device compiles the [`device_form`](Self::device_form) form, or declines.
 pub struct CustomJob<'a> {
     pub(super) form: &'a dyn Form,
     pub(super) shape: &'a [usize],
@@ -42,9 +42,14 @@ impl<'a> CustomJob<'a> {
         self.start
     }
 
-    /// The reduction's OpenCL C form, if it has one.
-    pub fn opencl(&self) -> Option<OpenClForm<'a>> {
-        self.form.opencl()
+    /// Another name for [`device_form`](Self::device_form).
+    pub fn opencl(&self) -> Option<DeviceForm<'a>> {
+        self.device_form()
+    }
+
+    /// The reduction's source for a GPU, if it has one.
+    pub fn device_form(&self) -> Option<DeviceForm<'a>> {
+        self.form.device_form()
     }
 
     /// The accumulator of no items.
@@ -65,7 +70,7 @@ impl<'a> CustomJob<'a> {
         let inputs: Vec<_> = (self.inputs.iter().zip(&tiles))
             .map(|(input, tile)| input.packed(tile))
             .collect();
-        let items = Items {
+        let items = PackedInputs {
             inputs: &inputs,
             start: self.start + range.start,
             shape: self.shape,
@@ -140,7 +145,7 @@ impl fmt::Debug for Accumulator<'_> {
 
 /// Packed inputs, which begin at `start` in arrays of some shape.
 #[derive(Clone, Copy)]
-pub(super) struct Items<'a> {
+pub(super) struct PackedInputs<'a> {
     inputs: &'a [Sequence<'a>],
     start: usize,
     shape: &'a [usize],
@@ -149,9 +154,9 @@ pub(super) struct Items<'a> {
 /// A [`Reduction`] whose accumulators are bytes.
 pub(super) trait Form: Sync {
     fn init(&self) -> Vec<u8>;
-    fn accumulate(&self, items: Items<'_>, range: Range<usize>) -> Result<Vec<u8>>;
+    fn accumulate(&self, items: PackedInputs<'_>, range: Range<usize>) -> Result<Vec<u8>>;
     fn combine(&self, accumulator: &mut [u8], other: &[u8]);
-    fn opencl(&self) -> Option<OpenClForm<'_>>;
+    fn device_form(&self) -> Option<DeviceForm<'_>>;
 }
 
 /// A reduction with the kind of inputs that it is given.
@@ -168,7 +173,7 @@ impl<R: Reduction + ?Sized, I: Inputs<Item = R::Item>> Form for Typed<'_, R, I> 
         bytes_of(&self.0.init()).to_vec()
     }
 
-    fn accumulate(&self, items: Items<'_>, range: Range<usize>) -> Result<Vec<u8>> {
+    fn accumulate(&self, items: PackedInputs<'_>, range: Range<usize>) -> Result<Vec<u8>> {
         let accumulator = accumulate::<R, I>(self.0, items, range)?;
         Ok(bytes_of(&accumulator).to_vec())
     }
@@ -179,18 +184,18 @@ impl<R: Reduction + ?Sized, I: Inputs<Item = R::Item>> Form for Typed<'_, R, I> 
         accumulator.copy_from_slice(bytes_of(&combined));
     }
 
-    fn opencl(&self) -> Option<OpenClForm<'_>> {
-        self.0.opencl().map(OpenClForm::erased)
+    fn device_form(&self) -> Option<DeviceForm<'_>> {
+        self.0.device_form().map(DeviceForm::erased)
     }
 }
 
 #[multiversioned]
 fn accumulate<R: Reduction + ?Sized, I: Inputs<Item = R::Item>>(
     reduction: &R,
-    items: Items<'_>,
+    items: PackedInputs<'_>,
     range: Range<usize>,
 ) -> Result<R::Accumulator> {
-    let Items {
+    let PackedInputs {
         inputs,
         start,
         shape,

@@ -1,18 +1,20 @@
 //! Reductions that users define.
 
+mod device_form;
 mod inputs;
 mod job;
-mod opencl;
 
 use bytemuck::Pod;
 
+pub use device_form::{DeviceForm, OpenClForm};
 pub use inputs::Inputs;
 pub use job::{Accumulator, CustomJob};
-pub use opencl::OpenClForm;
 
-use super::ReduceJob;
+use super::job::ask;
 use crate::error::ensure;
-use crate::{Device, Result};
+use crate::placement::Operand;
+use crate::stage::check_shape;
+use crate::{AnySource, Device, Result};
 
 /// The size of the largest accumulator that a [`Reduction`] may have.
 pub const MAX_ACCUMULATOR_BYTES: usize = 4096;
@@ -83,8 +85,13 @@ pub trait Reduction: Sync {
     /// Turns the accumulator of all items into the result. This runs on the host.
     fn finish(&self, accumulator: Self::Accumulator) -> Self::Output;
 
-    /// The same `accumulate` and `combine` in OpenCL C. Without them, an OpenCL device answers
+    /// The same `accumulate` and `combine` as source for a GPU. Without them, a GPU answers
     /// [`Error::Unsupported`](crate::Error::Unsupported).
+    fn device_form(&self) -> Option<DeviceForm<'_, Self>> {
+        self.opencl()
+    }
+
+    /// Another name under which to give the [`device_form`](Self::device_form).
     fn opencl(&self) -> Option<OpenClForm<'_, Self>> {
         None
     }
@@ -124,25 +131,35 @@ impl Device {
             (1..=MAX_ACCUMULATOR_BYTES).contains(&size),
             "the accumulator has {size} bytes, but it must have 1 to {MAX_ACCUMULATOR_BYTES}"
         );
-        let form = job::Typed::<R, I>::new(reduction);
-        let total = inputs.with_sequences(self, |shape, sequences| {
-            self.in_tiles(sequences, &mut |start, inputs| {
-                let bytes = self.ask(|answer| {
-                    let job = CustomJob {
-                        form: &form,
-                        shape,
-                        start,
-                        inputs,
-                        answer,
-                    };
-                    self.backend().reduce(ReduceJob::Custom(job))
-                })?;
-                Ok(Accumulator::new(&form, bytes))
-            })
-        })?;
-        Ok(reduction.finish(match total {
-            Some(total) => bytemuck::pod_read_unaligned(total.as_bytes()),
-            None => reduction.init(),
-        }))
+        let total = self.reduce_erased(&job::Typed::<R, I>::new(reduction), &inputs.sources())?;
+        Ok(reduction.finish(bytemuck::pod_read_unaligned(&total)))
+    }
+
+    /// The bytes of the accumulator of all items.
+    fn reduce_erased(&self, form: &dyn job::Form, sources: &[AnySource<'_>]) -> Result<Vec<u8>> {
+        let shape = sources[0].shape();
+        for (role, source) in ["second input", "third input"].iter().zip(&sources[1..]) {
+            check_shape(role, source.shape(), shape)?;
+        }
+        let operands: Vec<&dyn Operand> = sources.iter().map(|source| source as _).collect();
+        self.call(&operands).run(|device| {
+            let sequences = sources.iter().map(|source| device.sequence(source));
+            let total = device.in_tiles(
+                &sequences.collect::<Result<Vec<_>>>()?,
+                &mut |start, inputs| {
+                    let bytes = ask!(
+                        device,
+                        Custom(CustomJob {
+                            form,
+                            shape,
+                            start,
+                            inputs
+                        })
+                    )?;
+                    Ok(Accumulator::new(form, bytes))
+                },
+            )?;
+            Ok(total.map_or_else(|| form.init(), |total| total.as_bytes().to_vec()))
+        })
     }
 }

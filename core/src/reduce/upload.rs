@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use ndarray::Ix1;
-
 use super::{BLOCK, Merge, Sequence, pairwise};
-use crate::{Buffer, Device, Result};
+use crate::{AnyBuffer, AnyView, Device, Result};
 
 /// The most that is uploaded for one job: enough to hide the cost of starting it.
-const UPLOAD_BYTES: usize = 32 << 20;
+pub(super) const UPLOAD_BYTES: usize = 32 << 20;
 
 /// Runs a job on tiles in the backend's kind of memory, given the position at which they start.
 type Run<'r, M> = dyn FnMut(usize, &[Sequence<'_>]) -> Result<M> + 'r;
@@ -64,7 +62,7 @@ impl Device {
             .iter()
             .zip(&uploads)
             .map(|(sequence, upload)| match upload {
-                Some(bytes) => sequence.uploaded(range.len(), bytes.input()),
+                Some(bytes) => sequence.uploaded(range.len(), bytes),
                 None => *sequence,
             });
         run(&tiles.collect::<Vec<_>>())
@@ -74,11 +72,12 @@ impl Device {
         &self,
         sequence: &Sequence<'_>,
         range: &Range<usize>,
-    ) -> Result<Option<Buffer<u8, Ix1>>> {
+    ) -> Result<Option<AnyBuffer>> {
         if sequence.is_resident() {
             return Ok(None);
         }
         let bytes = sequence.read_bytes(self.threads(), range.clone())?;
-        self.upload(&*bytes).map(Some)
+        self.upload_any(AnyView::from(ndarray::aview1(&bytes)).into())
+            .map(Some)
     }
 }

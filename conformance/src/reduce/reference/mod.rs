@@ -3,10 +3,12 @@
 use std::ops::{Add, Mul, Sub};
 
 use isokern_core::reduce::{
-    AxisJob, AxisOp, ExactMoments, Extrema, FloatMoments, Moments, Number, Numeric, ReduceJob,
-    Sequence, StatsJob, Summary,
+    AxisJob, AxisOp, Counted, ExactMoments, Extrema, FloatMoments, Moments, Number, Numeric,
+    ReduceJob, Sequence, StatsJob, Summary,
 };
 use isokern_core::{ElementType, Error, Result, with_element};
+
+mod groups;
 
 /// As the module doc gives it, so that a change to core's constant is noticed.
 const BLOCK: usize = 1024;
@@ -35,6 +37,13 @@ pub(crate) fn reduce(job: ReduceJob<'_>) -> Result<()> {
             job.finish(counts)
         }
         ReduceJob::Axis(job) => axis(job),
+        ReduceJob::Bins(job) => groups::histogram(job),
+        ReduceJob::Quantile(job) => {
+            let quantiles = groups::quantiles(&counted(job.counted())?, job.fractions());
+            job.finish(quantiles)
+        }
+        ReduceJob::AxisQuantile(job) => groups::axis_quantiles(job),
+        ReduceJob::GroupStats(job) => groups::stats(job),
         ReduceJob::Custom(job) => {
             let total = job.accumulate(0..job.inputs()[0].len())?;
             job.finish(total)
@@ -142,12 +151,13 @@ fn extrema(counted: &[Option<Number>]) -> Option<Extrema> {
     })
 }
 
-fn stats(job: StatsJob<'_>) -> Result<()> {
-    let (low, high) = job.valid().into_inner();
+/// The elements, with `None` for each that does not count.
+fn counted(operands: Counted<'_>) -> Result<Vec<Option<Number>>> {
+    let [low, high] = operands.valid;
     let valid = |x| !is_nan(x) && !less(x, low) && !less(high, x);
-    let numbers = numbers(job.input())?.into_iter();
+    let numbers = numbers(operands.input)?.into_iter();
     let mut counted: Vec<_> = numbers.map(|x| valid(x).then_some(x)).collect();
-    if let Some(include) = job.include() {
+    if let Some(include) = operands.include {
         for (x, &flag) in counted
             .iter_mut()
             .zip(&*include.read::<u8>(0..include.len())?)
@@ -155,6 +165,11 @@ fn stats(job: StatsJob<'_>) -> Result<()> {
             *x = x.filter(|_| flag != 0);
         }
     }
+    Ok(counted)
+}
+
+fn stats(job: StatsJob<'_>) -> Result<()> {
+    let counted = counted(job.counted())?;
     let moments = match job.input().element() {
         ElementType::F16 | ElementType::F32 => Moments::F32(float_moments(&counted)),
         ElementType::F64 => Moments::F64(float_moments(&counted)),
@@ -231,11 +246,15 @@ fn axis(mut job: AxisJob<'_>) -> Result<()> {
     Ok(())
 }
 
-fn reduce_lane(op: AxisOp, lane: &[Number]) -> Number {
-    let order = |a: &Number, b: &Number| match (a, b) {
+/// The order of numbers, with −0 below +0.
+fn order(a: &Number, b: &Number) -> std::cmp::Ordering {
+    match (a, b) {
         (Number::Integer(a), Number::Integer(b)) => a.cmp(b),
         _ => a.to_f64().total_cmp(&b.to_f64()),
-    };
+    }
+}
+
+fn reduce_lane(op: AxisOp, lane: &[Number]) -> Number {
     let numbers = lane.iter().copied().filter(|&x| !is_nan(x));
     match op {
         AxisOp::Min => numbers.min_by(order).unwrap_or(lane[0]),

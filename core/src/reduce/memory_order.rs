@@ -1,7 +1,16 @@
-//! Runs searches on a transposed view in its memory's order, and still finds the logical first.
+//! Searches a transposed view in the order of its memory, and still finds the logical first match.
 //!
-//! A search in that order meets *some* match. An earlier one can only lie before it in logical order
-//! and after it in memory, so the search goes on there, half at a time.
+//! The backend gets the view with its axes flipped and permuted into memory order, so it reads at
+//! full speed and returns *some* match. An earlier match must come before that one in logical order
+//! and after it in memory. That region is a box for each axis, and the boxes are searched the same
+//! way, half a box at a time, so that each search rules out at least half of what is left.
+//!
+//! ```text
+//! memory runs down the columns     . . . ? ? ? ?     x  the match that the backend found
+//!                                  . . . ? ? ? ?     ?  where an earlier one could be
+//!                                  . . x . . . .
+//!                                  . . . . . . .
+//! ```
 
 use std::ops::Range;
 
@@ -23,23 +32,23 @@ const MOST_SLABS: usize = 8;
 const SLAB_BYTES: usize = 8 << 20;
 
 /// A range of each axis.
-type Part = Vec<Range<usize>>;
+type Region = Vec<Range<usize>>;
 
 /// A place on each axis. These compare in logical order.
 type Index = Vec<usize>;
 
 /// Gives the position of the first element that counts and has a value, among some operands.
-type Search<'s> = dyn Fn(&[Sequence<'_>], Number) -> Result<Option<usize>> + 's;
+type FindFirst<'s> = dyn Fn(&[Sequence<'_>], Number) -> Result<Option<usize>> + 's;
 
 /// A transposed host array, and perhaps its mask.
-pub(super) struct Reordered<'a> {
+pub(super) struct MemoryOrder<'a> {
     device: &'a Device,
     operands: Vec<(ElementType, ArrayViewD<'a, u8>)>,
     /// From the slowest in the array's memory to the fastest, each with whether it runs backwards.
     axes: Vec<(usize, bool)>,
 }
 
-impl<'a> Reordered<'a> {
+impl<'a> MemoryOrder<'a> {
     /// `None` if logical order serves as well, or if a mask is resident.
     pub(super) fn of(device: &'a Device, operands: &[Sequence<'a>]) -> Option<Self> {
         let array = operands[0]
@@ -62,7 +71,7 @@ impl<'a> Reordered<'a> {
     }
 
     /// The logical position of the first match of `search`.
-    pub(super) fn find(&self, value: Number, search: &Search<'_>) -> Result<Option<usize>> {
+    pub(super) fn find(&self, value: Number, search: &FindFirst<'_>) -> Result<Option<usize>> {
         let first = self.first(self.whole(), value, search)?;
         Ok(first.map(|index| self.position(&index)))
     }
@@ -71,7 +80,7 @@ impl<'a> Reordered<'a> {
     pub(super) fn extrema(
         &self,
         run: &mut dyn FnMut(&[Sequence<'_>]) -> Result<Option<Extrema>>,
-        search: &Search<'_>,
+        search: &FindFirst<'_>,
     ) -> Result<Option<Extrema>> {
         let mut slabs = Vec::new();
         for slab in self.slabs() {
@@ -92,7 +101,8 @@ impl<'a> Reordered<'a> {
                 .min()
                 .expect("some slab has the value");
             for (slab, hit) in hits {
-                first = self.improve(first, &self.onwards(slab, &hit), value, search)?;
+                first =
+                    self.first_before(first, &self.after_in_memory(slab, &hit), value, search)?;
             }
             Ok((self.value(&first), self.position(&first)))
         };
@@ -107,7 +117,7 @@ impl<'a> Reordered<'a> {
     }
 
     /// The logical first match in a part.
-    fn first(&self, part: Part, value: Number, search: &Search<'_>) -> Result<Option<Index>> {
+    fn first(&self, part: Region, value: Number, search: &FindFirst<'_>) -> Result<Option<Index>> {
         if part.iter().any(Range::is_empty) {
             return Ok(None);
         }
@@ -115,17 +125,17 @@ impl<'a> Reordered<'a> {
             return Ok(None);
         };
         let hit = self.index(&part, position);
-        let rest = self.onwards(&part, &hit);
-        self.improve(hit, &rest, value, search).map(Some)
+        let rest = self.after_in_memory(&part, &hit);
+        self.first_before(hit, &rest, value, search).map(Some)
     }
 
     /// The logical first match in a part if it comes before `best`, or else `best`.
-    fn improve(
+    fn first_before(
         &self,
         best: Index,
-        part: &Part,
+        part: &Region,
         value: Number,
-        search: &Search<'_>,
+        search: &FindFirst<'_>,
     ) -> Result<Index> {
         let mut part = part.clone();
         for (axis, &place) in best.iter().enumerate() {
@@ -147,7 +157,7 @@ impl<'a> Reordered<'a> {
     }
 
     /// Calls `run` on a part of each operand, in the array's memory order.
-    fn run<R>(&self, part: &Part, run: &mut dyn FnMut(&[Sequence<'_>]) -> R) -> R {
+    fn run<R>(&self, part: &Region, run: &mut dyn FnMut(&[Sequence<'_>]) -> R) -> R {
         let range = |axis: usize| part.get(axis).cloned().map_or(Slice::from(..), Slice::from);
         let views = self.operands.iter().map(|(_, view)| {
             let part = view.slice_each_axis(|each| range(each.axis.index()));
@@ -160,7 +170,7 @@ impl<'a> Reordered<'a> {
     }
 
     /// The index of the element that [`run`](Self::run) has at `position`.
-    fn index(&self, part: &Part, mut position: usize) -> Index {
+    fn index(&self, part: &Region, mut position: usize) -> Index {
         let mut index = vec![0; part.len()];
         for &(axis, backwards) in self.axes.iter().rev() {
             let range = &part[axis];
@@ -176,7 +186,7 @@ impl<'a> Reordered<'a> {
     }
 
     /// A part without most of what precedes `hit` in memory.
-    fn onwards(&self, part: &Part, hit: &Index) -> Part {
+    fn after_in_memory(&self, part: &Region, hit: &Index) -> Region {
         let (mut rest, (axis, backwards)) = (part.clone(), self.slowest(part));
         if backwards {
             rest[axis].end = hit[axis] + 1;
@@ -186,13 +196,13 @@ impl<'a> Reordered<'a> {
         rest
     }
 
-    fn slowest(&self, part: &Part) -> (usize, bool) {
+    fn slowest(&self, part: &Region) -> (usize, bool) {
         let mut axes = self.axes.iter().copied();
         axes.find(|&(axis, _)| part[axis].len() > 1)
             .unwrap_or(self.axes[0])
     }
 
-    fn slabs(&self) -> impl Iterator<Item = Part> {
+    fn slabs(&self) -> impl Iterator<Item = Region> {
         let whole = self.whole();
         let axis = self.slowest(&whole).0;
         let len = whole[axis].len();
@@ -208,7 +218,7 @@ impl<'a> Reordered<'a> {
         &self.operands[0].1.shape()[..self.axes.len()]
     }
 
-    fn whole(&self) -> Part {
+    fn whole(&self) -> Region {
         self.shape().iter().map(|&len| 0..len).collect()
     }
 

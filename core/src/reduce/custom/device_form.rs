@@ -1,11 +1,12 @@
-//! The OpenCL C form of a custom reduction.
+//! A custom reduction's source for a GPU.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
 
 use bytemuck::NoUninit;
 
-/// The [`Reduction`](super::Reduction) `R` in OpenCL C 1.2. A backend gets it with `R` erased.
+/// The [`Reduction`](super::Reduction) `R` as source for a GPU, in the dialect of C that the
+/// `isokern-gpu` crate describes and compiles. A backend gets it with `R` erased.
 ///
 /// The source defines two types and two functions:
 ///
@@ -34,14 +35,17 @@ use bytemuck::NoUninit;
 /// A source that does not compile gives an error with the build log. One whose types differ in size
 /// from the Rust ones is refused.
 #[derive(Debug)]
-pub struct OpenClForm<'a, R: ?Sized = ()> {
+pub struct DeviceForm<'a, R: ?Sized = ()> {
     source: &'a str,
     parameters: &'a [u8],
     /// The promise holds for one reduction's items, so safe code must not lend it to another.
     reduction: PhantomData<fn(&R)>,
 }
 
-impl<'a, R: ?Sized> OpenClForm<'a, R> {
+/// Another name for [`DeviceForm`].
+pub type OpenClForm<'a, R = ()> = DeviceForm<'a, R>;
+
+impl<'a, R: ?Sized> DeviceForm<'a, R> {
     /// Wraps a source.
     ///
     /// # Safety
@@ -70,11 +74,11 @@ impl<'a, R: ?Sized> OpenClForm<'a, R> {
         }
     }
 
-    pub(super) fn erased(self) -> OpenClForm<'a> {
-        OpenClForm::of(self.source, self.parameters)
+    pub(super) fn erased(self) -> DeviceForm<'a> {
+        DeviceForm::of(self.source, self.parameters)
     }
 
-    /// The OpenCL C source.
+    /// The source.
     pub fn source(&self) -> &'a str {
         self.source
     }

@@ -1,0 +1,265 @@
+//! The two passes over the rows of a strip: the totals, and then the deviations from a centre.
+
+use std::marker::PhantomData;
+use std::num::Wrapping;
+use std::ops::Add;
+
+use bytemuck::{Pod, Zeroable, cast, cast_slice, cast_slice_mut};
+use isokern_core::f16;
+use isokern_core::reduce::{Counted, OVERFLOW_SCALE};
+use isokern_host::multiversioned;
+
+use crate::reduce::ordinal::{Ordered, Word};
+use crate::reduce::strips::{MAX_WIDTH, Rows};
+
+/// One quantity for each group of a strip, in any type of up to 64 bits. It is longer than it need
+/// be, so that a store to one column does not delay the loads at the same offset in a page.
+pub(super) type Column = [u64; MAX_WIDTH + 24];
+
+/// The quantities of a strip's groups, with their types erased. All start as zero.
+///
+/// | Table | Columns |
+/// | --- | --- |
+/// | Totals | The count, the two [terms](Summand::terms)' sums, the least ordinal inverted, the greatest |
+/// | Centres | The mean, the centre, the scale, one over the scale |
+/// | Deviations | Their sum, the sum of their squares |
+pub(super) type Table = [Column; 5];
+
+pub(super) const EMPTY: Table = [[0; _]; _];
+
+#[inline(always)]
+pub(super) fn column<A: Pod>(column: &Column, width: usize) -> &[A] {
+    &cast_slice(column)[..width]
+}
+
+#[inline(always)]
+pub(super) fn column_mut<A: Pod>(column: &mut Column, width: usize) -> &mut [A] {
+    &mut cast_slice_mut(column)[..width]
+}
+
+pub(super) fn clear(table: &mut Table, width: usize) {
+    table.iter_mut().for_each(|column| column[..width].fill(0));
+}
+
+/// Repeats the first `width` entries of each 64-bit column, to suit rows joined by `count`.
+pub(super) fn repeat_columns(table: &mut Table, width: usize, count: usize) {
+    for column in table {
+        (width..width * count).for_each(|index| column[index] = column[index - width]);
+    }
+}
+
+/// An element as the first pass adds it.
+pub(super) trait Summand: Ordered {
+    type Total: Pod + Add<Output = Self::Total>;
+    type Extra: Pod + Add<Output = Self::Extra>;
+
+    /// The element itself, or the low half of a 64-bit integer, and a second term: the high half
+    /// of that, the square of a smaller integer, or an `f64` scaled so that its sum cannot overflow.
+    fn terms(self) -> (Self::Total, Self::Extra);
+
+    /// The signed distance from a centre, whose bits are those of an element or of an `f64`.
+    #[inline(always)]
+    fn deviation(self, centre: u64, _scale: f64) -> f64 {
+        self.to_f64() - f64::from_bits(centre)
+    }
+}
+
+macro_rules! summands {
+    ($($($type:ty)* => $sum:ty, $extra:ty, |$item:ident| $terms:expr, $rest:tt;)*) => {$($(
+        summands!(@one $type, $sum, $extra, $item, $terms, $rest);
+    )*)*};
+    (@one $type:ty, $sum:ty, $extra:ty, $item:ident, $terms:expr, {$($rest:tt)*}) => {
+        impl Summand for $type {
+            type Total = $sum;
+            type Extra = $extra;
+
+            #[inline(always)]
+            fn terms(self) -> ($sum, $extra) {
+                let $item = self;
+                $terms
+            }
+
+            $($rest)*
+        }
+    };
+}
+
+summands! {
+    u8 i8 u16 i16 u32 i32 => Wrapping<i64>, f64,
+        |item| (Wrapping(item.into()), item.to_f64() * item.to_f64()), {};
+    u64 i64 => Wrapping<i64>, Wrapping<i64>,
+        |item| (Wrapping((item as u32).into()), Wrapping((item >> 32) as i64)), {
+        #[inline(always)]
+        fn deviation(self, centre: u64, _scale: f64) -> f64 {
+            let distance = self.abs_diff(cast(centre)) as f64;
+            if self < cast(centre) { -distance } else { distance }
+        }
+    };
+    f16 f32 => f64, f64, |item| (Ordered::to_f64(item), 0.0), {};
+    f64 => f64, f64, |item| (item, item * OVERFLOW_SCALE), {
+        #[inline(always)]
+        fn deviation(self, centre: u64, scale: f64) -> f64 {
+            self * scale - f64::from_bits(centre)
+        }
+    };
+}
+
+/// A pass with its element type erased, so that all else is compiled once.
+pub(super) trait Pass: Sync {
+    fn is_order_free(&self) -> bool;
+
+    /// Adds each row to the sums of its columns.
+    fn add(&self, rows: Rows<'_>, centres: &Table, sums: &mut Table);
+
+    /// Adds `count` runs of `width` groups, one after another, to the first `width` sums.
+    fn merge(&self, sums: &mut Table, parts: &Table, width: usize, count: usize);
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct TotalsPass<T> {
+    valid: [u64; 2],
+    element: PhantomData<T>,
+}
+
+pub(super) struct SpreadPass<T>(pub(super) TotalsPass<T>);
+
+impl<T> TotalsPass<T> {
+    pub(super) fn new(counted: Counted<'_>) -> Self {
+        Self {
+            valid: counted.ordinals(),
+            element: PhantomData,
+        }
+    }
+}
+
+impl<T: Summand> Pass for TotalsPass<T> {
+    /// The squares of integers are used only if their sum is exact.
+    fn is_order_free(&self) -> bool {
+        !T::TYPE.is_float()
+    }
+
+    fn add(&self, rows: Rows<'_>, _: &Table, sums: &mut Table) {
+        add_totals::<T>(rows, self.valid.map(Word::of), sums);
+    }
+
+    fn merge(&self, sums: &mut Table, parts: &Table, width: usize, count: usize) {
+        merge_totals::<T::Total, T::Extra, T::Ordinal>(sums, parts, width, count);
+    }
+}
+
+impl<T: Summand> Pass for SpreadPass<T> {
+    fn is_order_free(&self) -> bool {
+        false
+    }
+
+    fn add(&self, rows: Rows<'_>, centres: &Table, sums: &mut Table) {
+        add_deviations::<T>(rows, self.0.valid.map(Word::of), centres, sums);
+    }
+
+    fn merge(&self, sums: &mut Table, parts: &Table, width: usize, count: usize) {
+        merge_deviations(sums, parts, width, count);
+    }
+}
+
+#[inline(always)]
+fn or_zero<A: Zeroable>(counts: bool, value: A) -> A {
+    if counts { value } else { A::zeroed() }
+}
+
+#[multiversioned]
+fn add_totals<T: Summand>(rows: Rows<'_>, valid: [T::Ordinal; 2], table: &mut Table) {
+    let [counts, sums, extras, least, greatest] = table;
+    for (items, flags) in rows.iter::<T>() {
+        let width = items.len();
+        let counts = column_mut::<u32>(counts, width);
+        let (sums, extras) = (
+            column_mut::<T::Total>(sums, width),
+            column_mut::<T::Extra>(extras, width),
+        );
+        let least = column_mut::<T::Ordinal>(least, width);
+        let greatest = column_mut::<T::Ordinal>(greatest, width);
+        for lane in 0..width {
+            let ordinal = items[lane].ordinal();
+            let counted = ordinal.is_within(valid) & (flags[lane] != 0);
+            let (term, extra) = or_zero(counted, items[lane]).terms();
+            counts[lane] = counts[lane].wrapping_add(counted.into());
+            sums[lane] = sums[lane] + term;
+            if const { !T::TYPE.is_float() || size_of::<T>() == 8 } {
+                extras[lane] = extras[lane] + extra;
+            }
+            least[lane] = least[lane].max(or_zero(counted, !ordinal));
+            greatest[lane] = greatest[lane].max(or_zero(counted, ordinal));
+        }
+    }
+}
+
+#[multiversioned]
+fn add_deviations<T: Summand>(
+    rows: Rows<'_>,
+    valid: [T::Ordinal; 2],
+    centres: &Table,
+    table: &mut Table,
+) {
+    let [sums, squares, ..] = table;
+    for (items, flags) in rows.iter::<T>() {
+        let width = items.len();
+        let (sums, squares) = (
+            column_mut::<f64>(sums, width),
+            column_mut::<f64>(squares, width),
+        );
+        let (centres, scales) = (&centres[1][..width], column::<f64>(&centres[2], width));
+        for lane in 0..width {
+            let counted = items[lane].ordinal().is_within(valid) & (flags[lane] != 0);
+            let deviation = or_zero(counted, items[lane].deviation(centres[lane], scales[lane]));
+            sums[lane] += deviation;
+            squares[lane] += deviation * deviation;
+        }
+    }
+}
+
+#[multiversioned]
+fn merge_totals<S, E, O>(table: &mut Table, parts: &Table, width: usize, count: usize)
+where
+    S: Pod + Add<Output = S>,
+    E: Pod + Add<Output = E>,
+    O: Word,
+{
+    merge_column(&mut table[0], &parts[0], width, count, u32::wrapping_add);
+    merge_column(&mut table[1], &parts[1], width, count, S::add);
+    merge_column(&mut table[2], &parts[2], width, count, E::add);
+    merge_column(&mut table[3], &parts[3], width, count, O::max);
+    merge_column(&mut table[4], &parts[4], width, count, O::max);
+}
+
+#[multiversioned]
+fn merge_deviations(table: &mut Table, parts: &Table, width: usize, count: usize) {
+    merge_column(&mut table[0], &parts[0], width, count, f64::add);
+    merge_column(&mut table[1], &parts[1], width, count, f64::add);
+}
+
+#[inline(always)]
+fn merge_column<A: Pod>(
+    to: &mut Column,
+    parts: &Column,
+    width: usize,
+    count: usize,
+    combine: impl Fn(A, A) -> A,
+) {
+    let (to, parts) = (
+        column_mut::<A>(to, width),
+        column::<A>(parts, width * count),
+    );
+    if let [sum] = to {
+        let mut total = *sum;
+        for &part in parts {
+            total = combine(total, part);
+        }
+        *sum = total;
+        return;
+    }
+    for part in parts.chunks_exact(width) {
+        for (sum, &part) in to.iter_mut().zip(part) {
+            *sum = combine(*sum, part);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Elements as core's ordinals: unsigned integers in the same order, of 32 or 64 bits.
+
+use std::ops::Not;
+
+use bytemuck::{Pod, cast};
+use isokern_core::{Item, f16};
+
+use super::block::Real;
+use super::key::Keyed;
+
+/// The type of an ordinal.
+pub(super) trait Word:
+    Pod + Ord + Default + Send + Sync + Into<u64> + Not<Output = Self>
+{
+    const MAX: Self;
+
+    /// The low bits of a number.
+    fn of(number: u64) -> Self;
+    fn wrapping_sub(self, other: Self) -> Self;
+    fn shifted_down(self, bits: u32) -> Self;
+
+    /// Whether the ordinal is between two others, ends included.
+    #[inline(always)]
+    fn is_within(self, [low, high]: [Self; 2]) -> bool {
+        self.wrapping_sub(low) <= high.wrapping_sub(low)
+    }
+}
+
+macro_rules! words {
+    ($($type:ty)*) => {$(
+        impl Word for $type {
+            const MAX: Self = Self::MAX;
+
+            #[inline(always)]
+            fn of(number: u64) -> Self {
+                number as Self
+            }
+
+            #[inline(always)]
+            fn wrapping_sub(self, other: Self) -> Self {
+                self.wrapping_sub(other)
+            }
+
+            #[inline(always)]
+            fn shifted_down(self, bits: u32) -> Self {
+                self.wrapping_shr(bits)
+            }
+        }
+    )*};
+}
+
+words!(u32 u64);
+
+/// An element with the [ordinal](isokern_core::reduce::Number::ordinal) that core gives it.
+pub(super) trait Ordered: Keyed {
+    type Ordinal: Word;
+
+    fn ordinal(self) -> Self::Ordinal;
+    fn from_ordinal(ordinal: Self::Ordinal) -> Self;
+    fn to_f64(self) -> f64;
+}
+
+macro_rules! ordered {
+    (|$item:ident| $to_f64:expr; $($type:ty => $bits:ty, $ordinal:ty;)*) => {$(
+        impl Ordered for $type {
+            type Ordinal = $ordinal;
+
+            #[inline(always)]
+            fn ordinal(self) -> $ordinal {
+                let sign = (const { Self::TYPE.is_signed() } as $bits) << (<$bits>::BITS - 1);
+                (self.key().0 ^ sign).into()
+            }
+
+            #[inline(always)]
+            fn from_ordinal(ordinal: $ordinal) -> Self {
+                let sign = (const { Self::TYPE.is_signed() } as $bits) << (<$bits>::BITS - 1);
+                Self::from_key(cast(ordinal as $bits ^ sign))
+            }
+
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                let $item = self;
+                $to_f64
+            }
+        }
+    )*};
+}
+
+ordered! {
+    |item| item as f64;
+    u8 => u8, u32;
+    i8 => u8, u32;
+    u16 => u16, u32;
+    i16 => u16, u32;
+    u32 => u32, u32;
+    i32 => u32, u32;
+    u64 => u64, u64;
+    i64 => u64, u64;
+}
+
+ordered! {
+    |item| Real::widen(item) as f64;
+    f16 => u16, u32;
+    f32 => u32, u32;
+    f64 => u64, u64;
+}

@@ -1,0 +1,75 @@
+//! The defines and the arguments that `members.cl` and `permutation.cl` take.
+
+use isokern_core::Result;
+use isokern_core::reduce::{Counted, Lanes};
+
+use crate::{Argument, Defines, Gpu, Program, Scratch};
+
+/// A kernel's source, after the files that it builds on.
+macro_rules! with_members {
+    ($($file:literal),*) => {
+        concat!(
+            include_str!("element.cl"),
+            include_str!("permutation.cl"),
+            include_str!("members.cl"),
+            $(include_str!($file)),*
+        )
+    };
+}
+pub(super) use with_members;
+
+/// The permutation of some lanes on the device, if they have one.
+pub(super) fn upload_permutation(gpu: &Gpu, lanes: Lanes<'_>) -> Result<Option<Scratch>> {
+    let axes = lanes.permutation;
+    let words = [axes.len()]
+        .into_iter()
+        .chain(axes.iter().flatten().copied());
+    let upload = || gpu.upload(&words.map(|word| word as u64).collect::<Vec<_>>());
+    (!axes.is_empty()).then(upload).transpose()
+}
+
+/// The operands that every kernel over members starts with.
+pub(super) struct Members<'a> {
+    pub(super) counted: Counted<'a>,
+    axes: Option<Scratch>,
+    is_labelled: bool,
+}
+
+impl<'a> Members<'a> {
+    /// Of some lanes, or else of labels.
+    pub(super) fn new(gpu: &Gpu, counted: Counted<'a>, lanes: Option<Lanes<'_>>) -> Result<Self> {
+        Ok(Self {
+            counted,
+            axes: lanes.map_or(Ok(None), |lanes| upload_permutation(gpu, lanes))?,
+            is_labelled: lanes.is_none(),
+        })
+    }
+
+    pub(super) fn defines(&self) -> Defines {
+        Defines::new()
+            .element("T", self.counted.input.element())
+            .set("PERMUTED", u8::from(self.axes.is_some()))
+            .set("LABELLED", u8::from(self.is_labelled))
+    }
+
+    /// The same, for a program that computes in `f64` whatever the elements.
+    pub(super) fn defines_with_f64(&self) -> Defines {
+        Defines {
+            needs_f64: true,
+            ..self.defines()
+        }
+    }
+
+    /// Launches a kernel whose parameters are `COUNTED` and then `rest`.
+    pub(super) fn launch(
+        &self,
+        program: &Program,
+        kernel: &str,
+        groups: usize,
+        rest: &[&dyn Argument],
+    ) -> Result<()> {
+        let (Counted { input, include, .. }, [low, high]) = (self.counted, self.counted.ordinals());
+        let counted: [&dyn Argument; _] = [&input, &include, &self.axes, &low, &high];
+        program.launch(kernel, groups, &[&counted, rest].concat())
+    }
+}

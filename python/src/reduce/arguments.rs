@@ -1,0 +1,91 @@
+//! The arguments that several reductions take.
+
+use isokern::reduce::{self, Axes, StatsOptions};
+use pyo3::exceptions::PyTypeError;
+use pyo3::prelude::*;
+
+use crate::array::Array;
+use crate::convert::{Scalar, detached};
+use crate::fork::{Host, Local};
+
+/// NumPy's `axis`: one, or a sequence of them.
+pub struct Axis(Vec<isize>);
+
+impl FromPyObject<'_, '_> for Axis {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let axes = object
+            .extract()
+            .map(|axis| vec![axis])
+            .or_else(|_| object.extract());
+        axes.map(Self).map_err(|_: PyErr| {
+            PyTypeError::new_err(format!(
+                "an axis is an integer or a tuple of them, not {object:?}"
+            ))
+        })
+    }
+}
+
+pub fn axes(axis: Option<Axis>, keepdims: bool) -> Axes {
+    axis.map_or(Axes::ALL, |axis| axis.0[..].into())
+        .keepdims(keepdims)
+}
+
+/// `include`, `min_valid` and `max_valid`.
+pub struct Filter<'py>(
+    pub Option<Array<'py>>,
+    pub Option<Scalar>,
+    pub Option<Scalar>,
+);
+
+impl Filter<'_> {
+    pub fn options(&self) -> PyResult<StatsOptions<'_>> {
+        let mut options = StatsOptions::default();
+        options.include = self.0.as_ref().map(Array::any).transpose()?;
+        options.min_valid = self.1.map(|end| end.0);
+        options.max_valid = self.2.map(|end| end.0);
+        Ok(options)
+    }
+}
+
+/// An array of labels, checked and laid out once for many calls of `stats`, on any device.
+///
+/// Each integer names its element's group, and a negative one names none.
+#[pyclass(frozen, module = "isokern")]
+pub struct Labels(Local<reduce::Labels>);
+
+#[pymethods]
+impl Labels {
+    #[new]
+    pub fn new(py: Python<'_>, labels: Array<'_>) -> PyResult<Self> {
+        let (source, host) = (labels.any()?, Host::get(py)?.device);
+        let device = match &source {
+            isokern::AnySource::Resident(buffer) => buffer.device().clone(),
+            isokern::AnySource::Host(_) => host,
+        };
+        detached(py, || device.labels_any(source)).map(|labels| Self(Local::new(labels)))
+    }
+
+    /// The shape of the array of labels.
+    #[getter]
+    fn shape<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, pyo3::types::PyTuple>> {
+        pyo3::types::PyTuple::new(py, self.prepared()?.shape())
+    }
+
+    /// The number of groups: one more than the greatest label.
+    #[getter]
+    fn groups(&self) -> PyResult<usize> {
+        Ok(self.prepared()?.groups())
+    }
+
+    fn __repr__(&self) -> PyResult<String> {
+        Ok(format!("<{:?}>", self.prepared()?))
+    }
+}
+
+impl Labels {
+    pub fn prepared(&self) -> PyResult<&reduce::Labels> {
+        self.0.get()
+    }
+}
