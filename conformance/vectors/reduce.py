@@ -1,11 +1,13 @@
-"""Writes reduce.json: small synthetic arrays, and what NumPy makes of them."""
+"""Writes reduce.json: small synthetic arrays, and what NumPy and SciPy make of them."""
 
 import json
 from pathlib import Path
 
 import numpy as np
+from scipy import ndimage
 
 SHAPE = (3, 4, 5)
+FRACTIONS = [0, 0.1, 0.5, 0.77, 1]
 
 
 def array(dtype: np.dtype, rng: np.random.Generator) -> np.ndarray:
@@ -16,6 +18,24 @@ def array(dtype: np.dtype, rng: np.random.Generator) -> np.ndarray:
     shift = 8 if dtype.itemsize == 8 else 0
     values = rng.integers(limits.min >> shift, limits.max >> shift, 20, dtype)
     return rng.choice(values, SHAPE)
+
+
+def of_what_counts(values: np.ndarray) -> dict[str, object]:
+    """Quantiles, bins, lanes and labels of `float64` values, with NaN where nothing counts."""
+    counts = ~np.isnan(values)
+    labels = np.arange(values.size).reshape(SHAPE) * 7 % 4 - 1
+    counts_in_bins, edges = np.histogram(values[counts], 7)
+    by_label = (values[counts], labels[counts] + 1, [1, 2, 3])
+    return {
+        "quantiles": np.nanquantile(values, FRACTIONS).tolist(),
+        "bins": [counts_in_bins.tolist(), edges.tolist()],
+        "along_axes_0_2": [
+            np.nanquantile(values, FRACTIONS, axis=(0, 2)).ravel().tolist(),
+            *(f(values, axis=(0, 2)).tolist() for f in (np.nanmean, np.nanstd, np.nanvar)),
+        ],
+        "labels": labels.ravel().tolist(),
+        "by_label": [f(*by_label).tolist() for f in (ndimage.mean, ndimage.standard_deviation)],
+    }
 
 
 def vector(a: np.ndarray, rng: np.random.Generator) -> dict[str, object]:
@@ -34,6 +54,7 @@ def vector(a: np.ndarray, rng: np.random.Generator) -> dict[str, object]:
         "stats": [int(counted.count()), counted.sum().item(), wide.mean(), wide.std()],
         "stats_extrema": [int(counted.argmin()), int(counted.argmax())],
         "along_axis_1": [f(a, axis=1).ravel().tolist() for f in (np.sum, np.min, np.max)],
+        **of_what_counts(wide.filled(np.nan)),
     }
 
 

@@ -106,6 +106,73 @@ fn a_histogram_of_signed_bytes_starts_at_the_least() {
 }
 
 #[test]
+fn quantiles_and_bins_are_of_the_elements_that_count() {
+    let folder = Folder::new();
+    folder.save("in.npy", &array![-1, 1, 2, 3, 10]);
+    let options = ["--min-valid", "0", "--quantiles", "0,0.5", "--bins", "3"];
+    for device in device_names() {
+        let report =
+            folder.json(&[&["stats", "in.npy", "--device", device], &options[..]].concat());
+        assert_eq!(
+            report["quantiles"],
+            json!([{"q": 0.0, "value": 1.0}, {"q": 0.5, "value": 2.5}])
+        );
+        let bins = [(1.0, 3), (4.0, 0), (7.0, 1)]
+            .map(|(low, count)| json!({"low": low, "high": low + 3.0, "count": count}));
+        assert_eq!(report["histogram"], json!(bins));
+    }
+    let text = folder.ok(&[&["stats", "in.npy", "--range", "-3,3"], &options[..]].concat());
+    assert!(
+        text.contains("q = 0.5      2.5") && text.contains("1.00          3.00  3"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_statistic_along_axes_goes_to_a_file() {
+    let folder = Folder::new();
+    folder.save("in.npy", &array![[1, -1], [3, 5], [8, 7]]);
+    let written = |options: &[&str]| {
+        folder.ok(&[
+            &["stats", "in.npy", "--min-valid", "0", "-o", "out.npy"],
+            options,
+        ]
+        .concat());
+        folder.load::<f64>("out.npy")
+    };
+    assert_eq!(written(&["--axis", "0"]), array![4.0, 6.0].into_dyn());
+    assert_eq!(
+        written(&["--axis", "-1", "--statistic", "std"]),
+        array![0.0, 1.0, 0.5].into_dyn()
+    );
+    assert_eq!(
+        written(&["--axis", "0", "--quantiles", "0.5,1"]),
+        array![[3.0, 6.0], [8.0, 7.0]].into_dyn()
+    );
+}
+
+#[test]
+fn each_label_has_a_row() {
+    let folder = Folder::new();
+    folder.save("in.npy", &array![1u8, 2, 3, 4]);
+    folder.save("labels.npy", &array![2i64, 0, 2, -1]);
+    let arguments = ["stats", "in.npy", "--labels", "labels.npy"];
+    let rows = &folder.json(&arguments)["labels"];
+    assert!(rows[1]["count"] == 0 && rows[1]["min"].is_null());
+    assert_eq!(
+        rows[2],
+        json!({"label": 2, "count": 2, "sum": 4, "mean": 2.0, "std": 1.0, "min": 1, "max": 3})
+    );
+    assert!(
+        folder
+            .ok(&arguments)
+            .starts_with("label  count  sum  mean   std   min   max\n")
+    );
+    folder.ok(&[&arguments[..], &["-o", "out.npy", "--statistic", "count"]].concat());
+    assert_eq!(folder.load::<u64>("out.npy"), array![1, 0, 2].into_dyn());
+}
+
+#[test]
 fn bad_options_name_their_cause() {
     let folder = Folder::new();
     folder.save("in.npy", &array![[1.0f32, 2.0]]);
@@ -121,7 +188,14 @@ fn bad_options_name_their_cause() {
         ),
         (&["--min-valid", "nan"], "range from NaN"),
         (&["--max-valid", "high"], "is not a number"),
-        (&["--histogram"], "the elements are f32"),
+        (&["--histogram"], "the elements are f32: give --bins"),
+        (&["--quantiles", "0.5,-0.1"], "from 0 to 1, not -0.1"),
+        (&["--bins", "0"], "bins, not 0"),
+        (&["--bins", "3", "--range", "2,2"], "from 2.0 to 2.0"),
+        (&["--axis", "1,-1", "-o", "out.npy"], "axis -1 is repeated"),
+        (&["--axis", "0"], "--output"),
+        (&["--labels", "mask.npy"], "the labels have shape [2, 1]"),
+        (&["--labels", "in.npy"], "labels are integers, not f32"),
     ] {
         folder.fails(&[&["stats", "in.npy"], options].concat(), cause);
     }

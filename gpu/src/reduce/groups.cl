@@ -251,8 +251,8 @@ KERNEL void merge_blocks(COUNTED, GROUPS, u32 sharers, u32 is_last, __global con
     const Extent extent = FIND_GROUP(&members, min(group, groups - 1));
     const bool is_wanted = group < groups && !(totals && is_settled(totals[extent.slot]));
     const u32 used = is_wanted ? (extent.len + BLOCK - 1) / BLOCK : 0;
-    u32 share = 1;
-    while (share * sharers < used) share *= 2;
+    // The next power of two. PoCL would take a loop that finds it to end alike in all work-items.
+    const u32 share = (u32)1 << (32 - clz((max(used, 1u) - 1) / sharers));
     const u32 first = min(sharer * share, used);
     merge_in_place(blocks + extent.slot + first, min(share, used - first), 1);
     barrier(CLK_GLOBAL_MEM_FENCE);

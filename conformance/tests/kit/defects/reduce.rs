@@ -3,8 +3,12 @@
 use std::sync::Mutex;
 
 use isokern_conformance::Reference;
-use isokern_core::reduce::{Extrema, Merge, Moments, Number, ReduceJob, Sequence, Summary};
-use isokern_core::{Backend, Device, Element, Result};
+use isokern_core::ndarray::{Array3, Axis};
+use isokern_core::reduce::{
+    Counted, Extrema, Groups, Merge, Moments, Number, Numeric, ReduceJob, Sequence, Statistic,
+    StatsOptions, Summary,
+};
+use isokern_core::{AsInput, Backend, Device, Element, Result, with_array, with_element};
 
 use super::Defect;
 
@@ -162,6 +166,137 @@ fn an_overflow_along_an_axis_that_wraps() {
         Ok(())
     })
     .caught_by("reduce/sum_axis/u64/overflow");
+}
+
+/// The elements as `f64`, with NaN for each that does not count.
+fn values<T: Element + Into<f64>>(counted: Counted<'_>) -> Result<Vec<f64>> {
+    let [low, high] = counted.valid.map(Number::to_f64);
+    let flags = counted
+        .include
+        .map_or(Ok(vec![1; counted.input.len()]), items::<u8>)?;
+    let pairs = items::<T>(counted.input)?
+        .into_iter()
+        .map(T::into)
+        .zip(flags);
+    let value = |(x, flag)| {
+        if flag != 0 && (low..=high).contains(&x) {
+            x
+        } else {
+            f64::NAN
+        }
+    };
+    Ok(pairs.map(value).collect())
+}
+
+#[test]
+fn a_quantile_that_is_not_interpolated() {
+    defect!(Quantile, |job| {
+        let mut sorted = values::<f32>(job.counted())?;
+        sorted.retain(|value| !value.is_nan());
+        sorted.sort_by(f64::total_cmp);
+        let lower = |fraction: &f64| sorted[((sorted.len() - 1) as f64 * fraction) as usize];
+        let found = job.fractions().iter().map(lower).collect();
+        job.finish(found)
+    })
+    .caught_by("reduce/quantiles/f32/distributions");
+}
+
+#[test]
+fn a_bin_found_by_one_multiplication() {
+    defect!(Bins, |job| {
+        let ([low, high], bins) = (job.bins().range(), job.bins().count());
+        let mut counts = vec![0; bins];
+        for value in values::<f64>(job.counted())? {
+            if (low..=high).contains(&value) {
+                counts[(((value - low) * (bins as f64 / (high - low))) as usize).min(bins - 1)] +=
+                    1;
+            }
+        }
+        job.finish(counts)
+    })
+    .caught_by("reduce/histogram_bins/f64/on_the_edges");
+}
+
+#[test]
+fn a_median_of_lanes_that_ignores_the_mask() {
+    defect!(AxisQuantile, |mut job| {
+        let lanes = Array3::from_shape_vec(job.lanes().shape, items::<i32>(job.counted().input)?);
+        let [low, high] = job.counted().valid;
+        let range = StatsOptions::default().min_valid(low).max_valid(high);
+        let found = right()
+            .quantiles_axes(&lanes.unwrap(), job.fractions(), 1, &range)?
+            .to_vec()?;
+        job.output()
+            .host::<f64>()?
+            .iter_mut()
+            .zip(found)
+            .for_each(|(to, value)| *to = value);
+        Ok(())
+    })
+    .caught_by("reduce/quantiles_axes/i32/distributions");
+}
+
+/// The reference's statistics of `f32` groups, after `change` has had each group's members.
+fn changed_groups(change: fn(&mut Vec<f32>)) -> Defect {
+    defect!(GroupStats, |mut job| {
+        let values: Vec<_> = values::<f32>(job.counted())?
+            .into_iter()
+            .map(|x| x as f32)
+            .collect();
+        let mut groups: Vec<Vec<f32>> = Vec::new();
+        match job.groups() {
+            Groups::Lanes(lanes) => {
+                let array = Array3::from_shape_vec(lanes.shape, values).unwrap();
+                groups.extend(array.lanes(Axis(1)).into_iter().map(|lane| lane.to_vec()));
+            }
+            Groups::Labels(labels) => {
+                let (positions, starts) = (
+                    items::<u32>(labels.positions)?,
+                    items::<u32>(labels.starts)?,
+                );
+                for frame in values.chunks(labels.frame_len) {
+                    let members = starts
+                        .windows(2)
+                        .map(|ends| &positions[ends[0] as usize..ends[1] as usize]);
+                    groups.extend(
+                        members
+                            .map(|members| members.iter().map(|&at| frame[at as usize]).collect()),
+                    );
+                }
+            }
+        }
+        groups.iter_mut().for_each(change);
+        for (statistic, output) in job.outputs() {
+            with_element!(output.element(), T in [U64, F32, F64] => {
+                for (to, group) in output.host::<T>()?.iter_mut().zip(&groups) {
+                    *to = T::from_number(figure(statistic, group)?);
+                }
+            }, else unreachable!());
+        }
+        Ok(())
+    })
+}
+
+fn figure(statistic: Statistic, group: &[f32]) -> Result<Number> {
+    let found = right().statistic_axes_any(
+        statistic,
+        group.source().into(),
+        &0.into(),
+        &Default::default(),
+        None,
+    )?;
+    Ok(with_array!(found.unwrap().into_array()?, array => array.into_iter().next().unwrap().into()))
+}
+
+#[test]
+fn a_lane_added_from_its_end() {
+    changed_groups(|lane| lane.reverse()).caught_by("reduce/stats_axes/f32/distributions");
+}
+
+#[test]
+fn the_members_of_a_label_added_in_any_order() {
+    changed_groups(|members| members.sort_by(f32::total_cmp))
+        .caught_by("reduce/stats_by_label/f32/distributions");
 }
 
 #[test]

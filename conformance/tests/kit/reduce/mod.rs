@@ -1,5 +1,7 @@
 //! Pins the reference of `reduce` to known answers.
 
+mod counted;
+
 use isokern_conformance::reduce::reductions::{Echo, FirstZero, MixedSum, Mode, XorSum};
 use isokern_conformance::reduce::{check_forms, inputs};
 use isokern_core::ndarray::{Array1, Array2, Array3, ArrayView1, arr0, array, s};
@@ -70,6 +72,7 @@ fn check_vector<T: Numeric>(vector: &Value) -> Result<()> {
         Array3::from_shape_vec((3, 4, 5), values).unwrap(),
         &vector["along_axis_1"],
     );
+    counted::check_vector(&array.view().into(), vector)?;
     assert_eq!(
         device.sum_axis(&array, 1)?.to_vec()?,
         list::<T::AxisSum>(&expected[0])
