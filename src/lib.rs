@@ -8,6 +8,7 @@
 //! | [`reduce`] | Sums, extrema, statistics, searches, histograms, and reductions of your own |
 //! | [`byte_offset`] | The compression of CBF detector files, which the `cbf` module reads and writes |
 //! | [`bitshuffle`] | The compression of Eigers and other detectors that write HDF5 |
+//! | [`series`] | Each frame's statistics and each pixel's projections, over a series of frames |
 //! | [`csr`] | Sparse matrices to dense arrays and back |
 //! | [`corners`] | OpenCV's `goodFeaturesToTrack`, and peaks |
 //! | [`dwt`] | JPEG 2000's lifting wavelet transform |
@@ -18,6 +19,8 @@
 //! assert_eq!(device.sum(&frame)?, 10);
 //! # Ok::<(), isokern::Error>(())
 //! ```
+
+pub mod series;
 
 mod open;
 
@@ -43,10 +46,20 @@ mod manual {
     mod embedding {}
     #[doc = include_str!("../docs/reduce.md")]
     mod reduce {}
+    #[cfg(feature = "cbf")]
+    #[doc = include_str!("../docs/series.md")]
+    mod series {}
 }
 
 #[cfg(feature = "cbf")]
-pub use isokern_cbf as cbf;
+pub mod cbf {
+    //! CBF detector files: reading, writing, and summing a [`series`](crate::series) of them.
+
+    pub use isokern_cbf::*;
+
+    pub use crate::series::{FrameStats, Stack, StackOptions};
+}
+
 pub use isokern_core::{
     AnyArray, AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut, AsInput, AsOutput, Backend,
     Buffer, Conversion, Converted, Device, DeviceKind, Element, ElementType, Error, HostView, Info,

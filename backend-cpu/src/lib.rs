@@ -11,6 +11,7 @@ mod corners;
 mod csr;
 mod dwt;
 mod reduce;
+mod series;
 
 use std::sync::Arc;
 
@@ -20,6 +21,7 @@ use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::dwt::DwtJob;
 use isokern_core::reduce::ReduceJob;
+use isokern_core::series::{AccumulateJob, FusedJob};
 use isokern_core::{Backend, DeviceKind, Error, Feature, Info, Pool, Result, Threads};
 use isokern_host::simd::InstructionSet;
 use rayon::{ThreadPool, ThreadPoolBuilder};
@@ -127,6 +129,14 @@ impl Backend for Cpu {
 
     fn decode_bitshuffle(&self, job: BitshuffleJob<'_>) -> Result<()> {
         bitshuffle::decode_bitshuffle(self, job)
+    }
+
+    fn accumulate(&self, job: AccumulateJob<'_>) -> Result<()> {
+        job.run_on_host(&self.threads)
+    }
+
+    fn accumulate_fused(&self, job: FusedJob<'_>) -> Result<()> {
+        series::accumulate_fused(self, job)
     }
 
     fn densify(&self, job: DensifyJob<'_>) -> Result<()> {

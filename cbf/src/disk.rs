@@ -50,12 +50,9 @@ impl<'a> Reader<'a> {
         Ok(Self { stream, path, size })
     }
 
-    /// Reads everything into the memory of `bytes`.
-    pub(crate) fn read_all(mut self, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
-        if bytes.capacity() < self.size {
-            // The slack lets the next, slightly larger frame of a series fit too.
-            bytes = zeroed(self.size.saturating_add(self.size / 8))?;
-        }
+    /// Reads everything.
+    fn read_all(mut self) -> Result<Vec<u8>> {
+        let mut bytes = zeroed(self.size)?;
         bytes.clear();
         self.read_more(&mut bytes, usize::MAX)?;
         Ok(bytes)
@@ -102,7 +99,7 @@ pub(crate) fn load(path: &Path, hash: Option<Hash>) -> Result<(Vec<u8>, Option<P
         return Ok(loaded);
     }
     // If that failed, the reader finds out why: the file may only have shrunk.
-    Ok((reader.read_all(Vec::new())?, None))
+    Ok((reader.read_all()?, None))
 }
 
 #[cfg(unix)]

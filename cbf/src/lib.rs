@@ -1,4 +1,4 @@
-//! CBF detector files: reading, writing, and summing a series of frames.
+//! CBF detector files: reading and writing.
 //!
 //! ```
 //! # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
@@ -18,8 +18,8 @@
 //! ```
 //!
 //! A file is CIF text, its [`Header`], in which each array is a binary [`Section`]. [`read()`] gives
-//! the first array, [`read_header`] the text alone, and [`Cbf`] everything else. A [`Stack`] sums
-//! a series. Pixels are decoded and encoded on the device that is passed in. A checksum runs
+//! the first array, [`read_header`] the text alone, and [`Cbf`] everything else.
+//! Pixels are decoded and encoded on the device that is passed in. A checksum runs
 //! meanwhile on one of its host threads.
 
 pub mod disk;
@@ -33,7 +33,6 @@ mod mime;
 mod pilatus;
 mod read;
 mod section;
-mod stack;
 mod write;
 
 pub use disk::MAX_DECOMPRESSED_BYTES;
@@ -41,5 +40,4 @@ pub use header::Header;
 pub use pilatus::Pilatus;
 pub use read::{Cbf, Image, read, read_header};
 pub use section::{Section, check_md5s};
-pub use stack::{FrameStats, Stack, StackOptions};
 pub use write::{WriteOptions, to_bytes, to_bytes_any, write, write_any};

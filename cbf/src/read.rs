@@ -98,10 +98,6 @@ impl<'a> Cbf<'a> {
         Self::parse(disk::decompressed(bytes)?)
     }
 
-    pub(crate) fn open_reusing(path: &Path, memory: Vec<u8>) -> Result<Self> {
-        Self::parse(Reader::open(path)?.read_all(memory)?.into())
-    }
-
     fn parse(bytes: Cow<'a, [u8]>) -> Result<Self> {
         let (mut header, sections) = layout::split(&bytes)?;
         if let Some(first) = sections.first() {

@@ -6,7 +6,7 @@ use std::fmt;
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use bytemuck::cast_slice_mut;
-use isokern_core::byte_offset::{DecodeOptions, Dialect};
+use isokern_core::byte_offset::in_either_dialect;
 use isokern_core::{
     AnyArray, AnyBuffer, AnyTarget, AnyView, AsInput, AsOutput, Buffer, Device, Element,
     ElementType, Error, Result, Threads, zeroed,
@@ -28,7 +28,7 @@ const MADE: &str = "a call without an output makes a buffer";
 /// One array of a [`Cbf`] file, still encoded.
 ///
 /// Decoding it is an [`Error::Corrupt`] if its MD5 is wrong, or if its bytes are not exactly the
-/// pixels of its shape in either [`Dialect`].
+/// pixels of its shape in either [`Dialect`](isokern_core::byte_offset::Dialect).
 pub struct Section<'a> {
     format: Format,
     pub(crate) data: Cow<'a, [u8]>,
@@ -223,21 +223,6 @@ impl fmt::Debug for Section<'_> {
             "Section<{}>{:?}",
             self.format.element, self.format.shape
         )
-    }
-}
-
-/// Decodes in the dialect that makes the counts of bytes and pixels come out exact.
-fn in_either_dialect<R>(mut decode: impl FnMut(&DecodeOptions) -> Result<R>) -> Result<R> {
-    let mut attempt = |dialect| decode(&DecodeOptions::default().dialect(dialect));
-    match attempt(Dialect::Specification) {
-        Err(Error::Truncated(why) | Error::Corrupt(why)) => match attempt(Dialect::Cbflib) {
-            // All the bytes that the file promised are there, so it is not cut but corrupt.
-            Err(Error::Truncated(_) | Error::Corrupt(_)) => {
-                Err(Error::Corrupt(format!("the data is corrupt: {why}")))
-            }
-            other => other,
-        },
-        other => other,
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Context {
     pub device_name: String,
     /// Print the result as one JSON value
     #[arg(long, global = true)]
-    json: bool,
+    pub json: bool,
 }
 
 impl Context {

@@ -36,6 +36,7 @@ mod options;
 mod reference;
 mod report;
 mod runner;
+mod series;
 mod testing;
 
 pub use options::{Options, Scale, Support};

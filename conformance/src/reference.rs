@@ -9,6 +9,7 @@ use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::dwt::DwtJob;
 use isokern_core::reduce::ReduceJob;
+use isokern_core::series::AccumulateJob;
 use isokern_core::{Backend, DeviceKind, Feature, Info, Result};
 
 /// Every operation in plain scalar code, on one thread and in host memory.
@@ -72,6 +73,7 @@ impl Backend for Reference {
         byte_offset::decode_byte_offset(DecodeJob) -> Decoded;
         byte_offset::encode_byte_offset(EncodeJob) -> ();
         bitshuffle::decode_bitshuffle(BitshuffleJob) -> ();
+        series::accumulate(AccumulateJob) -> ();
         csr::densify(DensifyJob) -> ();
         csr::sparsify(SparsifyJob) -> ();
         corners::corner_response(ResponseJob) -> ();

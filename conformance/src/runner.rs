@@ -9,23 +9,25 @@ use crate::options::matches;
 use crate::{Failure, Mismatch, Options, Report, Tally};
 
 /// The first part of a case's name.
-pub const OPERATIONS: [&str; 6] = [
+pub const OPERATIONS: [&str; 7] = [
     "reduce",
     "byte_offset",
     "csr",
     "corners",
     "dwt",
     "bitshuffle",
+    "series",
 ];
 
 /// The cases of each of [`OPERATIONS`].
-const CASES: [fn(&mut Cases); 6] = [
+const CASES: [fn(&mut Cases); 7] = [
     crate::reduce::cases::register,
     crate::byte_offset::cases::register,
     crate::csr::cases::register,
     crate::corners::cases::register,
     crate::dwt::cases::register,
     crate::bitshuffle::cases::register,
+    crate::series::cases::register,
 ];
 
 /// Where a run is, for a progress bar.

@@ -37,7 +37,7 @@ use crate::{Options, Scale, Support, run};
 #[macro_export]
 macro_rules! suite {
     ($device:expr $(,)?) => {
-        $crate::suite!($device, reduce, byte_offset, csr, corners, dwt, bitshuffle);
+        $crate::suite!($device, reduce, byte_offset, csr, corners, dwt, bitshuffle, series);
     };
     ($device:expr, $($operation:ident $([$($pattern:literal),+ $(,)?])?),+ $(,)?) => {$(
         #[test]

@@ -9,6 +9,7 @@ use crate::corners::{CornersJob, PeaksJob, ResponseJob};
 use crate::csr::{DensifyJob, SparsifyJob};
 use crate::dwt::DwtJob;
 use crate::reduce::ReduceJob;
+use crate::series::{AccumulateJob, FusedJob};
 use crate::{Error, Feature, Memory, Result, Threads};
 
 /// The kernels of one device.
@@ -91,6 +92,18 @@ pub trait Backend: Any + Send + Sync {
     /// Decodes [`bitshuffle`](crate::bitshuffle) chunks.
     fn decode_bitshuffle(&self, _job: BitshuffleJob<'_>) -> Result<()> {
         Err(Error::unsupported(self.info(), "decode_bitshuffle"))
+    }
+
+    /// Adds frames to the totals of a [`series`](crate::series). It is called only on a backend
+    /// that supports [`Feature::Accumulate`].
+    fn accumulate(&self, _job: AccumulateJob<'_>) -> Result<()> {
+        Err(Error::unsupported(self.info(), "accumulate"))
+    }
+
+    /// Decodes, measures and adds frames of a [`series`](crate::series) in one pass. This is only
+    /// for speed: core composes it for a backend that declines.
+    fn accumulate_fused(&self, _job: FusedJob<'_>) -> Result<()> {
+        Err(Error::unsupported(self.info(), "accumulate_fused"))
     }
 
     /// Expands a [`csr`](crate::csr) matrix to a dense array.

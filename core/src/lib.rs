@@ -12,7 +12,7 @@
 //! 3. The [`Backend`] runs the job.
 //!
 //! Each operation's module says what it computes, to the bit: [`reduce`], [`byte_offset`],
-//! [`bitshuffle`], [`csr`], [`corners`] and [`dwt`].
+//! [`bitshuffle`], [`series`], [`csr`], [`corners`] and [`dwt`].
 
 pub mod bitshuffle;
 pub mod byte_offset;
@@ -20,6 +20,7 @@ pub mod corners;
 pub mod csr;
 pub mod dwt;
 pub mod reduce;
+pub mod series;
 pub mod valid;
 
 mod any;

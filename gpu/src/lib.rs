@@ -11,6 +11,7 @@ mod corners;
 mod csr;
 mod dwt;
 mod reduce;
+mod series;
 
 mod argument;
 mod backend;
@@ -29,6 +30,7 @@ use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::dwt::DwtJob;
 use isokern_core::reduce::ReduceJob;
+use isokern_core::series::AccumulateJob;
 use isokern_core::{Backend, Feature, Info, Memory, Result};
 use isokern_host::Threads;
 
@@ -74,6 +76,10 @@ impl<A: Open> Backend for GpuBackend<A> {
 
     fn decode_bitshuffle(&self, job: BitshuffleJob<'_>) -> Result<()> {
         self.gpu.run(bitshuffle::decode_bitshuffle, job)
+    }
+
+    fn accumulate(&self, job: AccumulateJob<'_>) -> Result<()> {
+        self.gpu.run(series::accumulate, job)
     }
 
     fn densify(&self, job: DensifyJob<'_>) -> Result<()> {

@@ -1,47 +1,41 @@
-"""Sums a series of CBF files, and takes its maximum, on a Dask cluster.
+"""Takes each pixel's sum, maximum, mean and deviation over CBF files, on a Dask cluster.
 
     python dask_stack.py scan_*.cbf [--scheduler tcp://host:8786]
 
-Every worker must see the files at the same paths. Integer sums are exact, so the result is that of
-one process, however the series is cut.
+Every worker must see the files at the same paths. Stacks of integers merge exactly, so the result is
+that of one process, however the series is cut.
 """
 
 import argparse
 from collections.abc import Sequence
 from typing import Any
 
-import dask.bag
+import dask
 import isokern
 import numpy as np
 from distributed import Client, LocalCluster
-from numpy.typing import NDArray
 
-Projections = tuple[NDArray[Any], NDArray[Any]]
-
-FILES_PER_TASK = 100
-"""Enough that sending two images back costs little beside reading the files."""
+FILES_PER_TASK = 1000
+"""Enough that sending a stack back costs little beside reading its files."""
 
 
-def project(paths: Sequence[str], min_valid: int | None) -> Projections:
-    stack = isokern.stack(paths, min_valid=min_valid)
-    return stack.sum, stack.max
+def project(paths: Sequence[str]) -> isokern.Stack:
+    return isokern.stack(paths, moments=True)
 
 
-def merge(a: Projections, b: Projections) -> Projections:
-    return a[0] + b[0], np.maximum(a[1], b[1])
-
-
-def stack_on(client: Client, paths: Sequence[str], per_task: int = FILES_PER_TASK) -> Projections:
-    """The per-pixel sum and maximum. As in `isokern.stack`, the first file sets the valid range."""
-    min_valid = isokern.read_cbf_header(paths[0]).min_valid
+def stack_on(client: Client, paths: Sequence[str], per_task: int = FILES_PER_TASK) -> isokern.Stack:
+    """The stack of all the files. Neighbours merge as a tree, so the frames keep their order."""
     parts = [paths[start : start + per_task] for start in range(0, len(paths), per_task)]
-    bag: Any = dask.bag.from_sequence(parts, partition_size=1)
-    projections: Projections = bag.map(project, min_valid).fold(merge).compute(scheduler=client)
-    return projections
+    stacks: list[Any] = [dask.delayed(project)(part) for part in parts]
+    while len(stacks) > 1:
+        pairs = zip(stacks[::2], stacks[1::2], strict=False)
+        stacks = [first.merge(later) for first, later in pairs] + stacks[len(stacks) // 2 * 2 :]
+    stack: isokern.Stack = stacks[0].compute(scheduler=client)
+    return stack
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Writes a series' sum.npy and max.npy.")
+    parser = argparse.ArgumentParser(description="Writes sum.npy, max.npy, mean.npy and std.npy.")
     parser.add_argument("paths", nargs="+")
     parser.add_argument("--scheduler", help="its address; by default a local cluster starts")
     arguments = parser.parse_args()
@@ -50,9 +44,9 @@ def main() -> None:
         host="127.0.0.1", n_workers=1, threads_per_worker=1, dashboard_address="127.0.0.1:0"
     )
     with Client(cluster) as client:
-        total, most = stack_on(client, arguments.paths)
-    np.save("sum.npy", total)
-    np.save("max.npy", most)
+        stack = stack_on(client, arguments.paths)
+    for name in ["sum", "max", "mean", "std"]:
+        np.save(f"{name}.npy", getattr(stack, name))
 
 
 if __name__ == "__main__":

@@ -48,7 +48,8 @@ impl Device {
         dialect: &str,
         out: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let (device, out) = (self.get(py)?, Destination::new(py, out, &[&data.0])?);
+        let out = Destination::new(py, out, &[&data.0])?;
+        let device = self.on(py, &[&data.0, &out])?;
         let (bytes, element) = (data.0.any()?, dtype.map(|dtype| dtype.0).or(out.element()));
         let element = element.unwrap_or(ElementType::I32);
         let options = DecodeOptions::default().dialect(dialect_named(dialect)?);
@@ -64,7 +65,7 @@ impl Device {
         dialect: &str,
     ) -> PyResult<Bound<'py, PyAny>> {
         let (device, options) = (
-            self.get(py)?,
+            self.on(py, &[&a])?,
             EncodeOptions::default().dialect(dialect_named(dialect)?),
         );
         let pixels = a.any()?;
@@ -95,7 +96,12 @@ impl Device {
                 vec![data.extract()?]
             };
         let chunks: Vec<_> = chunks.iter().map(|chunk| &chunk.0).collect();
-        let (device, out) = (self.get(py)?, Destination::new(py, out, &chunks)?);
+        let out = Destination::new(py, out, &chunks)?;
+        let resident = chunks.iter().copied().find(|chunk| chunk.is_resident());
+        let device = match resident {
+            Some(chunk) => self.on(py, &[chunk])?,
+            None => self.on(py, &[&out])?,
+        };
         let chunks = chunks
             .into_iter()
             .map(Array::any)
@@ -109,11 +115,15 @@ impl Device {
         py: Python<'py>,
         a: Array<'py>,
     ) -> PyResult<Bound<'py, PyBytes>> {
-        let (device, frame) = (self.get(py)?, a.any()?);
-        let chunk = detached(py, || device.encode_bitshuffle_any(frame))?;
-        PyBytes::new_with(py, chunk.len(), |bytes| {
-            bytes.copy_from_slice(&chunk);
-            Ok(())
-        })
+        let (device, frame) = (self.on(py, &[&a])?, a.any()?);
+        to_bytes(py, &detached(py, || device.encode_bitshuffle_any(frame))?)
     }
+}
+
+/// A copy, or a `MemoryError` where `PyBytes::new` would panic.
+pub fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    PyBytes::new_with(py, bytes.len(), |copy| {
+        copy.copy_from_slice(bytes);
+        Ok(())
+    })
 }

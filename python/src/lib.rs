@@ -30,7 +30,10 @@ use device::Device;
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{Device, buffer::Buffer, cbf::Header, convert::TruncatedError, device::devices};
+    use super::{
+        Device, buffer::Buffer, cbf::Header, convert::TruncatedError, device::devices,
+        stack::Feeder, stack::Projections,
+    };
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

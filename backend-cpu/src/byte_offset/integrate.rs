@@ -9,7 +9,7 @@ use super::parse::{Deltas, LONGEST_RUN, Sink, parse};
 use super::survey::Cursor;
 
 /// An integer pixel.
-pub(super) trait Integer: Element {
+pub(crate) trait Integer: Element {
     /// The unsigned type of the same size, whose kernel gives the same bits.
     type Bits: Integer;
 
@@ -56,7 +56,7 @@ macro_rules! integers {
 integers!(u8: u8, i8: u8, u16: u16, i16: u16, u32: u32, i32: u32, u64: u64, i64: u64);
 
 /// Decodes from `from` until `pixels` are full or the tokens end, and returns where it stopped.
-pub(super) fn to_integers<T: Integer>(
+pub(crate) fn to_integers<T: Integer>(
     bytes: &[u8],
     dialect: Dialect,
     from: Cursor,

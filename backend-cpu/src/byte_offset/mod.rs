@@ -23,7 +23,8 @@ use isokern_core::{ElementType, Error, Result, Threads, with_element};
 use crate::Cpu;
 use crate::contiguous::{slice, slice_mut, take};
 use differences::Pixel;
-use survey::Cursor;
+pub(crate) use integrate::{Integer, to_integers};
+pub(crate) use survey::{Cursor, strips};
 
 /// Up to this many pixels take less time than waking another thread twice.
 const SMALL_PIXELS: usize = 128 << 10;

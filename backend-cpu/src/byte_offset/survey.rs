@@ -20,8 +20,8 @@ const RUN_UP: usize = 128;
 
 /// A place between two tokens.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Cursor {
-    pub(super) byte: usize,
+pub(crate) struct Cursor {
+    pub(crate) byte: usize,
     pub(super) pixel: usize,
     /// The running value.
     pub(super) value: i64,
@@ -37,7 +37,16 @@ pub(super) fn survey(
     let last_share = (bytes.len() - 1) / share * share;
     let chunks = threads.map((0..last_share).step_by(CHUNK), |edge| {
         possible_starts(bytes, edge, dialect)
-            .map(|start| (start, tally(bytes, start, edge + CHUNK, dialect)))
+            .map(|byte| {
+                let start = Cursor {
+                    byte,
+                    ..Cursor::default()
+                };
+                (
+                    byte,
+                    tally(bytes, start, (edge + CHUNK, usize::MAX), dialect),
+                )
+            })
             .collect::<Vec<_>>()
     });
     let ends = chunks.iter().scan(Cursor::default(), |cursor, tallies| {
@@ -50,6 +59,21 @@ pub(super) fn survey(
         .chain(ends)
         .step_by(share / CHUNK)
         .collect()
+}
+
+/// The cursors at every `strip` pixels, if the stream is exactly `pixels` tokens of the
+/// specification's dialect.
+pub(crate) fn strips(bytes: &[u8], pixels: usize, strip: usize) -> Option<Vec<Cursor>> {
+    let (mut cursors, mut cursor) = (Vec::new(), Cursor::default());
+    while cursor.pixel < pixels {
+        cursors.push(cursor);
+        let end = pixels.min(cursor.pixel + strip);
+        cursor = tally(bytes, cursor, (bytes.len(), end), Dialect::Specification);
+        if cursor.pixel < end {
+            return None;
+        }
+    }
+    (cursor.byte == bytes.len()).then_some(cursors)
 }
 
 /// Every place where the first token at or after `edge` may start.
@@ -70,12 +94,15 @@ fn possible_starts(bytes: &[u8], edge: usize, dialect: Dialect) -> impl Iterator
         .map(move |i| edge + i)
 }
 
-/// The end, the count and the sum of the tokens that start in `start..stop`.
+/// Moves a cursor past the tokens that start before a byte, but no further than a pixel.
 #[multiversioned]
-fn tally(bytes: &[u8], start: usize, stop: usize, dialect: Dialect) -> Cursor {
-    let mut tally = Cursor::default();
-    tally.byte = parse(bytes, start, stop, dialect, &mut tally);
-    tally
+fn tally(bytes: &[u8], cursor: Cursor, (stop, pixels): (usize, usize), dialect: Dialect) -> Cursor {
+    let mut tally = Tally { cursor, pixels };
+    let byte = parse(bytes, cursor.byte, stop, dialect, &mut tally);
+    Cursor {
+        byte,
+        ..tally.cursor
+    }
 }
 
 impl Cursor {
@@ -86,10 +113,16 @@ impl Cursor {
     }
 }
 
-impl Sink for Cursor {
+/// Counts and sums tokens, up to a number of pixels.
+struct Tally {
+    cursor: Cursor,
+    pixels: usize,
+}
+
+impl Sink for Tally {
     #[inline(always)]
     fn room(&self) -> usize {
-        usize::MAX
+        self.pixels - self.cursor.pixel
     }
 
     #[inline(always)]
@@ -102,7 +135,7 @@ impl Sink for Cursor {
             }
         }
         let sum: i32 = columns.iter().map(|&column| i32::from(column)).sum();
-        self.add(run.len() * BLOCK, sum.into());
+        self.cursor.add(run.len() * BLOCK, sum.into());
     }
 
     #[inline(always)]
@@ -113,11 +146,12 @@ impl Sink for Cursor {
             let minus_ones = (i16x8::splat(starts.into()) & bits).simd_eq(bits);
             sums -= i16x8::from(deltas).dot(minus_ones);
         }
-        self.add(starts.count_ones() as usize, sums.reduce_add().into());
+        self.cursor
+            .add(starts.count_ones() as usize, sums.reduce_add().into());
     }
 
     #[inline(always)]
     fn single(&mut self, delta: i64) {
-        self.add(1, delta);
+        self.cursor.add(1, delta);
     }
 }

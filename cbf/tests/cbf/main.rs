@@ -4,7 +4,6 @@ mod header;
 mod peers;
 mod reading;
 mod samples;
-mod stack;
 mod writing;
 
 use std::io::{self, Write};

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use isokern::cbf::{self, Cbf};
+use isokern::cbf::{self, Cbf, Header};
 use isokern::{AnyArray, Device};
 
 use crate::Context;
@@ -26,16 +26,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
-    let pixels =
+    let (pixels, header) =
         decode(&context.device()?, &args).map_err(|error| files::in_file(&args.input, error))?;
-    context.print(&args.output.write_array(&pixels)?)
+    context.print(&args.output.write_frame(&pixels, &header)?)
 }
 
-fn decode(device: &Device, args: &Args) -> isokern::Result<AnyArray> {
+fn decode(device: &Device, args: &Args) -> isokern::Result<(AnyArray, Header)> {
     if args.array == 0 && !args.no_md5 {
         // This call hashes the file while it reads it.
-        return Ok(cbf::read(device, &args.input)?.data);
+        return cbf::read(device, &args.input).map(|image| (image.data, image.header));
     }
     let file = Cbf::open(&args.input)?.check_md5(!args.no_md5);
-    file.array(args.array)?.read(device)
+    Ok((file.array(args.array)?.read(device)?, file.header().clone()))
 }

@@ -238,7 +238,7 @@ fn is_packed(path: &Path) -> bool {
 }
 
 /// The extension before any `.gz` or `.bz2`.
-fn inner_extension(path: &Path) -> String {
+pub fn inner_extension(path: &Path) -> String {
     match is_packed(path) {
         true => extension(&path.with_extension("")),
         false => extension(path),

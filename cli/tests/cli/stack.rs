@@ -1,6 +1,8 @@
 //! `isokern stack`
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
 
 use isokern::ndarray::array;
 
@@ -97,4 +99,84 @@ fn the_default_range_of_a_real_pilatus_can_be_overridden() {
     };
     assert_eq!(sum(&[]), 55192);
     assert_eq!(sum(&["--min-valid", "-inf"]), -142_707);
+}
+
+#[test]
+fn moments_follow_the_mask_on_each_device() {
+    let folder = Folder::new();
+    folder.cbf("a.cbf", &array![[1, -1, 7]], PILATUS);
+    folder.cbf("b.cbf", &array![[5, 2, 7]], PILATUS);
+    folder.save("mask.npy", &array![[1_u8, 1, 0]]);
+    for device in device_names() {
+        let arguments = "stack a.cbf b.cbf --include mask.npy --count n.npy --min min.npy --mean mean.npy --std std.npy --device";
+        folder.ok(&Vec::from_iter(arguments.split(' ').chain([device])));
+        assert_eq!(folder.load::<u64>("n.npy"), array![[2, 1, 0]].into_dyn());
+        assert_eq!(
+            folder.load::<i32>("min.npy"),
+            array![[1, 2, i32::MAX]].into_dyn()
+        );
+        assert_eq!(folder.load::<f64>("mean.npy").to_string(), "[[3, 2, NaN]]");
+        assert_eq!(folder.load::<f64>("std.npy").to_string(), "[[2, 0, NaN]]");
+    }
+}
+
+#[test]
+fn a_folder_gives_its_frames_in_the_order_of_their_numbers() {
+    let folder = Folder::new();
+    for number in [10, 9, 100] {
+        folder.cbf(&format!("scan_{number}.cbf"), &array![[number]], PILATUS);
+    }
+    folder.save("mask.npy", &array![[1_u8]]);
+    let report = folder.json(&["stack", "."]);
+    let sums: Vec<_> = report["table"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row["sum"].clone())
+        .collect();
+    assert_eq!(sums, [9, 10, 100]);
+    fs::create_dir(folder.path("empty")).unwrap();
+    folder.fails(&["stack", "empty"], "empty: the folder has no CBF");
+}
+
+#[test]
+fn a_list_names_the_frames_and_never_an_output() {
+    let folder = two_frames();
+    folder.save("c.npy", &array![[1, 2, 3]]);
+    fs::write(folder.path("list.txt"), "a.cbf\r\n\nc.npy").unwrap();
+    assert_eq!(folder.json(&["stack", "--list", "list.txt"])["frames"], 2);
+    folder.fails(
+        &["stack", "--list", "list.txt", "--sum", "c.npy"],
+        "both an input and an output",
+    );
+    folder.fails(&["stack", "--list", "c.npy"], "not text");
+}
+
+#[test]
+fn a_row_is_printed_before_the_next_path_arrives() {
+    let folder = two_frames();
+    let mut command = folder.command(&["stack", "-"]);
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut paths, mut rows) = (
+        child.stdin.take().unwrap(),
+        BufReader::new(child.stdout.take().unwrap()).lines(),
+    );
+    for _ in 0..3 {
+        writeln!(paths, "a.cbf").unwrap();
+        assert!(rows.any(|row| row.unwrap().starts_with("a.cbf,2,")));
+    }
+    drop(paths);
+    assert!(rows.any(|row| row.unwrap().starts_with("frames: 3,")));
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn the_maximum_of_a_pilatus_still_has_its_gaps_when_read_again() {
+    let folder = two_frames();
+    folder.ok(&["stack", "a.cbf", "--max", "max.tif"]);
+    assert_eq!(folder.json(&["stack", "max.tif"])["table"][0]["count"], 2);
 }

@@ -53,7 +53,7 @@ pub fn poisson(shape: (usize, usize), mean: f64, seed: u64) -> Array2<i32> {
 }
 
 /// A stream of `count` tokens, not all of them the shortest, whose payloads are full of escapes.
-pub(super) fn stream(count: usize, dialect: Dialect, seed: u64) -> Vec<u8> {
+pub(crate) fn stream(count: usize, dialect: Dialect, seed: u64) -> Vec<u8> {
     let mut bytes = Vec::new();
     for (delta, width) in tokens(dialect, seed).take(count) {
         write_token(delta, width, &mut bytes);

@@ -9,4 +9,5 @@ mod dwt;
 mod known;
 mod names;
 mod reduce;
+mod series;
 mod suite;

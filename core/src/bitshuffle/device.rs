@@ -149,7 +149,7 @@ impl Device {
     }
 
     /// An array's bytes in row-major order: its own, if it has them so in host memory.
-    fn packed_on_host<'a>(&self, array: AnySource<'a>) -> Result<Cow<'a, [u8]>> {
+    pub(crate) fn packed_on_host<'a>(&self, array: AnySource<'a>) -> Result<Cow<'a, [u8]>> {
         let array = self.locate(array)?;
         if let AnySource::Host(view) = &array
             && let Some(bytes) = view.as_bytes()

@@ -45,9 +45,9 @@ mod device;
 mod job;
 mod options;
 
-pub(crate) use device::check_bytes;
+pub(crate) use device::{check_bytes, check_room};
 pub use job::{DecodeJob, Decoded, EncodeJob};
-pub use options::{DecodeOptions, Dialect, EncodeOptions};
+pub use options::{DecodeOptions, Dialect, EncodeOptions, in_either_dialect};
 
 /// The length in bytes of the longest token.
 pub const LONGEST_TOKEN: usize = 15;

@@ -101,6 +101,22 @@ impl DecodeOptions {
     }
 }
 
+/// Decodes a whole stream in the dialect that makes its counts of bytes and pixels come out exact.
+/// If neither does, it is an [`Error::Corrupt`].
+pub fn in_either_dialect<R>(mut decode: impl FnMut(&DecodeOptions) -> Result<R>) -> Result<R> {
+    let mut attempt = |dialect| decode(&DecodeOptions::default().dialect(dialect));
+    match attempt(Dialect::Specification) {
+        Err(Error::Truncated(why) | Error::Corrupt(why)) => match attempt(Dialect::Cbflib) {
+            // All the bytes are there, so it is not cut but corrupt.
+            Err(Error::Truncated(_) | Error::Corrupt(_)) => {
+                Err(Error::Corrupt(format!("the data is corrupt: {why}")))
+            }
+            other => other,
+        },
+        other => other,
+    }
+}
+
 /// The options of [`Device::encode_byte_offset_with`](crate::Device::encode_byte_offset_with).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]

@@ -7,6 +7,7 @@ mod csr;
 mod dwt;
 mod general;
 mod reduce;
+mod series;
 
 use isokern_conformance::{Mismatch, Options, Reference, run};
 use isokern_core::bitshuffle::BitshuffleJob;
@@ -15,7 +16,8 @@ use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::dwt::DwtJob;
 use isokern_core::reduce::ReduceJob;
-use isokern_core::{Backend, Device, Info, Result};
+use isokern_core::series::{AccumulateJob, FusedJob};
+use isokern_core::{Backend, Device, Feature, Info, Result};
 
 macro_rules! defect {
     ($($method:ident($job:ident) -> $result:ty;)*) => {
@@ -47,6 +49,10 @@ macro_rules! defect {
                 &self.info
             }
 
+            fn supports(&self, feature: Feature) -> bool {
+                self.reference.supports(feature)
+            }
+
             $(fn $method(&self, job: $job<'_>) -> Result<$result> {
                 match &self.$method {
                     Some(body) => body(&self.reference, job),
@@ -62,6 +68,8 @@ defect! {
     decode_byte_offset(DecodeJob) -> Decoded;
     encode_byte_offset(EncodeJob) -> ();
     decode_bitshuffle(BitshuffleJob) -> ();
+    accumulate(AccumulateJob) -> ();
+    accumulate_fused(FusedJob) -> ();
     densify(DensifyJob) -> ();
     sparsify(SparsifyJob) -> ();
     corner_response(ResponseJob) -> ();

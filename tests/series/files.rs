@@ -1,34 +1,16 @@
-//! Series of frames, against plain loops.
+//! Series of CBF files, against plain loops.
 
-use std::fs;
 use std::ops::ControlFlow::{Break, Continue};
-use std::path::PathBuf;
 
-use isokern_cbf::{Stack, StackOptions, to_bytes};
-use isokern_core::reduce::Number;
-use isokern_core::{AnyArray, Error};
-use ndarray::{Array2, array};
-use tempfile::TempDir;
+use isokern::cbf::{Stack, StackOptions, to_bytes};
+use isokern::ndarray::{Array2, array};
+use isokern::reduce::Number;
+use isokern::{AnyArray, Error, cpu};
 
-use crate::{assert_error, cpu, data_range, edited, frame, pilatus_file};
-
-fn saved(files: impl IntoIterator<Item = Vec<u8>>) -> (TempDir, Vec<PathBuf>) {
-    let folder = tempfile::tempdir().unwrap();
-    let save = |(index, file)| {
-        let path = folder.path().join(format!("{index}.cbf"));
-        fs::write(&path, file).unwrap();
-        path
-    };
-    let paths = files.into_iter().enumerate().map(save).collect();
-    (folder, paths)
-}
-
-fn new_stack(options: StackOptions) -> Stack {
-    Stack::new(&cpu(), &options).unwrap()
-}
+use crate::{assert_error, data_range, edited, frame, new_stack, pilatus_file, saved};
 
 /// Checks the projections of frames whose valid pixels are those from `min_valid` up.
-fn assert_holds(stack: &Stack, frames: &[Array2<i32>], min_valid: i32) {
+pub fn assert_holds(stack: &Stack, frames: &[Array2<i32>], min_valid: i32) {
     let shape = frames[0].dim();
     let values = |index| frames.iter().map(move |frame| frame[index]);
     let valid = |index| values(index).filter(|&value| value >= min_valid);

@@ -1,0 +1,236 @@
+//! Where a frame comes from, and its bytes on their way through the stages.
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use isokern_cbf::MAX_DECOMPRESSED_BYTES;
+use isokern_core::series::Frame;
+use isokern_core::valid::Valid;
+use isokern_core::{AnyArray, Device, ElementType, Error, PinnedBytes, Result};
+use isokern_host::{Lease, Pool};
+
+/// One frame of a series, or the way to get it. Paths and arrays convert to one.
+pub struct FrameSource(Origin);
+
+enum Origin {
+    File(PathBuf),
+    Memory(Loaded),
+    Later(Box<dyn FnOnce() -> Result<FrameSource> + Send>),
+}
+
+impl FrameSource {
+    /// A CBF file of one array, which may be packed with gzip or bzip2.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self(Origin::File(path.into()))
+    }
+
+    /// A frame's pixels, with the values that its file calls valid.
+    pub fn array(pixels: AnyArray, valid: Valid) -> Self {
+        Self(Origin::Memory(Loaded::Pixels(pixels, valid)))
+    }
+
+    /// A [`bitshuffle`](crate::bitshuffle) chunk, with the values that its file calls valid.
+    pub fn bitshuffle(
+        chunk: impl AsRef<[u8]> + Send + Sync + 'static,
+        element: ElementType,
+        shape: &[usize],
+        valid: Valid,
+    ) -> Self {
+        let range = 0..chunk.as_ref().len();
+        Self(Origin::Memory(Loaded::Compressed(Compressed {
+            bytes: Bytes::Other(Box::new(chunk)),
+            range,
+            frame: |bytes, element, shape| Frame::bitshuffle(bytes, element, shape),
+            element,
+            shape: shape.to_vec(),
+            valid,
+        })))
+    }
+
+    /// A frame that `read` gets when its turn is near, on a thread that may block. An error leaves
+    /// the frame out.
+    pub fn later(read: impl FnOnce() -> Result<Self> + Send + 'static) -> Self {
+        Self(Origin::Later(Box::new(read)))
+    }
+
+    pub(super) fn path(&self) -> Option<&Path> {
+        match &self.0 {
+            Origin::File(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// Goes as far as it must to learn how much memory the frame takes.
+    pub(super) fn open(self) -> Result<Opened> {
+        match self.0 {
+            Origin::Memory(loaded) => Ok(Opened::Memory(loaded)),
+            Origin::Later(read) => read()?.open(),
+            Origin::File(path) => {
+                let opened = File::open(&path).and_then(|file| Ok((file.metadata()?, file)));
+                match opened {
+                    Err(cause) => Err(Error::Io { path, cause }),
+                    Ok((about, _)) if about.len() > MAX_DECOMPRESSED_BYTES as u64 => {
+                        Err(too_large())
+                    }
+                    Ok((about, file)) => Ok(Opened::File(
+                        path,
+                        file,
+                        about.is_file().then_some(about.len() as usize),
+                    )),
+                }
+            }
+        }
+    }
+}
+
+macro_rules! from_paths {
+    ($($path:ty),*) => {$(
+        impl From<$path> for FrameSource {
+            fn from(path: $path) -> Self {
+                Self::file(path)
+            }
+        }
+    )*};
+}
+
+from_paths!(PathBuf, &PathBuf, &Path, String, &String, &str);
+
+impl From<AnyArray> for FrameSource {
+    fn from(pixels: AnyArray) -> Self {
+        Self::array(pixels, Valid::default())
+    }
+}
+
+impl fmt::Debug for FrameSource {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_tuple("FrameSource")
+            .field(&self.path())
+            .finish()
+    }
+}
+
+fn too_large() -> Error {
+    Error::Invalid(format!(
+        "the file has more than the {MAX_DECOMPRESSED_BYTES} bytes that a frame may have"
+    ))
+}
+
+/// A source whose size is known.
+pub(super) enum Opened {
+    Memory(Loaded),
+    /// With its size, unless it is a pipe or a device.
+    File(PathBuf, File, Option<usize>),
+}
+
+impl Opened {
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::Memory(loaded) => loaded.size(),
+            // Frames differ a little in size, and each must fit the memory of an earlier one.
+            Self::File(_, _, Some(len)) => {
+                len.next_multiple_of((len.next_power_of_two() / 16).max(1))
+            }
+            Self::File(_, _, None) => MAX_DECOMPRESSED_BYTES,
+        }
+    }
+
+    /// Reads a file into memory from `pool`, which is already mapped and uploads at full speed.
+    pub(super) fn read(self, device: &Device, pool: &Pool) -> Result<Loaded> {
+        let room = self.size();
+        let (path, mut file, len) = match self {
+            Self::Memory(loaded) => return Ok(loaded),
+            Self::File(path, file, len) => (path, file, len),
+        };
+        let failed = |cause: std::io::Error| match cause.kind() {
+            std::io::ErrorKind::UnexpectedEof => {
+                Error::Truncated("the file shrank while it was read".into())
+            }
+            _ => Error::Io { path, cause },
+        };
+        let bytes = if let Some(len) = len {
+            let mut memory = pool.take(room, || device.pinned(room))?;
+            file.read_exact(&mut memory[..len]).map_err(failed)?;
+            Bytes::Pooled(memory, len)
+        } else {
+            let mut bytes = Vec::new();
+            if file
+                .take(room as u64 + 1)
+                .read_to_end(&mut bytes)
+                .map_err(failed)?
+                > room
+            {
+                return Err(too_large());
+            }
+            Bytes::Other(Box::new(bytes))
+        };
+        Ok(Loaded::File {
+            bytes,
+            is_large: false,
+        })
+    }
+}
+
+/// A frame in memory.
+pub(super) enum Loaded {
+    /// A file that has yet to be checked. It `is_large` if it did not unpack within its share.
+    File {
+        bytes: Bytes,
+        is_large: bool,
+    },
+    Compressed(Compressed),
+    Pixels(AnyArray, Valid),
+}
+
+/// A range of some bytes, which `frame` makes a frame of.
+pub(super) struct Compressed {
+    pub(super) bytes: Bytes,
+    pub(super) range: Range<usize>,
+    pub(super) frame: for<'a> fn(&'a [u8], ElementType, &[usize]) -> Frame<'a>,
+    pub(super) element: ElementType,
+    pub(super) shape: Vec<usize>,
+    pub(super) valid: Valid,
+}
+
+impl Loaded {
+    /// The bytes of memory that it holds.
+    pub(super) fn size(&self) -> usize {
+        match self {
+            Self::File { bytes, .. } | Self::Compressed(Compressed { bytes, .. }) => match bytes {
+                Bytes::Pooled(memory, _) => memory.len(),
+                other => other.as_ref().len(),
+            },
+            Self::Pixels(pixels, _) => pixels.view().len() * pixels.element().size(),
+        }
+    }
+
+    /// The frame, unless its file has yet to be checked.
+    pub(super) fn frame(&self) -> Option<Frame<'_>> {
+        match self {
+            Self::File { .. } => None,
+            Self::Compressed(data) => {
+                let bytes = &data.bytes.as_ref()[data.range.clone()];
+                Some((data.frame)(bytes, data.element, &data.shape).valid(data.valid))
+            }
+            Self::Pixels(pixels, valid) => Some(Frame::pixels(pixels).valid(*valid)),
+        }
+    }
+}
+
+pub(super) enum Bytes {
+    /// The first so many of a block.
+    Pooled(Lease<PinnedBytes>, usize),
+    Other(Box<dyn AsRef<[u8]> + Send + Sync>),
+}
+
+impl AsRef<[u8]> for Bytes {
+    fn as_ref(&self) -> &[u8] {
+        match self {
+            Self::Pooled(memory, len) => &memory[..*len],
+            Self::Other(bytes) => (**bytes).as_ref(),
+        }
+    }
+}
