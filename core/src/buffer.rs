@@ -9,7 +9,7 @@ use ndarray::{Array, ArrayRef, ArrayView, ArrayViewMut, Dimension, IntoDimension
 
 use crate::element::check_type;
 use crate::error::ensure;
-use crate::{AnyBuffer, Device, Input, Item, Output, Result};
+use crate::{AnyBuffer, Device, Item, Result};
 
 /// A row-major array that stays on its [`Device`] between calls.
 ///
@@ -36,7 +36,6 @@ const SIZED: &str = "a buffer's storage has the size of its shape";
 
 impl<T: Item, D: Dimension> Buffer<T, D> {
     /// The new buffer that a run-time typed call returns when it is given no output.
-    #[allow(dead_code)]
     pub(crate) fn made(made: Option<AnyBuffer>) -> Result<Self> {
         made.expect("a call with no output makes one").into_typed()
     }
@@ -120,28 +119,6 @@ impl<T: Item, D: Dimension> Buffer<T, D> {
 
     pub(crate) fn as_any_mut(&mut self) -> &mut AnyBuffer {
         &mut self.any
-    }
-
-    #[allow(dead_code)]
-    pub(crate) fn read_at(&self, start: usize, to: &mut [T]) -> Result<()> {
-        self.any
-            .read_bytes(start * size_of::<T>(), cast_slice_mut(to))
-    }
-
-    #[allow(dead_code)]
-    pub(crate) fn write_at(&mut self, start: usize, from: &[T]) -> Result<()> {
-        self.any
-            .write_bytes(start * size_of::<T>(), cast_slice(from))
-    }
-
-    #[allow(dead_code)]
-    pub(crate) fn input(&self) -> Input<'_> {
-        self.any.input()
-    }
-
-    #[allow(dead_code)]
-    pub(crate) fn output(&mut self) -> Output<'_> {
-        self.any.output()
     }
 }
 

@@ -20,10 +20,6 @@ pub enum Feature {
     ScaledImages,
     /// Corners with a quota for each cell of a grid.
     Cells,
-    /// Peaks and sparse matrices with a threshold or a fill for each pixel, or with a valid range.
-    PixelThresholds,
-    /// Corner jobs with a batch of frames, colour, cells or a scale for float pixels.
-    CornerFrames,
     /// Peaks of a batch of maps, or of other types than `i32` and `f32`.
     PeakTypes,
     /// A threshold for each pixel, or a valid range, in `find_peaks` and `sparsify`.

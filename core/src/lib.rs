@@ -31,7 +31,6 @@ mod device;
 mod element;
 mod error;
 mod feature;
-mod mask;
 mod memory;
 mod operand;
 mod placement;

@@ -40,7 +40,6 @@ pub(crate) struct Call<'d> {
     side: Side,
 }
 
-#[allow(dead_code)]
 impl Device {
     /// Chooses where a call with these operands computes. Every public call starts here.
     pub(crate) fn call(&self, operands: &[&dyn Operand]) -> Call<'_> {
@@ -68,7 +67,6 @@ impl Device {
     }
 }
 
-#[allow(dead_code)]
 impl Call<'_> {
     /// Runs the call's body in the standard float mode. The calls that it makes on the device that
     /// it is given stay on the chosen backend.

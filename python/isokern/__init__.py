@@ -3,12 +3,14 @@
 The functions here run on the CPU. `Device(name)` has the same ones as methods.
 """
 
+from isokern._chunk import Chunk
 from isokern._native import VERSION, Buffer, Device, Header, TruncatedError, devices
-from isokern._results import Extrema, Image, Info, Mode, Stack, Stats
+from isokern._results import Extrema, Image, Info, Mode, Stats
+from isokern._stack import Stack
 
 __version__ = VERSION
 
-_cpu = Device("cpu")
+_cpu = Device(None)
 
 sum = _cpu.sum
 min = _cpu.min
@@ -21,10 +23,13 @@ mode = _cpu.mode
 
 decode_byte_offset = _cpu.decode_byte_offset
 encode_byte_offset = _cpu.encode_byte_offset
+decode_bitshuffle = _cpu.decode_bitshuffle
+encode_bitshuffle = _cpu.encode_bitshuffle
 read_cbf = _cpu.read_cbf
 read_cbf_header = _cpu.read_cbf_header
 write_cbf = _cpu.write_cbf
 stack = _cpu.stack
+read_frames = _cpu.read_frames
 
 densify = _cpu.densify
 sparsify = _cpu.sparsify
@@ -42,6 +47,7 @@ check = _cpu.check
 # `sum`, `min` and `max` are left out, so that `import *` hides no built-in.
 __all__ = [
     "Buffer",
+    "Chunk",
     "Device",
     "Extrema",
     "Header",
@@ -54,10 +60,12 @@ __all__ = [
     "check",
     "corner_response",
     "corners",
+    "decode_bitshuffle",
     "decode_byte_offset",
     "densify",
     "devices",
     "dwt",
+    "encode_bitshuffle",
     "encode_byte_offset",
     "find",
     "find_peaks",
@@ -67,6 +75,7 @@ __all__ = [
     "mode",
     "read_cbf",
     "read_cbf_header",
+    "read_frames",
     "refine_corners",
     "sparsify",
     "stack",

@@ -6,13 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy.sparse import csr_array, csr_matrix
 
-from isokern._results import Extrema, Image, Info, Mode, Position, Stack, Stats
+from isokern._results import Extrema, Image, Info, Mode, Position, Stats
+from isokern._stack import Stack
 
-__all__ = ["VERSION", "Buffer", "Device", "Header", "TruncatedError", "devices"]
+__all__ = ["VERSION", "Buffer", "Device", "Feeder", "Header", "Projections", "TruncatedError", "devices"]
 
 _Array: TypeAlias = NDArray[Any]
+_Bytes: TypeAlias = bytes | bytearray | memoryview | _Array
 _Csr: TypeAlias = csr_array[Any] | csr_matrix[Any]
 _Dialect: TypeAlias = Literal["specification", "cbflib"]
+_Frames: TypeAlias = str | PathLike[str] | Iterable[Any] | Buffer
 _Gradient: TypeAlias = Literal[1, 3, 5, 7, "scharr"]
 _Path: TypeAlias = str | PathLike[str]
 _Shape: TypeAlias = int | Sequence[int]
@@ -24,6 +27,27 @@ VERSION: str
 def devices() -> dict[str, Info]: ...
 
 class TruncatedError(ValueError): ...
+
+@final
+class Feeder:
+    def put_file(self, path: str) -> bool: ...
+    def put_chunk(
+        self, data: bytes, shape: _Shape, dtype: DTypeLike, detector: str, no_data: int | None
+    ) -> bool: ...
+    def put_array(self, frame: ArrayLike, detector: str, no_data: int | None) -> bool: ...
+    def put_error(self) -> bool: ...
+    def close(self) -> None: ...
+
+@final
+class Projections:
+    def __new__(cls, saved: bytes) -> Self: ...
+    def to_bytes(self) -> bytes: ...
+    def read(self, name: str) -> _Array: ...
+    def merged(self, later: Projections) -> Projections: ...
+    @property
+    def has_moments(self) -> bool: ...
+    @property
+    def valid(self) -> list[float | None]: ...
 
 @final
 class Buffer:
@@ -45,7 +69,7 @@ class Buffer:
 
 @final
 class Header:
-    def __new__(cls, text: bytes) -> Self: ...
+    def __new__(cls, text: bytes, element: str | None = None) -> Self: ...
     @property
     def text(self) -> str: ...
     @property
@@ -54,6 +78,10 @@ class Header:
     def pilatus(self) -> dict[str, Any]: ...
     @property
     def min_valid(self) -> int | None: ...
+    @property
+    def max_valid(self) -> int | None: ...
+    @property
+    def no_data(self) -> float | None: ...
     def items(self) -> list[tuple[str, str]]: ...
     def get(self, tag: str) -> str | None: ...
     def __getitem__(self, tag: str, /) -> str: ...
@@ -157,22 +185,78 @@ class Device:
         *,
         dialect: _Dialect | None = None,
     ) -> None: ...
+    @overload
+    def decode_bitshuffle(
+        self, data: _Bytes | Sequence[_Bytes], shape: _Shape, dtype: DTypeLike, *, out: None = None
+    ) -> _Array: ...
+    @overload
+    def decode_bitshuffle(
+        self, data: Buffer | Sequence[Buffer], shape: _Shape, dtype: DTypeLike, *, out: None = None
+    ) -> Buffer: ...
+    @overload
+    def decode_bitshuffle(
+        self,
+        data: _Bytes | Buffer | Sequence[_Bytes | Buffer],
+        shape: _Shape,
+        dtype: DTypeLike,
+        *,
+        out: _Out,
+    ) -> _Out: ...
+    def encode_bitshuffle(self, a: ArrayLike) -> bytes: ...
     def stack(
         self,
-        paths: Iterable[_Path],
+        source: _Frames,
         *,
+        include: ArrayLike | None = None,
+        moments: bool = False,
+        on_frame: Callable[[int, Any], object] | None = None,
         min_valid: float | None = None,
         max_valid: float | None = None,
+        start: int = 0,
+        stop: int | None = None,
         check_md5: bool = True,
         skip_bad: bool = False,
-        progress: Callable[[int, int], object] | None = None,
+        progress: Callable[[int, Any], object] | None = None,
     ) -> Stack: ...
+    @overload
+    def read_frames(
+        self,
+        source: _Frames,
+        start: int = 0,
+        stop: int | None = None,
+        *,
+        check_md5: bool = True,
+        resident: Literal[False] = False,
+        out: None = None,
+    ) -> _Array: ...
+    @overload
+    def read_frames(
+        self,
+        source: _Frames,
+        start: int = 0,
+        stop: int | None = None,
+        *,
+        check_md5: bool = True,
+        resident: Literal[True],
+        out: None = None,
+    ) -> Buffer: ...
+    @overload
+    def read_frames(
+        self,
+        source: _Frames,
+        start: int = 0,
+        stop: int | None = None,
+        *,
+        check_md5: bool = True,
+        resident: bool = False,
+        out: _Out,
+    ) -> _Out: ...
     @overload
     def densify(
         self,
         csr: _Csr,
         *,
-        fill: float | None = None,
+        fill: ArrayLike | None = None,
         rows: tuple[int, int] | None = None,
         out: None = None,
     ) -> _Array: ...
@@ -181,11 +265,18 @@ class Device:
         self,
         csr: _Csr,
         *,
-        fill: float | None = None,
+        fill: ArrayLike | None = None,
         rows: tuple[int, int] | None = None,
         out: _Out,
     ) -> _Out: ...
-    def sparsify(self, a: ArrayLike, *, above: float | None = None) -> csr_array[Any]: ...
+    def sparsify(
+        self,
+        a: ArrayLike,
+        *,
+        above: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+    ) -> csr_array[Any]: ...
     def corners(
         self,
         image: ArrayLike,
@@ -195,11 +286,14 @@ class Device:
         *,
         mask: ArrayLike | None = None,
         existing: ArrayLike | None = None,
+        color: Literal["rgb", "bgr"] | None = None,
+        cells: tuple[int, int] | None = None,
+        per_cell: int | None = None,
         block: int = 3,
         gradient: _Gradient | None = None,
         harris: bool = False,
         k: float = 0.04,
-    ) -> NDArray[np.float32]: ...
+    ) -> NDArray[np.float32] | Any: ...  # A list of such arrays for a batch.
     @overload
     def corner_response(
         self,
@@ -234,8 +328,15 @@ class Device:
         out: _Out,
     ) -> _Out: ...
     def find_peaks(
-        self, a: ArrayLike, threshold: float, *, mask: ArrayLike | None = None, max_peaks: int = 0
-    ) -> NDArray[np.float64]: ...
+        self,
+        a: ArrayLike,
+        threshold: ArrayLike,
+        *,
+        mask: ArrayLike | None = None,
+        max_peaks: int = 0,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+    ) -> NDArray[np.float64] | Any: ...  # Likewise.
     def refine_corners(
         self,
         image: ArrayLike,
@@ -244,6 +345,7 @@ class Device:
         half_window: int | None = None,
         max_iterations: int | None = None,
         epsilon: float | None = None,
+        color: Literal["rgb", "bgr"] | None = None,
     ) -> NDArray[np.float32]: ...
     @overload
     def dwt(

@@ -3,9 +3,7 @@
 //! Like NumPy's own functions, a call trusts that no other thread writes to its arrays meanwhile.
 #![allow(unsafe_code)]
 
-use isokern::ndarray::IxDyn;
-use isokern::reduce::Numeric;
-use isokern::{AnySource, ElementType, HostView, Source};
+use isokern::{AnySource, ElementType, HostView};
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -13,17 +11,12 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
-use crate::buffer::{Buffer, mistyped};
+use crate::buffer::Buffer;
 use crate::convert::{call, exception};
 use crate::device::Placed;
 use crate::dlpack::Foreign;
 use crate::dtype::MAX_DIMENSIONS;
 pub use crate::dtype::{Dtype, check_ndim};
-
-/// A type that both isokern and NumPy have.
-pub trait Element: Numeric + numpy::Element {}
-
-impl<T: Numeric + numpy::Element> Element for T {}
 
 /// Whether Rust can address an array's elements where they are.
 pub fn is_native(array: &Bound<'_, PyUntypedArray>) -> bool {
@@ -149,7 +142,6 @@ impl<'py> FromPyObject<'_, 'py> for Array<'py> {
     }
 }
 
-#[allow(dead_code)]
 impl Array<'_> {
     pub fn element(&self) -> ElementType {
         match self {
@@ -168,32 +160,6 @@ impl Array<'_> {
             Self::Host(array, element) => unsafe { view_of(array, *element) }.map(AnySource::Host),
             Self::Resident(buffer) => buffer.get().map(AnySource::Resident),
         }
-    }
-
-    pub fn source<T: Element>(&self) -> PyResult<Source<'_, T, IxDyn>> {
-        match self {
-            Self::Host(_, element) if *element != T::TYPE => Err(mistyped(*element, T::TYPE)),
-            // SAFETY: the elements are aligned `T`s, and `Destination` refuses to write over them.
-            Self::Host(array, _) => Ok(Source::Host(unsafe {
-                array.cast_unchecked::<PyArrayDyn<T>>().as_array()
-            })),
-            Self::Resident(buffer) => buffer.typed().map(Source::Resident),
-        }
-    }
-
-    /// The elements of a host array that is contiguous.
-    pub fn slice<T: Element>(&self) -> PyResult<&[T]> {
-        let elements = match self {
-            Self::Host(_, element) if *element != T::TYPE => {
-                return Err(mistyped(*element, T::TYPE));
-            }
-            // SAFETY: as in `source`.
-            Self::Host(array, _) => unsafe {
-                array.cast_unchecked::<PyArrayDyn<T>>().as_slice().ok()
-            },
-            Self::Resident(_) => None,
-        };
-        elements.ok_or_else(|| PyValueError::new_err("the array must be a contiguous NumPy array"))
     }
 }
 
@@ -228,13 +194,8 @@ impl<'py> FromPyObject<'_, 'py> for Mask<'py> {
     }
 }
 
-#[allow(dead_code)]
 impl Mask<'_> {
     pub fn any(&self) -> PyResult<AnySource<'_>> {
         self.0.any()
-    }
-
-    pub fn source(&self) -> PyResult<Source<'_, u8, IxDyn>> {
-        self.0.source()
     }
 }

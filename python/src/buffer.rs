@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use isokern::ndarray::{Dimension, IxDyn};
-use isokern::{AnyBuffer, Cuda, Element, ElementType, cuda};
+use isokern::{AnyBuffer, Cuda, ElementType, cuda};
 use numpy::PyArrayDescr;
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -37,7 +37,6 @@ impl From<AnyBuffer> for Buffer {
     }
 }
 
-#[allow(dead_code)]
 impl Buffer {
     pub fn get(&self) -> PyResult<&AnyBuffer> {
         self.wait_for_borrowers()?;
@@ -78,14 +77,6 @@ impl Buffer {
             .or_else(on_cuda)
             .map_or(0..0, |first| first as i128..(first + bytes) as i128))
     }
-
-    pub fn new<T: Element, D: Dimension>(buffer: isokern::Buffer<T, D>) -> isokern::Result<Self> {
-        Ok(AnyBuffer::from(buffer).into())
-    }
-
-    pub fn typed<T: Element>(&self) -> PyResult<&isokern::Buffer<T, IxDyn>> {
-        (self.get()?.as_typed()).map_err(|_| mistyped(self.element, T::TYPE))
-    }
 }
 
 /// The memory goes back to the device's pool, where the next call may write to it.
@@ -93,10 +84,6 @@ impl Drop for Buffer {
     fn drop(&mut self) {
         _ = self.wait_for_borrowers();
     }
-}
-
-pub fn mistyped(actual: ElementType, needed: ElementType) -> PyErr {
-    PyTypeError::new_err(format!("the array holds {actual}, but {needed} is needed"))
 }
 
 #[pymethods]

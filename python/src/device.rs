@@ -45,7 +45,6 @@ impl Device {
     }
 
     /// The device for a call with these arrays, masks and outputs. A named one never switches.
-    #[allow(dead_code)]
     pub fn on(&self, py: Python<'_>, arguments: &[&dyn Placed]) -> PyResult<isokern::Device> {
         let mut buffers = arguments.iter().filter_map(|argument| argument.buffer());
         match (self.asked.as_deref(), buffers.next()) {

@@ -3,15 +3,14 @@
 
 use std::ops::Range;
 
-use isokern::ndarray::{Dimension, IxDyn};
-use isokern::{AnyBuffer, AnyTarget, ElementType, Result, Target};
+use isokern::{AnyBuffer, AnyTarget, ElementType, Result};
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::{IntoPyObjectExt, intern, prelude::*};
 
-use crate::array::{Array, Dtype, Element, check_ndim, is_native, view_of};
-use crate::buffer::{Buffer, mistyped};
+use crate::array::{Array, Dtype, check_ndim, is_native, view_of};
+use crate::buffer::Buffer;
 use crate::convert::{call, detached};
 use crate::device::Placed;
 use crate::dlpack::{CudaArray, Foreign};
@@ -183,26 +182,6 @@ impl<'py> Destination<'py> {
                 hand_over(py, made.expect("a call with no output makes one"), resident)
             }
         }
-    }
-
-    #[allow(dead_code)]
-    pub fn produce<T: Element, D: Dimension + 'static>(
-        self,
-        make: impl FnOnce() -> Result<isokern::Buffer<T, D>> + Send,
-        fill: impl FnOnce(&mut Target<'_, T, IxDyn>) -> Result<()> + Send,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        if let Some(element) = self.element().filter(|&element| element != T::TYPE) {
-            return Err(mistyped(element, T::TYPE));
-        }
-        self.run(|out| match out {
-            None => make().map(|made| Some(made.into())),
-            Some(AnyTarget::Host(view)) => {
-                fill(&mut Target::Host(view.into_typed()?)).map(|()| None)
-            }
-            Some(AnyTarget::Resident(buffer)) => {
-                fill(&mut Target::Resident(buffer.as_typed_mut()?)).map(|()| None)
-            }
-        })
     }
 }
 

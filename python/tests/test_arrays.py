@@ -167,7 +167,7 @@ def test_a_chain_stays_resident(device, image):
 
 def test_a_buffer_of_another_device_is_refused(opencl, image):
     with pytest.raises(ValueError, match="another device"):
-        isokern.sum(opencl.upload(image))
+        isokern.Device("cpu").sum(opencl.upload(image))
 
 
 def test_other_threads_run_during_an_operation(tmp_path, image):

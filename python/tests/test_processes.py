@@ -67,10 +67,11 @@ def test_dask_gives_the_result_of_one_process(series, monkeypatch):
         host="127.0.0.1", n_workers=2, threads_per_worker=1, dashboard_address="127.0.0.1:0"
     )
     with cluster, Client(cluster) as client:
-        total, most = stack_on(client, series[1], per_task=3)
-    expected = isokern.stack(series[1])
-    assert np.array_equal(total, expected.sum)
-    assert np.array_equal(most, expected.max)
+        merged = stack_on(client, series[1], per_task=3)
+    expected = isokern.stack(series[1], moments=True)
+    assert merged.frames == expected.frames
+    for name in ["sum", "max", "std"]:
+        assert np.array_equal(getattr(merged, name), getattr(expected, name), equal_nan=True)
 
 
 def test_an_unknown_device_is_named():

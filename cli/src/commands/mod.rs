@@ -31,10 +31,12 @@ pub enum Command {
     Stack(stack::Args),
     /// Expand a SciPy CSR file to a dense array
     Densify(densify::Args),
-    /// Write a 2-D array as a SciPy CSR file
+    /// Write an array, or a series of frames, as a SciPy CSR file
     Sparsify(sparsify::Args),
-    /// Find the strongest corners of an image
+    /// Find the strongest corners of images
     Corners(corners::Args),
+    /// Find the local maxima of a frame above a threshold
+    Peaks(corners::peaks::Args),
     /// Forward or inverse wavelet transform: JPEG 2000's, or one of PyWavelets'
     Dwt(dwt::Args),
 }
@@ -51,6 +53,7 @@ impl Command {
             Self::Densify(args) => densify::run(args, context),
             Self::Sparsify(args) => sparsify::run(args, context),
             Self::Corners(args) => corners::run(args, context),
+            Self::Peaks(args) => corners::peaks::run(args, context),
             Self::Dwt(args) => dwt::run(args, context),
         }
     }

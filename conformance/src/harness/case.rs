@@ -72,7 +72,6 @@ impl Case {
 
     /// Ends the case, as excused, on a device without `f64`: for a call that computes in it whatever
     /// its element type.
-    #[allow(dead_code)]
     pub(crate) fn needs_f64(&self) -> Verdict {
         if !self.device.info().supports_f64 {
             return Err(Stop::Excused);

@@ -26,6 +26,5 @@ pub use array::AnyArray;
 pub use buffer::AnyBuffer;
 pub use convert::Conversion;
 pub use source::{AnySource, AnyTarget, Converted};
-#[allow(unused_imports)]
 pub(crate) use stage::{AnyStaged, check_output};
 pub use view::{AnyView, AnyViewMut, HostView};

@@ -1,5 +1,4 @@
 //! Brings callers' arrays to the form that a backend sees, copying only when it must.
-#![allow(dead_code)]
 
 use super::{AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut, Conversion, Converted};
 use crate::error::ensure;
