@@ -44,7 +44,7 @@ pub fn open(name: &str) -> Result<Device> {
         ("cuda", Ok(number)) => drivers::cuda().open(number),
         ("opencl", Ok(number)) => drivers::opencl().open(number),
         _ => Err(Error::Invalid(format!(
-            "unknown device {name:?}: the names are cuda, cuda:N, cpu, opencl, opencl:N and auto"
+            "unknown device {name:?}: the names are cpu, cuda, cuda:N, opencl, opencl:N and auto"
         ))),
     }
 }

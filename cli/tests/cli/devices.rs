@@ -18,7 +18,7 @@ fn the_cpu_comes_first_and_a_missing_gpu_is_explained() {
 fn an_unknown_device_is_refused_with_the_names_that_exist() {
     Folder::new().fails(
         &["check", "--device", "gpu"],
-        "cpu, opencl, opencl:N and auto",
+        "cpu, cuda, cuda:N, opencl, opencl:N and auto",
     );
 }
 

@@ -105,6 +105,24 @@ fn auto_takes_a_sound_gpu() {
 }
 
 #[test]
+fn auto_sums_a_host_array_on_the_host_and_a_resident_one_on_the_gpu() {
+    with_driver(|| {
+        driver::pose_as_gpu();
+        let (device, values) = (isokern::auto().device, vec![1u8; 1 << 20]);
+        state().calls = 0;
+        assert_eq!(device.sum(&values)?, 1 << 20);
+        let decoded = device.decode_byte_offset::<i32, _>(&values, values.len())?;
+        assert!(decoded.view().is_some());
+        assert_eq!(state().calls, 0);
+
+        state().launches = 0;
+        assert_eq!(device.sum(&device.upload(&values)?)?, 1 << 20);
+        assert!(state().launches > 0);
+        Ok(())
+    });
+}
+
+#[test]
 fn auto_passes_over_a_gpu_that_gives_wrong_answers() {
     with_driver(|| {
         driver::pose_as_gpu();
