@@ -23,7 +23,7 @@ impl Open for Adapter {
     fn open(&self) -> Result<Box<dyn Driver>> {
         let queue = match &self.lent {
             Some(queue) => Arc::clone(queue),
-            None => Arc::new(Queue::new(self.platform, self.id)?),
+            None => Arc::new(Queue::new(self.platform, self.id, self.needs_events)?),
         };
         Ok(Box::new(OpenClDriver {
             adapter: self.clone(),

@@ -94,19 +94,23 @@ impl Kernels for Program {
         let (queue, size) = (self.queue.commands.raw, self.group_size);
         let (kernel, items) = (handle.raw, groups * size);
         let what = format_args!("launch {name} on {groups} groups of {size}");
-        // SAFETY: both sizes have one dimension, and every argument has just been set.
-        let event = unsafe {
-            Handle::create(what, ffi::clReleaseEvent, |status| {
-                let mut event = null_mut();
-                #[rustfmt::skip]
-                status.write(ffi::clEnqueueNDRangeKernel(
-                    queue, kernel, 1, null(), &items, &size, 0, null(), &mut event,
-                ));
-                event
-            })?
-        };
-        self.queue.watch(event);
-        Ok(())
+        // SAFETY: both sizes have one dimension, and every argument has just been set. On success
+        // the call stores a new event, unless it is given null.
+        unsafe {
+            self.queue.launch(what, |event| {
+                ffi::clEnqueueNDRangeKernel(
+                    queue,
+                    kernel,
+                    1,
+                    null(),
+                    &items,
+                    &size,
+                    0,
+                    null(),
+                    event,
+                )
+            })
+        }
     }
 }
 

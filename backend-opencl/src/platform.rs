@@ -13,6 +13,8 @@ use ocl::ffi;
 use crate::call::{Id, check, query, query_list, text};
 use crate::queue::Queue;
 
+const NVIDIA: u32 = 0x10de;
+
 /// The machine's OpenCL devices.
 ///
 /// ```
@@ -163,6 +165,8 @@ pub struct Adapter {
     pub(crate) limits: Limits,
     /// Whether the compiler can be asked for a correctly rounded `sqrt`.
     pub(crate) has_exact_sqrt: bool,
+    /// Whether a wait might succeed after an aborted kernel, so that each launch needs an event.
+    pub(crate) needs_events: bool,
     /// The application's queue, to use in place of a new one.
     pub(crate) lent: Option<Arc<Queue>>,
 }
@@ -182,10 +186,11 @@ impl Adapter {
     /// `queue` must be a live queue, from the OpenCL loader that isokern opens.
     pub unsafe fn from_queue(queue: *mut c_void) -> Result<Self> {
         // SAFETY: the caller's promise.
-        let queue = unsafe { Queue::retain(queue)? };
+        let mut queue = unsafe { Queue::retain(queue)? };
         let platform: usize = Properties(queue.device).number(ffi::CL_DEVICE_PLATFORM)?;
         let platform = Platform::new(Id(std::ptr::with_exposed_provenance_mut(platform)))?;
         let adapter = Self::new(&platform, queue.device)?;
+        queue.needs_events = adapter.needs_events;
         let lent = Some(Arc::new(queue));
         Ok(Self { lent, ..adapter })
     }
@@ -228,6 +233,10 @@ impl Adapter {
                 shares_host_memory: device.flag(ffi::CL_DEVICE_HOST_UNIFIED_MEMORY)?,
             },
             has_exact_sqrt: single & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
+            // On NVIDIA's driver an abort fails every later wait, and events add up to half to a
+            // small call.
+            needs_events: platform.name != "NVIDIA CUDA"
+                || device.number::<u32>(ffi::CL_DEVICE_VENDOR_ID)? != NVIDIA,
             lent: None,
         })
     }

@@ -1,5 +1,6 @@
 //! A device's context and its one in-order queue, and the waits that learn of aborted kernels.
 
+use std::fmt::Display;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -16,13 +17,15 @@ pub(crate) struct Queue {
     /// The event of each kernel that has not been seen to end.
     launches: Mutex<Vec<Handle>>,
     aborts: AtomicU64,
+    /// Whether a wait might succeed after an aborted kernel.
+    pub(crate) needs_events: bool,
     pub(crate) commands: Handle,
     pub(crate) context: Handle,
     pub(crate) device: Id,
 }
 
 impl Queue {
-    pub(crate) fn new(platform: Id, device: Id) -> Result<Self> {
+    pub(crate) fn new(platform: Id, device: Id, needs_events: bool) -> Result<Self> {
         let properties = [ffi::CL_CONTEXT_PLATFORM as isize, platform.0 as isize, 0];
         // SAFETY: the properties end in zero and name the platform of the one device.
         let context = unsafe {
@@ -36,7 +39,10 @@ impl Queue {
                 ffi::clCreateCommandQueue(context.raw, device.0, 0, status)
             })?
         };
-        Ok(Self::of(commands, context, device))
+        Ok(Self {
+            needs_events,
+            ..Self::of(commands, context, device)
+        })
     }
 
     /// Takes references to an application's queue and its context.
@@ -80,6 +86,7 @@ impl Queue {
         Self {
             launches: Mutex::default(),
             aborts: AtomicU64::new(0),
+            needs_events: true,
             commands,
             context,
             device,
@@ -97,9 +104,23 @@ impl Queue {
         }
     }
 
-    /// Keeps a kernel's event for the next wait to read.
-    pub(crate) fn watch(&self, launch: Handle) {
-        lock(&self.launches).push(launch);
+    /// Has `enqueue` launch a kernel, and keeps its event for the next wait to read.
+    ///
+    /// # Safety
+    ///
+    /// On success, `enqueue` must store a new event in the pointer that it gets, unless that is null.
+    pub(crate) unsafe fn launch(
+        &self,
+        what: impl Display,
+        enqueue: impl FnOnce(*mut ffi::cl_event) -> ffi::cl_int,
+    ) -> Result<()> {
+        if !self.needs_events {
+            return check(enqueue(null_mut()), what);
+        }
+        let (mut raw, release) = (null_mut(), ffi::clReleaseEvent);
+        check(enqueue(&raw mut raw), what)?;
+        lock(&self.launches).push(Handle { raw, release });
+        Ok(())
     }
 
     /// Waits for every command so far.

@@ -69,6 +69,8 @@ fn any_failure_in_any_operation_is_survived() {
 #[test]
 fn an_aborted_kernel_is_an_error_although_the_wait_succeeds() {
     with_driver(|| {
+        // No events are read on NVIDIA's driver.
+        driver::disguise(driver::VENDOR_ID, 0);
         let (device, inputs) = (isokern::open("opencl")?, Inputs::new((40, 70))?);
         let expected = answers(&device, &inputs)?;
         for ((_, call), &(name, expected)) in CALLS.iter().zip(&expected) {

@@ -18,6 +18,7 @@ pub const LOADER_VARIABLE: &str = "ISOKERN_OPENCL_LIBRARY";
 
 // Keys of `clGetDeviceInfo`.
 pub const TYPE: u32 = 0x1000;
+pub const VENDOR_ID: u32 = 0x1001;
 const HOST_UNIFIED_MEMORY: u32 = 0x1035;
 pub const MAX_MEM_ALLOC_SIZE: u32 = 0x1010;
 pub const SINGLE_FP_CONFIG: u32 = 0x101B;
