@@ -2,7 +2,6 @@
 
 mod commands;
 mod context;
-mod convert;
 mod files;
 
 use std::io::{self, Write};

@@ -2,10 +2,9 @@
 
 use anyhow::{Context, Result};
 use bytemuck::cast_slice_mut;
-use isokern::ndarray::{ArrayD, ArrayViewD, IxDyn, ShapeBuilder};
+use isokern::ndarray::{ArrayD, IxDyn, ShapeBuilder};
 use isokern::{
-    AnyArray, AnySource, AnyView, Conversion, Converted, Element, ElementType, with_array,
-    with_element,
+    AnyArray, AnySource, AnyView, Conversion, Converted, ElementType, with_array, with_element,
 };
 
 use super::bytes::Bytes;
@@ -87,11 +86,6 @@ impl Array {
             Self::Owned(array) => array.shape(),
             Self::InFile(.., layout) => &layout.shape,
         }
-    }
-
-    /// The elements. `T` must be their type.
-    pub fn view<T: Element>(&self) -> ArrayViewD<'_, T> {
-        self.any().typed().expect("the types are equal")
     }
 
     pub fn into_owned(self) -> Result<AnyArray> {

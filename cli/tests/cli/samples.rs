@@ -16,6 +16,36 @@ fn listed(folder: &str) -> Vec<(String, Value)> {
     files.into_iter().map(with_path).collect()
 }
 
+#[track_caller]
+fn assert_stats(folder: &Folder, path: &str, entry: &Value) {
+    let report = folder.json(&["stats", path]);
+    for (key, value) in entry["stats"].as_object().unwrap() {
+        assert_eq!(&report[key], value, "{key} of {path}: {}", entry["trouble"]);
+    }
+}
+
+#[test]
+fn every_form_of_file_gives_its_statistics() {
+    for (path, entry) in listed("files") {
+        assert_stats(&Folder::new(), &path, &entry);
+    }
+}
+
+#[test]
+fn converting_between_cbf_and_tiff_keeps_the_statistics() {
+    let folder = Folder::new();
+    for (path, entry) in listed("files") {
+        if folder.json(&["stats", &path])["dtype"] != "f32" {
+            folder.ok(&["encode", &path, "-o", "a.cbf"]);
+            folder.ok(&["decode", "a.cbf", "-o", "b.tif"]);
+            folder.ok(&["encode", "b.tif", "-o", "c.cbf"]);
+            for copy in ["a.cbf", "b.tif", "c.cbf"] {
+                assert_stats(&folder, copy, &entry);
+            }
+        }
+    }
+}
+
 #[test]
 fn what_the_first_release_stored_opens_whole() {
     let folder = Folder::new();
