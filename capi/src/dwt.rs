@@ -1,0 +1,140 @@
+//! Wavelets.
+
+use isokern::Result;
+use isokern::dwt::{self, Shrink, Wavelet};
+
+use crate::argument::{Growable, List, ListMut, Options, Out, Text, required};
+use crate::device::{Device, on};
+use crate::number::Number;
+use crate::status::{Status, call, ensure};
+use crate::tensor::{Buffer, Dtype, Tensor, input, produce, shape_of};
+
+/// The options of the wavelet transform. The inverse needs the `axes` and `origin` of the transform.
+#[repr(C)]
+pub struct DwtOptions {
+    pub size: usize,
+    /// One to three axes to transform, which an array of more than two dimensions must name.
+    pub axes: List<i32>,
+    pub axis_count: usize,
+    /// The x and y of the first pixel, as of a JPEG 2000 tile.
+    pub origin: [u64; 2],
+    /// For `isokern_idwt`: stop at the low band of this level.
+    pub reduce: usize,
+    /// For `isokern_idwt`: move every detail towards zero by this much.
+    pub soft: Number,
+    /// For `isokern_idwt`: zero every detail whose magnitude is below this.
+    pub hard: Number,
+    /// For `isokern_dwt`: the type of the coefficients. By default it is that of `out`, or else
+    /// 32-bit integers for an integer wavelet and floats that hold the pixels for the others.
+    pub dtype: Dtype,
+}
+
+// SAFETY: the fields are numbers and pointers.
+unsafe impl Growable for DwtOptions {}
+
+impl DwtOptions {
+    fn layout(&self, levels: usize) -> Result<dwt::DwtOptions> {
+        let options =
+            (dwt::DwtOptions::default().levels(levels)).origin(self.origin[0], self.origin[1]);
+        Ok(match self.axes.axes(self.axis_count)? {
+            Some(axes) => options.axes(axes),
+            None => options,
+        })
+    }
+
+    fn shrink(&self) -> Result<Option<Shrink>> {
+        let (soft, hard) = (self.soft.to_f64()?, self.hard.to_f64()?);
+        ensure!(soft.and(hard).is_none(), "give `soft` or `hard`, not both");
+        Ok(soft.map(Shrink::soft).or(hard.map(Shrink::hard)))
+    }
+}
+
+fn named(wavelet: Text) -> Result<Wavelet> {
+    required(wavelet.parse()?, "wavelet")
+}
+
+/// The wavelet transform, in Mallat's layout. `wavelet` is "cdf53", "cdf97", "haar", or one of
+/// PyWavelets' names, such as "db4".
+#[unsafe(no_mangle)]
+pub extern "C" fn isokern_dwt(
+    device: Option<&Device>,
+    array: Option<&Tensor>,
+    wavelet: Text,
+    levels: usize,
+    options: Options<DwtOptions>,
+    out: Option<&Tensor>,
+    result: Out<*mut Buffer>,
+) -> Status {
+    call(|| {
+        produce(out, result, &[array], |out| {
+            let (given, array) = (options.get()?, input(array, "array")?);
+            let (options, element) = (given.layout(levels)?, given.dtype.optional()?);
+            on(device)?.dwt_any(array, &named(wavelet)?, &options, element, out)
+        })
+    })
+}
+
+/// The inverse of `isokern_dwt`.
+#[unsafe(no_mangle)]
+pub extern "C" fn isokern_idwt(
+    device: Option<&Device>,
+    coefficients: Option<&Tensor>,
+    wavelet: Text,
+    levels: usize,
+    options: Options<DwtOptions>,
+    out: Option<&Tensor>,
+    result: Out<*mut Buffer>,
+) -> Status {
+    call(|| {
+        produce(out, result, &[coefficients], |out| {
+            let (given, coefficients) = (options.get()?, input(coefficients, "coefficients")?);
+            let (options, shrink) = (given.layout(levels)?, given.shrink()?);
+            on(device)?.idwt_any(
+                coefficients,
+                &named(wavelet)?,
+                &options,
+                given.reduce,
+                shrink.as_ref(),
+                out,
+            )
+        })
+    })
+}
+
+/// Finds a band among coefficients of some shape: its `start` and `length` along each of `ndim`
+/// axes. Level 1 is the finest. `key` has a letter for each transformed axis, as in PyWavelets: "a"
+/// for low-pass and "d" for high-pass.
+#[unsafe(no_mangle)]
+pub extern "C" fn isokern_dwt_band(
+    ndim: i32,
+    shape: List<i64>,
+    levels: usize,
+    options: Options<DwtOptions>,
+    level: usize,
+    key: Text,
+    start: ListMut<i64>,
+    length: ListMut<i64>,
+) -> Status {
+    call(|| {
+        let key = required(key.get()?, "key")?;
+        let bands = options
+            .get()?
+            .layout(levels)?
+            .subbands(&shape_of(ndim, shape)?)?;
+        let band = bands
+            .iter()
+            .find(|band| band.level == level && band.key == key);
+        let Some(band) = band else {
+            return Err(isokern::Error::Invalid(format!(
+                "a transform of {levels} levels has no band {key:?} at level {level}"
+            )));
+        };
+        let axes = band
+            .ranges
+            .iter()
+            .map(|range| (range.start as i64, range.len() as i64));
+        let (starts, lengths): (Vec<_>, Vec<_>) = axes.unzip();
+        start.fill(&starts, "start")?;
+        length.fill(&lengths, "length")
+    })
+}
