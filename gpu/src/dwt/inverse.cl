@@ -6,7 +6,7 @@ INLINE T shrink(T sample, Sweep sweep, __global const T *thresholds, i64 first, 
     if (first < 0) return sample;
     const T t = thresholds[first + offset(sweep.thresholds, tile, y, x)];
     if (sweep.rule == HARD) return -t < sample && sample < t ? 0 : sample;
-    if (sweep.rule == MAGNITUDE) return sample < 0 ? -sample : sample;
+    if (T_IS_FLOAT && sweep.rule == MAGNITUDE) return sample < 0 ? -sample : sample;
     const T below = sample > t ? t : sample;
     return sample - (below < -t ? -t : below);
 }

@@ -32,12 +32,22 @@ INLINE f64 between(Rank rank, Ordinal lower, Ordinal upper) {
 
 // A work-item sorts a lane of up to SORTED members in registers, by the host's NETWORK. What does not
 // count becomes the greatest ordinal, which sorts it behind what does.
+#ifdef cl_intel_vec_len_hint
+// Intel's CPU compiler crashes on a long network of `min` and `max`.
+#define ORDER(i, j)                                           \
+    {                                                         \
+        const Ordinal excess = sub_sat(sorted[i], sorted[j]); \
+        sorted[i] -= excess;                                  \
+        sorted[j] += excess;                                  \
+    }
+#else
 #define ORDER(i, j)                                       \
     {                                                     \
         const Ordinal least = min(sorted[i], sorted[j]);  \
         sorted[j] = max(sorted[i], sorted[j]);            \
         sorted[i] = least;                                \
     }
+#endif
 
 KERNEL void quantiles(COUNTED, QUANTILES, u32 sharers) {
     const u64 lane = get_global_id(0);
