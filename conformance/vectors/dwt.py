@@ -3,6 +3,7 @@
 import json
 import warnings
 from pathlib import Path
+from statistics import NormalDist
 
 import numpy as np
 import pywt
@@ -46,6 +47,18 @@ def transform(image: NDArray[np.int64], levels: int) -> NDArray[np.float64]:
     return coefficients
 
 
+def bayes_shrink(image: NDArray[np.float64], name: str, levels: int) -> NDArray[np.float64]:
+    """What scikit-image's `denoise_wavelet` does, on an image that is mirrored past its edges."""
+    image = np.pad(image, [(3, 3)] * 2, "symmetric")
+    low, *details = pywt.wavedecn(image, name, "periodization", levels)
+    variance = (np.median(np.abs(details[-1]["dd"])) / NormalDist().inv_cdf(0.75)) ** 2
+    for level in details:
+        for key, band in level.items():
+            signal = max(np.mean(band**2) - variance, np.finfo(float).eps)
+            level[key] = pywt.threshold(band, variance / np.sqrt(signal), "soft")
+    return np.asarray(pywt.waverecn([low, *details], name, "periodization"))[3:-3, 3:-3]
+
+
 def main() -> None:
     rng = np.random.default_rng(97)
     lines = []
@@ -73,6 +86,15 @@ def main() -> None:
             "output": pywt.coeffs_to_array(bands, axes=axes)[0].round(8).ravel().tolist(),
         }
         lines.append(json.dumps(vector))
+    noisy = rng.integers(0, 40, (34, 34)) + 150 * (np.add.outer(range(34), range(34)) > 30)
+    vector = {
+        "wavelet": "db2",
+        "shape": noisy.shape,
+        "levels": 2,
+        "input": noisy.ravel().tolist(),
+        "denoised": bayes_shrink(noisy.astype(float), "db2", 2).round(7).ravel().tolist(),
+    }
+    lines.append(json.dumps(vector))
     Path(__file__).with_suffix(".json").write_text("[\n" + ",\n".join(lines) + "\n]\n")
 
 

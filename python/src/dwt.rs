@@ -1,6 +1,6 @@
 //! The wavelet transform.
 
-use isokern::dwt::{self, DwtOptions, Parity, Shrink, Step, Subband, Taps};
+use isokern::dwt::{self, DenoiseOptions, DwtOptions, Parity, Shrink, Step, Subband, Taps};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PySlice, PyTuple};
@@ -240,5 +240,35 @@ impl Device {
         let (device, c) = (self.on(py, &[&c, &out])?, c.any()?);
         let options = options(levels, origin, axes);
         out.run(|out| device.idwt_any(c, &wavelet.0, &options, reduce.0, shrink.as_ref(), out))
+    }
+
+    /// Removes white noise with a float wavelet, by BayesShrink, as scikit-image's `denoise_wavelet`.
+    ///
+    /// `levels` defaults by the array's size. Each frame and each channel outside `axes` is denoised
+    /// by itself, with the noise's standard deviation `sigma`, or else an estimate. The result has the
+    /// input's scale, in floats. With an integer `dtype` or `out`, it is rounded and clipped.
+    #[pyo3(
+        signature = (a, wavelet = None, levels = None, *, axes = None, sigma = None, dtype = None, out = None),
+        text_signature = "($self, a, wavelet='sym4', levels=None, *, axes=None, sigma=None, dtype=None, out=None)"
+    )]
+    fn denoise<'py>(
+        &self,
+        py: Python<'py>,
+        a: Array<'py>,
+        wavelet: Option<AnyWavelet>,
+        levels: Option<Count>,
+        axes: Option<Axes>,
+        sigma: Option<f64>,
+        dtype: Option<Dtype>,
+        out: Option<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let wavelet = wavelet.map_or_else(DenoiseOptions::usual_wavelet, |wavelet| wavelet.0);
+        let mut options = axes.map_or_else(DenoiseOptions::default, |axes| {
+            DenoiseOptions::default().axes(axes.0)
+        });
+        (options.levels, options.sigma) = (levels.map(|levels| levels.0), sigma);
+        let out = Destination::new(py, out, &[&a])?;
+        let (device, a) = (self.on(py, &[&a, &out])?, a.any()?);
+        out.run(|out| device.denoise_any(a, &wavelet, &options, dtype.map(|dtype| dtype.0), out))
     }
 }

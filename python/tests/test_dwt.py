@@ -1,4 +1,7 @@
 import pickle
+import runpy
+import sys
+from pathlib import Path
 
 import isokern
 import numpy as np
@@ -58,6 +61,33 @@ def test_shrinking_equals_thresholding_the_bands(device, rng, mode):
     for band, threshold in [*((b, 0.5) for b in coarse.values()), (fine["ad"], 1), (fine["dd"], 2)]:
         band[...] = pywt.threshold(band, threshold, mode)
     assert shrunk == pytest.approx(isokern.idwt(c, "db2", 2))
+
+
+@pytest.mark.parametrize("name", ["db1", "db2", "sym4"])
+@pytest.mark.parametrize("picture", ["camera", "chelsea"])
+def test_denoising_is_as_good_as_scikit_images(device, rng, name, picture):
+    skimage = pytest.importorskip("skimage")
+    clean = getattr(skimage.data, picture)() / 255
+    noisy = clean + rng.normal(0, 0.08, clean.shape)
+    channels = -1 if clean.ndim == 3 else None
+    theirs = skimage.restoration.denoise_wavelet(noisy, wavelet=name, channel_axis=channels)
+    ours = device.denoise(noisy, name, axes=(0, 1))
+    decibels = 10 * np.log10(np.mean((theirs - clean) ** 2) / np.mean((ours - clean) ** 2))
+    assert abs(decibels) < 0.15
+
+
+def test_a_denoised_integer_is_rounded_and_clipped(device, rng):
+    image = rng.choice(np.uint8([0, 9, 255]), (40, 50))
+    floats = device.denoise(image)
+    assert floats.dtype == np.float32
+    assert np.array_equal(device.denoise(image, dtype=np.uint8), floats.round().clip(0, 255))
+
+
+def test_the_denoising_example_improves_both_arrays(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["denoise.py", "--side", "64"])
+    runpy.run_path(str(Path(__file__).parents[1] / "examples/denoise.py"), run_name="__main__")
+    lines = [line.split(": ")[1].split() for line in capsys.readouterr().out.splitlines()]
+    assert [float(words[3]) > float(words[0]) + 4 for words in lines] == [True, True]
 
 
 def test_an_own_wavelet_runs_its_steps(rng):

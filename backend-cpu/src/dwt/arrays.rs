@@ -4,11 +4,12 @@ use std::mem::{replace, take};
 use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use isokern_core::Result;
 use isokern_core::dwt::{FRAME_AXES, Group, Place, Region, Shape, Sweep};
+use isokern_core::{Result, Threads};
+use isokern_host::strided;
 use ndarray::{
-    ArrayBase, ArrayRef, ArrayView5, ArrayViewMut2, ArrayViewMut5, Axis, Ix2, Ix5, IxDyn, RawData,
-    s,
+    ArrayBase, ArrayRef, ArrayView5, ArrayViewMut2, ArrayViewMut5, Axis, Ix2, Ix3, Ix5, IxDyn,
+    RawData, s,
 };
 
 use super::rows::packed;
@@ -104,22 +105,72 @@ macro_rules! with_view {
     };
 }
 
-impl<'a> Pixels<'a> {
+/// The `[y, x, channels]` at some indices along the batch axes.
+#[inline(always)]
+pub(super) fn frame_of<S: RawData>(
+    view: ArrayBase<S, Ix5>,
+    [a, b]: [usize; 2],
+) -> ArrayBase<S, Ix3> {
+    view.index_axis_move(Axis(0), a).index_axis_move(Axis(0), b)
+}
+
+/// The memory of some pixels of a row, or none if they have gaps.
+#[inline(always)]
+pub(super) fn row_bytes<'a, S: Pod>(
+    view: View<'a, S>,
+    frame: [usize; 2],
+    y: usize,
+    pixels: &Range<usize>,
+) -> &'a [u8] {
+    let row = frame_of(view, frame).index_axis_move(Axis(0), y);
+    let part = pixels.start * row.ncols()..pixels.end * row.ncols();
+    row.to_slice().map_or(&[], |row| cast_slice(&row[part]))
+}
+
+impl Pixels<'_> {
     /// The bytes of some pixels of a row, which are packed into `buffer` if they have gaps.
-    pub(super) fn bytes<'b>(
+    pub(super) fn packed<'b>(
         &'b self,
-        [a, b, y]: [usize; 3],
+        frame: [usize; 2],
+        y: usize,
         pixels: Range<usize>,
         buffer: &'b mut [u64],
     ) -> &'b [u8] {
         with_view!(self, view, _ => {
-            let row = view.index_axis_move(Axis(0), a).index_axis_move(Axis(0), b).index_axis_move(Axis(0), y);
+            let row = frame_of(view.view(), frame).index_axis_move(Axis(0), y);
             cast_slice(packed(row, pixels, cast_slice_mut(buffer)))
         })
     }
 }
 
 impl<'a, T: Sample> Input<'a, T> {
+    /// As [`row_bytes`].
+    #[inline(always)]
+    pub(super) fn bytes(&self, frame: [usize; 2], y: usize, pixels: &Range<usize>) -> &'a [u8] {
+        match *self {
+            Self::Coefficients(view) => row_bytes(view, frame, y, pixels),
+            Self::Pixels(all, _) => with_view!(all, view, _ => row_bytes(view, frame, y, pixels)),
+        }
+    }
+
+    /// A copy in `memory`, which has 8 bytes for each element, with the frames and the channels swapped.
+    pub(super) fn transposed(self, memory: &'a mut [u64]) -> Self {
+        fn transposed<'a, S: Pod>(mut view: View<'_, S>, memory: &'a mut [u64]) -> View<'a, S> {
+            view.swap_axes(0, 4);
+            let memory = cast_slice_mut(memory);
+            let copy = ViewMut::from_shape(view.dim(), &mut *memory).expect(PLANNED);
+            strided::copy(Threads::CALLER, copy.into_dyn(), view.into_dyn());
+            View::from_shape(view.dim(), memory).expect(PLANNED)
+        }
+        match self {
+            Self::Coefficients(view) => Self::Coefficients(transposed(view, memory)),
+            Self::Pixels(all, widen) => Self::Pixels(
+                with_view!(all, view, size => size(transposed(view, memory))),
+                widen,
+            ),
+        }
+    }
+
     /// A group's part of a job's input.
     pub(super) fn new(input: isokern_core::Input<'a>, shape: Shape, group: &Group) -> Result<Self> {
         fn part<'a, S: Pod>(
@@ -185,9 +236,7 @@ impl<'a, T: Sample> Arrays<'a, T> {
 
     /// What a forward sweep reads and writes.
     pub(super) fn of_split(mut self) -> (Input<'a, T>, Bands<ViewMut<'a, T>>) {
-        let Sweep {
-            image, bands, axes, ..
-        } = self.sweep;
+        let Sweep { image, bands, .. } = self.sweep;
         let input = match self.input {
             Input::Pixels(pixels, widen) if image.place == Place::Input => Input::Pixels(
                 with_view!(pixels, view, size => size(self.narrow(view, image))),
@@ -213,8 +262,11 @@ impl<'a, T: Sample> Arrays<'a, T> {
             slice(&hh.ranges),
         );
         let views = self.write(hh).multi_slice_move(slices);
-        let mut views = [[views.0, views.1], [views.2, views.3]]
-            .map(|pair| pair.map(|view| view.permuted_axes(*axes)));
+        let mut views = [
+            [(views.0, low), (views.1, hl)],
+            [(views.2, lh), (views.3, hh)],
+        ]
+        .map(|pair| pair.map(|(view, region)| self.arrange(view, region)));
         if low_is_apart {
             let array = self.write(low);
             views[0][0] = self.narrow(array, low);
@@ -270,7 +322,22 @@ impl<'a, T: Sample> Arrays<'a, T> {
         region: &Region,
     ) -> ArrayBase<S, Ix5> {
         array.slice_each_axis_inplace(|axis| region.ranges[axis.axis.index()].clone().into());
-        array.permuted_axes(self.sweep.axes)
+        for axis in (0..5).filter(|&axis| region.is_reversed[axis]) {
+            array.invert_axis(Axis(axis));
+        }
+        self.arrange(array, region)
+    }
+
+    /// Gives a region's box the sweep's axes.
+    fn arrange<S: RawData>(&self, view: ArrayBase<S, Ix5>, region: &Region) -> ArrayBase<S, Ix5> {
+        let mut view = view.permuted_axes(self.sweep.axes);
+        if view.len_of(Axis(1)) > region.shape[1] && !view.is_empty() {
+            assert!(
+                view.merge_axes(Axis(1), Axis(3)),
+                "core joins only rows without gaps"
+            );
+        }
+        view
     }
 }
 

@@ -1,13 +1,14 @@
 //! Splits an image into its four bands.
 
 use std::array::from_fn;
+use std::ops::Range;
 
 use isokern_core::{Pool, Result, Threads};
-use isokern_host::{multiversioned, stream};
+use isokern_host::multiversioned;
+use isokern_host::stream::{self, Stream};
 use ndarray::{ArrayView3, Axis};
 
-use super::arrays::{Arrays, Bands, Input, ViewMut, split_off};
-use super::line::Pairs;
+use super::arrays::{Arrays, Bands, Input, ViewMut, frame_of, split_off};
 use super::ring::{lift_across, lift_down};
 use super::rows::{self, clear_padding, copy, packed};
 use super::sample::Sample;
@@ -51,132 +52,175 @@ pub(super) fn split<T: Sample>(
             ))
         },
         |(memory, pixels), (block, mut bands)| {
-            for tile in tiling.tiles(&block) {
-                split_tile(tiling, &block, &tile, &image, &mut bands, memory, pixels);
+            for (tile, next) in tiling.tiles(&block) {
+                let source = Source::new(tiling, &tile, &image, pixels);
+                split_tile(
+                    tiling,
+                    [&tile, &next],
+                    source,
+                    writers(tiling, &block, &tile, &mut bands),
+                    memory,
+                );
             }
             Ok(())
         },
     )
 }
 
-/// Transforms one tile of a block into that block's part of the bands.
+/// Transforms the first tile. The second comes after it.
 #[multiversioned]
-fn split_tile<T: Sample>(
+fn split_tile<'a, T: Sample>(
     tiling: &Tiling<'_, T>,
-    block: &Block,
-    tile: &Tile,
-    image: &Input<'_, T>,
-    bands: &mut Bands<ViewMut<'_, T>>,
+    [tile, next]: [&Tile; 2],
+    mut source: Source<'_, '_, T>,
+    mut writers: Bands<Writer<'a, T>>,
     memory: &mut [T],
-    pixel_buffer: &mut [u64],
 ) {
     let (Tiling { y, x, .. }, channels) = (tiling, tiling.layout.channels);
-    let [a, b] = tile.frame;
     let (mut rings, buffer) = tiling.rings(tile, memory);
-    let frame = match image {
-        Input::Coefficients(view) => view.index_axis_move(Axis(0), a).index_axis_move(Axis(0), b),
-        Input::Pixels(..) => ArrayView3::from_shape([0; 3], &[]).expect("it is empty"),
-    };
-    let runs: Vec<_> = x.runs(&tile.window).collect();
-    let mut bands = bands.as_flattened_mut().iter_mut();
-    let mut writers: Bands<_> = from_fn(|half_of_y| {
-        from_fn(|half| {
-            let band = bands.next().expect("there are four").view_mut();
-            let band = band.index_axis_move(Axis(0), a - block[0].start as usize);
-            let band = band.index_axis_move(Axis(0), b - block[1].start as usize);
-            let (before, own) = (
-                x.in_band(&block[3], half).start,
-                x.in_band(&tile.columns, half),
-            );
-            let streams = tiling.streams(&tiling.sweep.bands[half_of_y][half], true);
-            Writer::new(band, own.start - before..own.end - before, streams)
-        })
-    });
     // Where the tile's own samples start in each half of the window.
     let starts = [0, 1].map(|half| {
         (tile.columns.start.max(x.half(half).start) - tile.window.start) as usize * channels
     });
-    let inside = x.samples(&tile.window);
     let mut ahead = ReadAhead::default();
-
-    stream::scope(|stream| {
+    stream::scope(|stream: &Stream<'a>| {
         for turn in rings.turns() {
             for half in 0..y.halves {
-                rings.for_each_row(
-                    rings.entering(&turn, half),
-                    half,
-                    #[inline(always)]
-                    |pair, [even, odd]| {
-                        let row = y.sample(y.wrapped(pair), half);
-                        clear_padding(even);
-                        clear_padding(odd);
-                        for (distance, run) in &runs {
-                            let from = match image {
-                                Input::Coefficients(_) => packed(
-                                    frame.index_axis_move(Axis(0), row),
-                                    x.samples(run),
-                                    buffer,
-                                ),
-                                Input::Pixels(pixels, widen) => {
-                                    widen(
-                                        pixels.bytes([a, b, row], x.samples(run), pixel_buffer),
-                                        buffer,
-                                    );
-                                    &buffer[..x.samples(run).len() * channels]
-                                }
-                            };
-                            let at = distance * channels;
-                            if x.halves == 1 {
-                                copy(even, from, 1.0);
-                            } else {
-                                let halves = match x.starts_odd(run) {
-                                    true => [&mut odd[..], &mut even[channels..]],
-                                    false => [&mut even[at..], &mut odd[at..]],
-                                };
-                                rows::split(halves, from, channels);
-                            }
-                        }
-                    },
-                );
+                for (pair, slot) in rings.slots(rings.entering(&turn, half), half) {
+                    source.load(
+                        y.sample(y.wrapped(pair), half),
+                        rings.row(slot, half),
+                        buffer,
+                    );
+                }
             }
-            if tiling.is_large && !frame.is_empty() && super::tile::knob(4) > 0 {
-                let strip = turn.len() as isize * super::tile::knob(4) as isize;
-                let next: Pairs = turn.start + strip..turn.end + strip;
-                let rows = y
-                    .samples(&next)
-                    .filter_map(|row| frame.index_axis_move(Axis(0), row).to_slice());
-                ahead.start(
-                    rows.map(|row| &row[inside.start * channels..inside.end * channels]),
-                    tiling.lifts_per_turn(),
-                );
+            if let Some((coming, pairs)) = tiling.coming([tile, next], &turn) {
+                let (image, pixels) = (source.image, x.samples(&coming.window));
+                ahead.start(tiling.lifts_per_turn(), |rows| {
+                    rows.extend(
+                        y.samples(&pairs)
+                            .map(|row| image.bytes(coming.frame, row, &pixels)),
+                    );
+                });
             }
             lift_down(&mut rings, &turn, &mut ahead);
-            for (half, writers) in writers.iter_mut().enumerate().take(y.halves) {
-                let finished = rings.leaving(&turn, half);
-                lift_across(
-                    &mut rings,
-                    finished.clone(),
-                    half,
-                    [y.gains[half], 1.0],
-                    &mut ahead,
-                );
-                rings.for_each_row(
-                    finished,
-                    half,
-                    #[inline(always)]
-                    |_, halves| {
-                        for (half, (writer, samples)) in
-                            writers.iter_mut().zip(halves).enumerate().take(x.halves)
-                        {
-                            writer.next().write(
-                                stream,
-                                &mut samples[starts[half]..],
-                                x.gains[half],
-                            );
-                        }
-                    },
-                );
+            for (half_of_y, writers) in writers.iter_mut().enumerate().take(y.halves) {
+                let (finished, gains) =
+                    (rings.leaving(&turn, half_of_y), [y.gains[half_of_y], 1.0]);
+                lift_across(&mut rings, finished.clone(), half_of_y, gains, &mut ahead);
+                for (_, slot) in rings.slots(finished, half_of_y) {
+                    let halves = rings.row(slot, half_of_y);
+                    for half in 0..x.halves {
+                        let samples = &mut halves[half][starts[half]..];
+                        writers[half].next().write(stream, samples, x.gains[half]);
+                    }
+                }
             }
         }
     });
+}
+
+/// Writes a tile's part of its block's bands.
+fn writers<'a, T: Sample>(
+    tiling: &Tiling<'_, T>,
+    block: &Block,
+    tile: &Tile,
+    bands: &'a mut Bands<ViewMut<'_, T>>,
+) -> Bands<Writer<'a, T>> {
+    let mut bands = bands.as_flattened_mut().iter_mut();
+    from_fn(|half_of_y| {
+        from_fn(|half| {
+            let band = frame_of(
+                bands.next().expect("there are four").view_mut(),
+                tile.frame_in(block),
+            );
+            let (before, own) = (
+                tiling.x.in_band(&block[3], half).start,
+                tiling.x.in_band(&tile.columns, half),
+            );
+            let stores = tiling.stores(&tiling.sweep.bands[half_of_y][half], true);
+            Writer::new(band, own.start - before..own.end - before, stores)
+        })
+    })
+}
+
+/// Loads the rows of a tile's window.
+struct Source<'a, 'i, T> {
+    image: &'a Input<'i, T>,
+    frame: [usize; 2],
+    /// That frame, if it holds coefficients.
+    rows: ArrayView3<'i, T>,
+    /// The pixels of each run of the window, and where it starts in the even and in the odd half.
+    runs: Vec<(Range<usize>, [usize; 2])>,
+    starts_odd: bool,
+    channels: usize,
+    /// For pixels that have gaps.
+    packed_pixels: &'a mut [u64],
+}
+
+impl<'a, 'i, T: Sample> Source<'a, 'i, T> {
+    fn new(
+        tiling: &Tiling<'_, T>,
+        tile: &Tile,
+        image: &'a Input<'i, T>,
+        packed_pixels: &'a mut [u64],
+    ) -> Self {
+        let (x, channels) = (&tiling.x, tiling.layout.channels);
+        let starts_odd = !x.periodic && x.starts_odd(&tile.window);
+        let run = |(distance, run)| {
+            let starts = [distance + usize::from(starts_odd), distance];
+            (x.samples(&run), starts.map(|pairs| pairs * channels))
+        };
+        let rows = match image {
+            Input::Coefficients(view) => frame_of(*view, tile.frame),
+            Input::Pixels(..) => ArrayView3::from_shape([0; 3], &[]).expect("it is empty"),
+        };
+        let runs = x.runs(&tile.window).map(run).collect();
+        Self {
+            image,
+            frame: tile.frame,
+            rows,
+            runs,
+            starts_odd,
+            channels,
+            packed_pixels,
+        }
+    }
+
+    /// Deals a row out to its halves, of which the second is empty unless x is lifted.
+    #[inline(always)]
+    fn load(&mut self, row: usize, [even, odd]: [&mut [T]; 2], buffer: &mut [T]) {
+        clear_padding(even);
+        clear_padding(odd);
+        for (pixels, starts) in &self.runs {
+            let from = match self.image {
+                Input::Coefficients(_) => packed(
+                    self.rows.index_axis_move(Axis(0), row),
+                    pixels.clone(),
+                    buffer,
+                ),
+                Input::Pixels(all, widen) => {
+                    widen(
+                        all.packed(self.frame, row, pixels.clone(), self.packed_pixels),
+                        buffer,
+                    );
+                    &buffer[..pixels.len() * self.channels]
+                }
+            };
+            if odd.is_empty() {
+                copy(even, from, 1.0);
+            } else {
+                let (even, odd) = (&mut even[starts[0]..], &mut odd[starts[1]..]);
+                rows::split(
+                    if self.starts_odd {
+                        [odd, even]
+                    } else {
+                        [even, odd]
+                    },
+                    from,
+                    self.channels,
+                );
+            }
+        }
+    }
 }

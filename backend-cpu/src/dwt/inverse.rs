@@ -1,18 +1,19 @@
 //! Merges four bands into an image.
 
 use std::array::from_fn;
+use std::ops::Range;
 
-use isokern_core::dwt::Thresholds;
+use isokern_core::dwt::{Region, Thresholds};
 use isokern_core::{Pool, Result, Threads};
-use isokern_host::{multiversioned, stream};
-use ndarray::Axis;
+use isokern_host::multiversioned;
+use isokern_host::stream::{self, Stream};
+use ndarray::{ArrayView3, Axis};
 
-use super::arrays::{Arrays, Bands, View, ViewMut, split_off};
-use super::line::Pairs;
-use super::ring::{lift_across, lift_down};
+use super::arrays::{Arrays, Bands, View, frame_of, row_bytes, split_off};
+use super::ring::{Layout, lift_across, lift_down};
 use super::rows::{self, clear_padding, copy, packed};
 use super::sample::{Sample, scale, shrink};
-use super::tile::{Block, Tile, Tiling};
+use super::tile::{Tile, Tiling};
 use super::traffic::{Destination, ReadAhead, Writer};
 
 /// The rows of one half that hold a whole row of the image on its way out, and each band's
@@ -36,24 +37,182 @@ pub(super) fn merge<T: Sample>(
         };
         (block, split_off(&mut image, axis, len))
     });
+    // The finest level is the only one that fills most of its array.
+    let Region { shape, within, .. } = tiling.sweep.image;
+    let is_result = 2 * shape.iter().product::<usize>() > within.iter().product();
+    let stores = tiling.stores(&tiling.sweep.image, is_result);
     threads.try_for_each_with(
         tasks,
         || pool.scratch(tiling.memory(SPARE_ROWS)),
         |memory, (block, mut image)| {
-            for tile in tiling.tiles(&block) {
-                merge_tile(
-                    tiling,
-                    &block,
-                    &tile,
-                    &bands,
-                    thresholds,
-                    image.view_mut(),
-                    memory,
+            for (tile, next) in tiling.tiles(&block) {
+                let (before, own) = (
+                    tiling.x.samples(&block[3]).start,
+                    tiling.x.samples(&tile.columns),
                 );
+                let frame = frame_of(image.view_mut(), tile.frame_in(&block));
+                let writer = Writer::new(frame, own.start - before..own.end - before, stores);
+                merge_tile(tiling, [&tile, &next], &bands, thresholds, writer, memory);
             }
             Ok(())
         },
     )
+}
+
+/// Transforms the first tile. The second comes after it.
+#[multiversioned]
+fn merge_tile<'a, T: Sample>(
+    tiling: &Tiling<'_, T>,
+    [tile, next]: [&Tile; 2],
+    bands: &Bands<View<'_, T>>,
+    thresholds: Option<&Thresholds>,
+    mut writer: Writer<'a, T>,
+    memory: &mut [T],
+) {
+    let (
+        Tiling { y, x, .. },
+        Layout {
+            pitch, channels, ..
+        },
+    ) = (tiling, tiling.layout);
+    let (mut rings, spare) = tiling.rings(tile, memory);
+    let (buffer, threshold_rows) = spare.split_at_mut(2 * pitch);
+    let mut threshold_rows = threshold_rows.chunks_exact_mut(pitch);
+    let mut sources: Bands<_> = from_fn(|half_of_y| {
+        from_fn(|half| {
+            let shrinking = thresholds.zip(threshold_rows.next());
+            Source::new(
+                tiling,
+                tile,
+                bands[half_of_y][half],
+                [half_of_y, half],
+                shrinking,
+            )
+        })
+    });
+    let start = (tile.columns.start - tile.window.start) as usize * channels;
+    let starts_odd = x.starts_odd(&tile.columns);
+    // The tile's samples, and those after them that a streaming writer may take.
+    let written_len = x.samples(&(tile.columns.start..tile.window.end)).len() * channels;
+    let mut ahead = ReadAhead::default();
+    stream::scope(|stream: &Stream<'a>| {
+        for turn in rings.turns() {
+            if let Some((coming, pairs)) = tiling.coming([tile, next], &turn) {
+                ahead.start(tiling.lifts_per_turn(), |rows| {
+                    for (half_of_y, bands) in bands.iter().enumerate().take(y.halves) {
+                        for (half, &band) in bands.iter().enumerate().take(x.halves) {
+                            let pixels = x.in_band(&coming.window, half);
+                            let bytes = |row| row_bytes(band, coming.frame, row, &pixels);
+                            rows.extend(y.in_band(&pairs, half_of_y).map(bytes));
+                        }
+                    }
+                });
+            }
+            for (half_of_y, sources) in sources.iter_mut().enumerate().take(y.halves) {
+                let (entering, gains) =
+                    (rings.entering(&turn, half_of_y), [1.0, y.gains[half_of_y]]);
+                for (pair, slot) in rings.slots(entering.clone(), half_of_y) {
+                    let row = (y.wrapped(pair) - y.half(half_of_y).start) as usize;
+                    let halves = rings.row(slot, half_of_y);
+                    for half in 0..x.halves {
+                        sources[half].load(row, halves[half], buffer);
+                    }
+                }
+                lift_across(&mut rings, entering, half_of_y, gains, &mut ahead);
+            }
+            lift_down(&mut rings, &turn, &mut ahead);
+            for (pair, slot) in rings.slots(rings.leaving_pairs(&turn, 0), 0) {
+                for half_of_y in (0..y.halves).filter(|&half| y.half(half).contains(&pair)) {
+                    let ([even, odd], destination) = (rings.row(slot, half_of_y), writer.next());
+                    if odd.is_empty() {
+                        destination.write(stream, even, 1.0);
+                        continue;
+                    }
+                    let halves: [&[T]; 2] = match starts_odd {
+                        true => [odd, &even[channels..]],
+                        false => [&even[start..], &odd[start..]],
+                    };
+                    let (to, later) = match destination {
+                        Destination::Cached(to) => (to, None),
+                        other => (&mut buffer[..written_len], Some(other)),
+                    };
+                    rows::merge(to, halves, channels);
+                    if let Some(destination) = later {
+                        destination.write(stream, to, 1.0);
+                    }
+                }
+            }
+        }
+    });
+}
+
+/// Loads one band's rows of a tile's window.
+struct Source<'a, T> {
+    rows: ArrayView3<'a, T>,
+    /// The pixels of each run of the window, and where it starts in a ring's row.
+    runs: Vec<(Range<usize>, usize)>,
+    gain: f64,
+    shrinker: Option<Shrinker<'a, T>>,
+}
+
+impl<'a, T: Sample> Source<'a, T> {
+    /// `shrinking` has the job's thresholds, and a row of memory for the band's.
+    fn new(
+        tiling: &Tiling<'_, T>,
+        tile: &Tile,
+        band: View<'a, T>,
+        [half_of_y, half]: [usize; 2],
+        shrinking: Option<(&'a Thresholds, &'a mut [T])>,
+    ) -> Self {
+        let (Tiling { sweep, x, .. }, channels) = (tiling, tiling.layout.channels);
+        let run = |(distance, run)| {
+            let late = usize::from(half == 0 && x.starts_odd(&run));
+            (x.in_band(&run, half), (distance + late) * channels)
+        };
+        let ([a, b], [along_a, along_b, strides @ ..]) = (tile.frame, sweep.threshold_strides);
+        let first = sweep.bands[half_of_y][half].threshold;
+        let shrinker = shrinking
+            .zip(first)
+            .map(|((thresholds, row), first)| Shrinker {
+                thresholds,
+                row,
+                first: first
+                    + a * along_a
+                    + b * along_b
+                    + tile.window.start.max(0) as usize * strides[1],
+                strides,
+                shape: [tile.window.len(), channels],
+                filled: None,
+            });
+        Self {
+            rows: frame_of(band, tile.frame),
+            runs: x.runs(&tile.window).map(run).collect(),
+            gain: x.gains[half],
+            shrinker,
+        }
+    }
+
+    #[inline(always)]
+    fn load(&mut self, row: usize, samples: &mut [T], buffer: &mut [T]) {
+        clear_padding(samples);
+        let from = self.rows.index_axis_move(Axis(0), row);
+        let gain = if self.shrinker.is_some() {
+            1.0
+        } else {
+            self.gain
+        };
+        for (pixels, start) in &self.runs {
+            copy(
+                &mut samples[*start..],
+                packed(from, pixels.clone(), buffer),
+                gain,
+            );
+        }
+        if let Some(shrinker) = &mut self.shrinker {
+            shrinker.shrink(samples, row);
+            scale(samples, self.gain);
+        }
+    }
 }
 
 /// The thresholds of one band, laid out like a row of its ring.
@@ -91,140 +250,4 @@ impl<T: Sample> Shrinker<'_, T> {
             self.thresholds.rule,
         );
     }
-}
-
-/// Transforms one tile of a block into that block's part of the image.
-#[multiversioned]
-fn merge_tile<T: Sample>(
-    tiling: &Tiling<'_, T>,
-    block: &Block,
-    tile: &Tile,
-    bands: &Bands<View<'_, T>>,
-    thresholds: Option<&Thresholds>,
-    image: ViewMut<'_, T>,
-    memory: &mut [T],
-) {
-    let (Tiling { sweep, y, x, .. }, channels) = (tiling, tiling.layout.channels);
-    let ([a, b], pitch) = (tile.frame, tiling.layout.pitch);
-    let (mut rings, spare) = tiling.rings(tile, memory);
-    let (buffer, threshold_rows) = spare.split_at_mut(2 * pitch);
-    let frames = bands
-        .map(|pair| pair.map(|band| band.index_axis_move(Axis(0), a).index_axis_move(Axis(0), b)));
-    let mut threshold_rows = threshold_rows.chunks_exact_mut(pitch);
-    let mut shrinkers: Bands<_> = from_fn(|half_of_y| {
-        from_fn(|half| {
-            let [along_a, along_b, strides @ ..] = sweep.threshold_strides;
-            let first = sweep.bands[half_of_y][half].threshold? + a * along_a + b * along_b;
-            Some(Shrinker {
-                thresholds: thresholds?,
-                row: threshold_rows.next()?,
-                first: first + tile.window.start.max(0) as usize * strides[1],
-                strides,
-                shape: [tile.window.len(), channels],
-                filled: None,
-            })
-        })
-    });
-    // For each half: where each run of the window starts in a ring's row, and its pixels in the band.
-    let runs = [0, 1].map(|half| {
-        let run = |(distance, run): (usize, Pairs)| {
-            let late = usize::from(half == 0 && x.starts_odd(&run));
-            ((distance + late) * channels, x.in_band(&run, half))
-        };
-        x.runs(&tile.window).map(run).collect::<Vec<_>>()
-    });
-    let image = image.index_axis_move(Axis(0), a - block[0].start as usize);
-    let image = image.index_axis_move(Axis(0), b - block[1].start as usize);
-    let (before, own) = (x.samples(&block[3]).start, x.samples(&tile.columns));
-    // The finest level is the only one that fills most of its array.
-    let is_result =
-        sweep.image.shape.iter().product::<usize>() * 2 > sweep.image.within.iter().product();
-    let mut writer = Writer::new(
-        image,
-        own.start - before..own.end - before,
-        tiling.streams(&sweep.image, is_result),
-    );
-    let start = (tile.columns.start - tile.window.start) as usize * channels;
-    // The tile's samples, and those after them that a streaming writer may take.
-    let written_len = (x.samples(&(tile.columns.start..tile.window.end)).len()) * channels;
-    let mut ahead = ReadAhead::default();
-
-    stream::scope(|stream| {
-        for turn in rings.turns() {
-            if tiling.is_large && super::tile::knob(4) > 0 {
-                let strip = turn.len() as isize * super::tile::knob(4) as isize;
-                let next: Pairs = turn.start + strip..turn.end + strip;
-                let rows = (0..y.halves * x.halves).flat_map(|band| {
-                    let (half_of_y, half) = (band / x.halves, band % x.halves);
-                    let (frame, pixels) = (frames[half_of_y][half], x.in_band(&tile.window, half));
-                    let rows = y
-                        .in_band(&next, half_of_y)
-                        .filter_map(move |row| frame.index_axis_move(Axis(0), row).to_slice());
-                    rows.map(move |row| &row[pixels.start * channels..pixels.end * channels])
-                });
-                ahead.start(rows, tiling.lifts_per_turn());
-            }
-            for half_of_y in 0..y.halves {
-                let entering = rings.entering(&turn, half_of_y);
-                rings.for_each_row(
-                    entering.clone(),
-                    half_of_y,
-                    #[inline(always)]
-                    |pair, halves| {
-                        let row = (y.wrapped(pair) - y.half(half_of_y).start) as usize;
-                        for (half, samples) in halves.into_iter().enumerate().take(x.halves) {
-                            clear_padding(samples);
-                            let (from, gain) = (
-                                frames[half_of_y][half].index_axis_move(Axis(0), row),
-                                x.gains[half],
-                            );
-                            let shrinker = shrinkers[half_of_y][half].as_mut();
-                            for (at, pixels) in &runs[half] {
-                                let gain = if shrinker.is_some() { 1.0 } else { gain };
-                                copy(
-                                    &mut samples[*at..],
-                                    packed(from, pixels.clone(), buffer),
-                                    gain,
-                                );
-                            }
-                            if let Some(shrinker) = shrinker {
-                                shrinker.shrink(samples, row);
-                                scale(samples, gain);
-                            }
-                        }
-                    },
-                );
-                lift_across(
-                    &mut rings,
-                    entering,
-                    half_of_y,
-                    [1.0, y.gains[half_of_y]],
-                    &mut ahead,
-                );
-            }
-            lift_down(&mut rings, &turn, &mut ahead);
-            rings.for_each_finished_row(
-                &turn,
-                #[inline(always)]
-                |[even, odd]| {
-                    let destination = writer.next();
-                    if x.halves == 1 {
-                        return destination.write(stream, even, 1.0);
-                    }
-                    let halves: [&[T]; 2] = match x.starts_odd(&tile.columns) {
-                        true => [odd, &even[channels..]],
-                        false => [&even[start..], &odd[start..]],
-                    };
-                    let (to, staged) = match destination {
-                        Destination::Cached(to) => (to, None),
-                        other => (&mut buffer[..written_len], Some(other)),
-                    };
-                    rows::merge(to, halves, channels);
-                    if let Some(destination) = staged {
-                        destination.write(stream, to, 1.0);
-                    }
-                },
-            );
-        }
-    });
 }

@@ -24,13 +24,14 @@ mod sample;
 mod tile;
 mod traffic;
 
-use isokern_core::dwt::{Direction, DwtJob, Group, Lifting, Schedule};
+use isokern_core::dwt::{Direction, DwtJob, FRAME_AXES, Group, Lifting};
 use isokern_core::{ElementType, Result, Threads};
+use isokern_host::strided;
 
 use crate::Cpu;
-use arrays::{Arrays, ViewMut};
+use arrays::{Arrays, Input, ViewMut};
 use line::Wavelet;
-use sample::Sample;
+use sample::{LANES, Sample};
 use tile::Tiling;
 
 /// The samples of a group of small frames. It goes through all its levels in one thread's L2.
@@ -38,6 +39,9 @@ const GROUP: usize = 64 << 10;
 
 /// The largest group that a thread takes alone. Threads share a larger one, and its scratch.
 const LONE_GROUP: usize = 1 << 20;
+
+/// The longest row for which a group's two transpositions cost less than they save.
+const NARROW_ROW: usize = 128;
 
 pub(crate) fn dwt(cpu: &Cpu, mut job: DwtJob<'_>) -> Result<()> {
     match (job.lifting(), job.output().element()) {
@@ -70,22 +74,47 @@ fn run<T: Sample>(
     let (groups, job_len) = (job.groups(GROUP), job.output().len());
     let outputs = arrays::cut(job.output().host()?, output_shape, &groups);
 
-    let transform = |threads: &Threads, (group, mut output): (&Group, ViewMut<'_, T>)| {
-        let Schedule {
-            scratch, sweeps, ..
-        } = schedule(group);
-        let mut scratch = cpu.pool.scratch::<T>(scratch)?;
-        let input = arrays::Input::new(input, input_shape, group)?;
-        for sweep in &sweeps {
+    let transform = |threads: &Threads,
+                     group: &Group,
+                     input: Input<'_, T>,
+                     mut output: ViewMut<'_, T>,
+                     job_len| {
+        let schedule = schedule(group);
+        let mut scratch = cpu.pool.scratch::<T>(schedule.scratch)?;
+        schedule.sweeps.iter().try_for_each(|sweep| {
             let tiling = Tiling::new(sweep, &wavelet, job_len);
             let arrays = Arrays::new(sweep, &input, &mut output, &mut scratch);
             match direction {
-                Direction::Forward => forward::split(threads, &cpu.pool, &tiling, arrays)?,
+                Direction::Forward => forward::split(threads, &cpu.pool, &tiling, arrays),
                 Direction::Inverse => {
-                    inverse::merge(threads, &cpu.pool, &tiling, arrays, thresholds)?
+                    inverse::merge(threads, &cpu.pool, &tiling, arrays, thresholds)
                 }
             }
+        })
+    };
+    let run_group = |threads: &Threads, (group, mut output): (&Group, ViewMut<'_, T>)| {
+        let input = Input::new(input, input_shape, group)?;
+        let [frames, _, _, width, channels] = group.shape();
+        if width * channels > NARROW_ROW || frames < LANES.max(width * channels) {
+            return transform(threads, group, input, output, job_len);
         }
+        // Short rows would leave vectors half empty, so the frames go side by side as channels.
+        let mut group = group.clone();
+        group.axes.swap(0, 4);
+        let input_frame_len: usize = FRAME_AXES.iter().map(|&axis| input_shape[axis]).product();
+        let mut from = cpu.pool.scratch(frames * channels * input_frame_len)?;
+        let mut to = cpu.pool.scratch::<T>(output.len())?;
+        let mut result =
+            ViewMut::from_shape(group.shape(), &mut to).expect("it has the group's length");
+        transform(
+            Threads::CALLER,
+            &group,
+            input.transposed(&mut from),
+            result.view_mut(),
+            output.len(),
+        )?;
+        output.swap_axes(0, 4);
+        strided::copy(Threads::CALLER, output.into_dyn(), result.view().into_dyn());
         Ok(())
     };
     let is_many_small = groups.len() > 1
@@ -94,8 +123,8 @@ fn run<T: Sample>(
     let mut tasks = groups.iter().zip(outputs);
     if is_many_small {
         cpu.threads
-            .try_for_each(tasks, |task| transform(Threads::CALLER, task))
+            .try_for_each(tasks, |task| run_group(Threads::CALLER, task))
     } else {
-        tasks.try_for_each(|task| transform(&cpu.threads, task))
+        tasks.try_for_each(|task| run_group(&cpu.threads, task))
     }
 }

@@ -136,70 +136,40 @@ impl<'a, T: Sample> Rings<'a, T> {
         self.y.present(&overlap(turn, &self.window[0]), half)
     }
 
-    /// The pairs whose rows of one half are finished in a turn, and belong to the tile.
+    /// The tile's pairs that a turn finishes in one half, whether or not they have a row in it.
+    #[inline(always)]
+    pub(super) fn leaving_pairs(&self, turn: &Pairs, half: usize) -> Pairs {
+        let lag = self.y.lags[half];
+        overlap(&(turn.start - lag..turn.end - lag), &self.rows)
+    }
+
+    /// Those of them that do.
     #[inline(always)]
     pub(super) fn leaving(&self, turn: &Pairs, half: usize) -> Pairs {
-        let lag = self.y.lags[half];
-        self.y.present(
-            &overlap(&(turn.start - lag..turn.end - lag), &self.rows),
-            half,
-        )
+        self.y.present(&self.leaving_pairs(turn, half), half)
     }
 
-    /// The two halves of x of each of some rows, in turn.
+    /// Each of some pairs, with the slot of its row in one half's rings.
     #[inline(always)]
-    pub(super) fn for_each_row(
-        &mut self,
+    pub(super) fn slots(
+        &self,
         pairs: Pairs,
         half: usize,
-        mut each: impl FnMut(isize, [&mut [T]; 2]),
-    ) {
-        if pairs.is_empty() {
-            return;
-        }
-        let Layout {
-            pitch, rows, guard, ..
-        } = self.layout;
-        let mut slot = self.slot(pairs.start, half);
-        let [even, odd] = &mut self.rings[half];
-        for pair in pairs {
-            let row = guard + slot * pitch..guard + (slot + 1) * pitch;
-            each(
-                pair,
-                [&mut even[row.clone()], odd.get_mut(row).unwrap_or_default()],
-            );
-            slot = if slot + 1 == rows[half] { 0 } else { slot + 1 };
-        }
+    ) -> impl Iterator<Item = (isize, usize)> + use<T> {
+        let (mut next, rows) = (self.slot(pairs.start, half), self.layout.rows[half]);
+        pairs.map(move |pair| {
+            let slot = next;
+            next = if slot + 1 == rows { 0 } else { slot + 1 };
+            (pair, slot)
+        })
     }
 
-    /// The two halves of x of each row that is finished in a turn, in the image's order. Both halves
-    /// of y must have the same lag.
+    /// The two halves of x of a row. The second is empty unless x is lifted.
     #[inline(always)]
-    pub(super) fn for_each_finished_row(
-        &mut self,
-        turn: &Pairs,
-        mut each: impl FnMut([&mut [T]; 2]),
-    ) {
-        let (
-            Layout {
-                pitch, rows, guard, ..
-            },
-            lag,
-        ) = (self.layout, self.y.lags[0]);
-        let pairs = overlap(&(turn.start - lag..turn.end - lag), &self.rows);
-        let (present, mut slot) = ([self.y.half(0), self.y.half(1)], self.slot(pairs.start, 0));
-        for pair in pairs {
-            let row = guard + slot * pitch..guard + (slot + 1) * pitch;
-            for ([even, odd], present) in self.rings.iter_mut().zip(&present) {
-                if present.contains(&pair) {
-                    each([
-                        &mut even[row.clone()],
-                        odd.get_mut(row.clone()).unwrap_or_default(),
-                    ]);
-                }
-            }
-            slot = if slot + 1 == rows[0] { 0 } else { slot + 1 };
-        }
+    pub(super) fn row(&mut self, slot: usize, half: usize) -> [&mut [T]; 2] {
+        let (Layout { pitch, guard, .. }, [even, odd]) = (self.layout, &mut self.rings[half]);
+        let row = guard + slot * pitch..guard + (slot + 1) * pitch;
+        [&mut even[row.clone()], odd.get_mut(row).unwrap_or_default()]
     }
 
     #[inline(always)]

@@ -42,14 +42,36 @@ pub(super) struct Run<'a, T> {
 impl<T: Copy> Run<'_, T> {
     #[inline(always)]
     fn for_each(self, lift: impl Fn(T, T, T) -> T) {
-        let [left, right] = self.taps;
-        for ((lanes, &l), &r) in self.target.iter_mut().zip(left).zip(right) {
-            let mut x = *lanes;
-            for lane in 0..LANES {
+        #[inline(always)]
+        fn each<T: Copy, const N: usize>(
+            to: &mut [T; N],
+            l: &[T; N],
+            r: &[T; N],
+            lift: impl Fn(T, T, T) -> T,
+        ) {
+            let (mut x, l, r) = (*to, *l, *r);
+            for lane in 0..N {
                 x[lane] = lift(x[lane], l[lane], r[lane]);
             }
-            *lanes = x;
+            *to = x;
             keep_iterations_apart();
+        }
+        let len = self.target.len();
+        let [left, right] = self.taps.map(|taps| &taps[..len]);
+        if len % 2 == 1 {
+            each(
+                &mut self.target[len - 1],
+                &left[len - 1],
+                &right[len - 1],
+                &lift,
+            );
+        }
+        // Two runs of lanes at a time halve the loop's own cost.
+        let [left, right] =
+            [left, right].map(|taps| taps.as_flattened().as_chunks::<{ 2 * LANES }>().0);
+        let target = self.target.as_flattened_mut().as_chunks_mut().0;
+        for ((x, l), r) in target.iter_mut().zip(left).zip(right) {
+            each(x, l, r, &lift);
         }
     }
 }

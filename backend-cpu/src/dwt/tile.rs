@@ -9,17 +9,19 @@ use isokern_host::stream::LINE;
 use super::line::{Line, Pairs, Wavelet, overlap};
 use super::ring::{Layout, Rings};
 use super::sample::Sample;
+use super::traffic::Stores;
 
-pub(super) fn knob(i: usize) -> usize {
-    static K: std::sync::LazyLock<Vec<usize>> = std::sync::LazyLock::new(|| {
-        std::env::var("K")
-            .unwrap_or("32,8,6,1,1".into())
-            .split(',')
-            .map(|x| x.parse().unwrap())
-            .collect()
-    });
-    K[i]
-}
+/// The rows that a tile needs at once. Narrower tiles would all fit L1, but cost more than that saves.
+const TILE_BYTES: usize = 64 << 10;
+
+/// A tile is never wider than if it had this many rows.
+const LEAST_ROWS: usize = 4;
+
+/// The rows that a turn loads: several if they are short, to share the cost of starting each step.
+const STRIP_BYTES: usize = 16 << 10;
+
+/// An array of this size no longer stays in cache.
+const LARGE_BYTES: usize = 6 << 20;
 
 /// A smaller job is done by the time another thread has woken and fetched its share.
 const THREADED_JOB: usize = 128 << 10;
@@ -43,6 +45,7 @@ const STREAMED_ROW_BYTES: usize = 512;
 pub(super) type Block = [Pairs; 4];
 
 /// Some columns of one frame of a block.
+#[derive(Clone)]
 pub(super) struct Tile {
     /// Its indices along the batch axes, in the sweep.
     pub(super) frame: [usize; 2],
@@ -52,6 +55,13 @@ pub(super) struct Tile {
     pub(super) window: Pairs,
 }
 
+impl Tile {
+    /// Its indices along the batch axes, in its block.
+    pub(super) fn frame_in(&self, block: &Block) -> [usize; 2] {
+        [0, 1].map(|axis| self.frame[axis] - block[axis].start as usize)
+    }
+}
+
 /// How a sweep is lifted and cut up.
 pub(super) struct Tiling<'a, T: Sample> {
     pub(super) sweep: &'a Sweep,
@@ -59,7 +69,7 @@ pub(super) struct Tiling<'a, T: Sample> {
     pub(super) x: Line<'a, T>,
     pub(super) layout: Layout,
     /// Whether the job is too large for the cache, so that rows are read ahead.
-    pub(super) is_large: bool,
+    is_large: bool,
     is_threaded: bool,
     /// The most pairs along x in a tile.
     width: usize,
@@ -74,10 +84,10 @@ impl<'a, T: Sample> Tiling<'a, T> {
             Line::new(sweep.y, height, wavelet),
             Line::new(sweep.x, width, wavelet),
         );
-        let is_large = job_len * size_of::<T>() >= knob(2) << 20;
+        let is_large = job_len * size_of::<T>() >= LARGE_BYTES;
         let pair_bytes = x.halves * channels * size_of::<T>();
-        let rows = (y.halves + (y.lags[0] + y.lags[1]) as usize).max(4);
-        let widest = ((knob(0) << 10) / (rows * pair_bytes)).max(TILE_PAIRS);
+        let rows = (y.halves + (y.lags[0] + y.lags[1]) as usize).max(LEAST_ROWS);
+        let widest = (TILE_BYTES / (rows * pair_bytes)).max(TILE_PAIRS);
         let pairs = x.pairs() as usize;
         let width = pairs.div_ceil(pairs.div_ceil(widest));
         let overhang = if is_large {
@@ -89,7 +99,7 @@ impl<'a, T: Sample> Tiling<'a, T> {
         let window = (width + overhang + margins).min(pairs + if x.periodic { margins } else { 0 });
         Self {
             sweep,
-            layout: Layout::new(&y, &x, window, channels, (knob(1) << 10) / size_of::<T>()),
+            layout: Layout::new(&y, &x, window, channels, STRIP_BYTES / size_of::<T>()),
             y,
             x,
             is_large,
@@ -99,15 +109,32 @@ impl<'a, T: Sample> Tiling<'a, T> {
         }
     }
 
-    /// Whether a region is written past the cache: if it is too large for it, or is a large job's
-    /// result.
-    pub(super) fn streams(&self, region: &Region, is_result: bool) -> bool {
+    /// How to write a region. It will not stay in the cache if it is large, or a large job's result.
+    pub(super) fn stores(&self, region: &Region, is_result: bool) -> Stores {
         let [.., width, channels] = region.shape;
         let is_result = is_result && region.place == Place::Output && self.is_large;
-        let is_large = len(region) * size_of::<T>() >= knob(2) << 20;
-        knob(3) > 0
-            && (is_result || is_large)
-            && width * channels * size_of::<T>() >= STREAMED_ROW_BYTES
+        match width * channels * size_of::<T>() {
+            _ if !is_result && len(region) * size_of::<T>() < LARGE_BYTES => Stores::Cached,
+            row_bytes if row_bytes < STREAMED_ROW_BYTES => Stores::Prefetched,
+            _ => Stores::Streamed,
+        }
+    }
+
+    /// What to prefetch in a turn of the first tile: the rows of its next turn, or else the first of
+    /// the second tile.
+    #[inline(always)]
+    pub(super) fn coming<'t>(
+        &self,
+        [tile, next]: [&'t Tile; 2],
+        turn: &Pairs,
+    ) -> Option<(&'t Tile, Pairs)> {
+        let window = |tile: &Tile| self.y.widened(&tile.rows, self.y.margin);
+        let (tile, start) = match window(tile).end {
+            end if !self.is_large || turn.start >= end => return None,
+            end if turn.end < end => (tile, turn.end),
+            _ => (next, window(next).start),
+        };
+        Some((tile, start..start + turn.len() as isize))
     }
 
     /// The axis along which the sweep is cut, and the blocks.
@@ -141,16 +168,16 @@ impl<'a, T: Sample> Tiling<'a, T> {
         (axis, blocks)
     }
 
-    /// A block's tiles, frame by frame and from the left.
+    /// A block's tiles, frame by frame and from the left. Each has the next, or the last itself.
     pub(super) fn tiles<'b>(
         &'b self,
         block: &'b Block,
-    ) -> impl Iterator<Item = Tile> + use<'a, 'b, T> {
+    ) -> impl Iterator<Item = (Tile, Tile)> + use<'a, 'b, T> {
         let [a, b, rows, columns] = block;
         let frames = a
             .clone()
             .flat_map(|a| b.clone().map(move |b| [a as usize, b as usize]));
-        frames.flat_map(move |frame| {
+        let tiles = frames.flat_map(move |frame| {
             cut(columns.clone(), columns.len().div_ceil(self.width)).map(move |part| {
                 let written = overlap(&(part.start..part.end + self.overhang as isize), columns);
                 let window = self.x.widened(&written, self.x.margin);
@@ -161,6 +188,12 @@ impl<'a, T: Sample> Tiling<'a, T> {
                     window,
                 }
             })
+        });
+        let mut tiles = tiles.peekable();
+        std::iter::from_fn(move || {
+            let tile = tiles.next()?;
+            let next = tiles.peek().unwrap_or(&tile).clone();
+            Some((tile, next))
         })
     }
 

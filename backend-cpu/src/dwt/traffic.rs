@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use bytemuck::cast_slice;
 use isokern_host::stream::{LINE, Stream, prefetch, prefetch_line};
 use ndarray::iter::AxisIterMut;
 use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis, Ix2};
@@ -22,12 +21,12 @@ pub(super) struct ReadAhead<'a> {
 }
 
 impl<'a> ReadAhead<'a> {
-    /// Finishes the last turn's rows, and spreads others over `steps` calls of
+    /// Finishes the last turn's rows, and spreads those that `add` lists over `steps` calls of
     /// [`advance`](Self::advance).
     #[inline(always)]
-    pub(super) fn start<T: Sample>(&mut self, rows: impl Iterator<Item = &'a [T]>, steps: usize) {
+    pub(super) fn start(&mut self, steps: usize, add: impl FnOnce(&mut Vec<&'a [u8]>)) {
         self.rows.drain(..).skip(self.next).for_each(prefetch);
-        self.rows.extend(rows.map(cast_slice));
+        add(&mut self.rows);
         let bytes: usize = self.rows.iter().map(|row| row.len()).sum();
         (self.next, self.piece) = (0, bytes.div_ceil(steps.max(1) * LINE) * LINE);
     }
@@ -47,6 +46,20 @@ impl<'a> ReadAhead<'a> {
     }
 }
 
+/// How a region is written.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stores {
+    /// It is in the cache, or should stay there.
+    Cached,
+    /// It is in memory, but its rows are too short to stream.
+    Prefetched,
+    /// Past the cache.
+    Streamed,
+}
+
+/// How many rows early a short row is prefetched: enough to cover memory's latency.
+const ROWS_AHEAD: isize = 4;
+
 /// Writes a tile's part of each of a block's rows, from the top.
 pub(super) struct Writer<'a, T> {
     rows: AxisIterMut<'a, T, Ix2>,
@@ -54,18 +67,18 @@ pub(super) struct Writer<'a, T> {
     stride: isize,
     /// The tile's pixels in a row.
     pixels: Range<usize>,
-    streams: bool,
+    stores: Stores,
 }
 
 impl<'a, T: Sample> Writer<'a, T> {
     /// `frame` is the block's part of `[y, x, channels]`.
-    pub(super) fn new(frame: ArrayViewMut3<'a, T>, pixels: Range<usize>, streams: bool) -> Self {
+    pub(super) fn new(frame: ArrayViewMut3<'a, T>, pixels: Range<usize>, stores: Stores) -> Self {
         let stride = frame.stride_of(Axis(0));
         Self {
             rows: frame.into_outer_iter_mut(),
             stride,
             pixels,
-            streams,
+            stores,
         }
     }
 
@@ -83,7 +96,16 @@ impl<'a, T: Sample> Writer<'a, T> {
             );
         }
         let row = row.into_slice().expect("it has no gaps");
-        if !self.streams {
+        if self.stores == Stores::Prefetched {
+            let coming = row[part.start..]
+                .as_ptr()
+                .wrapping_offset(ROWS_AHEAD * self.stride)
+                .cast::<u8>();
+            for offset in (0..part.len() * size_of::<T>()).step_by(LINE) {
+                prefetch_line(coming.wrapping_add(offset));
+            }
+        }
+        if self.stores != Stores::Streamed {
             return Destination::Cached(&mut row[part]);
         }
         let lines = self.whole_lines(row, part.clone());

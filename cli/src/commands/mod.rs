@@ -3,6 +3,7 @@
 mod check;
 mod corners;
 mod decode;
+mod denoise;
 mod densify;
 mod devices;
 mod dwt;
@@ -39,6 +40,8 @@ pub enum Command {
     Peaks(corners::peaks::Args),
     /// Forward or inverse wavelet transform: JPEG 2000's, or one of PyWavelets'
     Dwt(dwt::Args),
+    /// Remove noise from a picture or a volume, with wavelets
+    Denoise(denoise::Args),
 }
 
 impl Command {
@@ -55,6 +58,7 @@ impl Command {
             Self::Corners(args) => corners::run(args, context),
             Self::Peaks(args) => corners::peaks::run(args, context),
             Self::Dwt(args) => dwt::run(args, context),
+            Self::Denoise(args) => denoise::run(args, context),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `isokern dwt`
+//! `isokern dwt` and `isokern denoise`
 
 use isokern::ndarray::{Array2, Array3, array};
 
@@ -76,6 +76,49 @@ fn a_colour_picture_keeps_its_colour() {
     }
     folder.ok(&dwt("in.png -o c.npy --wavelet haar --levels 1 --grey"));
     assert_eq!(folder.load::<i32>("c.npy").shape(), [22, 37]);
+}
+
+#[test]
+fn denoising_keeps_a_pictures_type_colour_and_alpha() {
+    let folder = Folder::new();
+    let truth = |x: u32, y: u32| [x * 500, y * 500, 65535];
+    let noise =
+        |seed: u32| ((seed.wrapping_mul(2654435761) >> 8).wrapping_pow(2) >> 20) as i32 - 2048;
+    let noisy = image::ImageBuffer::from_fn(120, 90, |x, y| {
+        let [r, g, b] =
+            [0, 1, 2].map(|c| truth(x, y)[c] as i32 + noise((y * 120 + x) * 3 + c as u32));
+        image::Rgba([r, g, b, noise(x) + 9000].map(|value| value.clamp(0, 65535) as u16))
+    });
+    noisy.save(folder.path("in.png")).unwrap();
+    folder.ok(&["denoise", "in.png", "-o", "out.png", "--levels", "3"]);
+    let image::DynamicImage::ImageRgba16(clean) = image::open(folder.path("out.png")).unwrap()
+    else {
+        panic!("the type changed");
+    };
+    let error = |picture: &image::ImageBuffer<image::Rgba<u16>, Vec<u16>>| -> u32 {
+        let of_pixel = |(x, y, pixel): (u32, u32, &image::Rgba<u16>)| {
+            (0..3)
+                .map(|c| truth(x, y)[c].abs_diff(pixel[c].into()))
+                .sum::<u32>()
+        };
+        picture.enumerate_pixels().map(of_pixel).sum()
+    };
+    assert!(
+        error(&clean) < error(&noisy) * 4 / 5,
+        "{} of {}",
+        error(&clean),
+        error(&noisy)
+    );
+    assert!(
+        clean
+            .pixels()
+            .zip(noisy.pixels())
+            .all(|(a, b)| a[3] == b[3])
+    );
+    folder.fails(
+        &["denoise", "in.png", "-o", "out.png", "--wavelet", "haar"],
+        "db1",
+    );
 }
 
 #[test]

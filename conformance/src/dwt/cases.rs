@@ -5,7 +5,7 @@
 
 use isokern_core::dwt::Direction::{self, Forward, Inverse};
 use isokern_core::dwt::Parity::{self, Even, Odd};
-use isokern_core::dwt::{DwtOptions, MAX_LEVELS, MAX_STEPS, Shrink, Wavelet};
+use isokern_core::dwt::{DenoiseOptions, DwtOptions, MAX_LEVELS, MAX_STEPS, Shrink, Wavelet};
 use isokern_core::{Element, ElementType, Result};
 use ndarray::{Array2, ArrayD};
 use rand::RngExt;
@@ -60,6 +60,9 @@ fn register_type<T: Element>(cases: &mut Cases) {
     }
     if T::TYPE == ElementType::F32 {
         cases.add("dwt", T::TYPE, "from_i32", widening::<i32, T>);
+    }
+    if T::TYPE.is_float() {
+        cases.add("denoise", T::TYPE, "batches", denoising::<T>);
     }
     cases.add("idwt", T::TYPE, "shrinking", shrinking::<T>);
     cases.add("dwt", T::TYPE, "good_after_error", good_after_error::<T>);
@@ -278,7 +281,7 @@ fn axes<T: Element>(case: &Case, direction: Direction) -> Verdict {
 /// Odd and even lines, down to those that the steps wrap round several times. Each wavelet may cost
 /// a compilation, so a quick run has one.
 fn periodic<T: Element>(case: &Case, direction: Direction) -> Verdict {
-    let mut wavelets = vec![inputs::periodic_wavelet(case.seed)];
+    let mut wavelets = vec![inputs::periodic_wavelet(0)];
     let names = case.scale.pick(&[][..], &[], &["db1", "db4", "sym8"]);
     wavelets.extend(
         names
@@ -338,6 +341,30 @@ fn shrinking<T: Element>(case: &Case) -> Verdict {
         }
     }
     Ok(())
+}
+
+/// Each frame is padded, and has thresholds of its own.
+fn denoising<T: Element>(case: &Case) -> Verdict {
+    let wavelet = inputs::periodic_wavelet(0);
+    batches(case)
+        .into_iter()
+        .take(12)
+        .try_for_each(|(shape, axes)| {
+            let options = DenoiseOptions::default().levels(2).axes(axes);
+            let image = inputs::image::<T>(
+                (shape.iter().product::<usize>() / shape[0], shape[0]),
+                case.seed,
+            );
+            let image = image
+                .into_shape_with_order(shape)
+                .expect("it has as many pixels");
+            case.agree(&format!("shape {:?}, {options:?}", image.shape()), &|on| {
+                let clean = on
+                    .device
+                    .denoise::<T, _>(&on.input(&image)?, &wavelet, &options)?;
+                on.array("image", &clean)
+            })
+        })
 }
 
 fn widening<S: Element, T: Element>(case: &Case) -> Verdict {

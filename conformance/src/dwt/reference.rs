@@ -78,7 +78,26 @@ fn transform<T: Numeric>(mut job: DwtJob<'_>, lift: &Lift<'_, T>) -> Result<()> 
     let mut samples =
         ArrayD::from_shape_vec(&job.shapes()[0][..], samples).expect("it is the input's");
     let first = [job.depth(), image.y, image.x].map(|extent| (extent.origin, extent.len));
-    let mut samples = part(samples.view_mut(), job.corner(), first);
+    let mut corner = job.corner();
+    if direction == Direction::Forward {
+        for (role, axis) in FRAME_AXES.into_iter().enumerate() {
+            let (len, start) = (
+                samples.len_of(Axis(axis)),
+                std::mem::take(&mut corner[role]),
+            );
+            let mirrored = |index: usize| match index.checked_sub(start) {
+                None => start - 1 - index,
+                Some(index) => index.min(2 * len - 1 - index),
+            };
+            if first[role].1 > len {
+                samples = samples.select(
+                    Axis(axis),
+                    &Vec::from_iter((0..first[role].1).map(mirrored)),
+                );
+            }
+        }
+    }
+    let mut samples = part(samples.view_mut(), corner, first);
 
     let levels = std::iter::successors(Some(first), |&level| Some(low_band(level)));
     let mut levels: Vec<_> = levels.take(job.levels()).collect();

@@ -4,9 +4,9 @@ use isokern_conformance::dwt::inputs;
 use isokern_conformance::generate;
 use isokern_core::dwt::Parity::{Even, Odd};
 use isokern_core::dwt::{
-    Band, DwtOptions, FloatUpdate, IntegerUpdate, Shrink, Step, Taps, Wavelet,
+    Band, DenoiseOptions, DwtOptions, FloatUpdate, IntegerUpdate, Shrink, Step, Taps, Wavelet,
 };
-use isokern_core::ndarray::{Array, Array2, Array3, ArrayD, Dimension, array, s};
+use isokern_core::ndarray::{Array, Array2, Array3, ArrayD, Axis, Dimension, array, s};
 use isokern_core::{AnyArray, Element, Result};
 use serde_json::Value;
 
@@ -47,6 +47,14 @@ fn list<T>(vector: &Value, name: &str, convert: impl Fn(f64) -> T) -> Vec<T> {
 fn numbers<T: Element>(vector: &Value, name: &str) -> ArrayD<T> {
     let shape = list(vector, "shape", |len| len as usize);
     ArrayD::from_shape_vec(shape, list(vector, name, generate::cast)).unwrap()
+}
+
+/// The vectors that have an answer of some name.
+fn vectors_with(answer: &str) -> Vec<Value> {
+    let mut all = vectors("dwt").as_array().unwrap().clone();
+    all.retain(|vector| vector.get(answer).is_some());
+    assert!(!all.is_empty());
+    all
 }
 
 fn options_of(vector: &Value) -> DwtOptions {
@@ -142,7 +150,7 @@ fn integer_round_trips_are_exact_even_after_an_overflow() {
 
 #[test]
 fn the_float_wavelets_match_pywavelets() {
-    for vector in vectors("dwt").as_array().unwrap() {
+    for vector in &vectors_with("output") {
         let wavelet = vector["wavelet"].as_str().unwrap().parse().unwrap();
         assert_near::<f32>(vector, &wavelet, "output", 1e-5);
         assert_near::<f64>(vector, &wavelet, "output", 1e-9);
@@ -294,6 +302,64 @@ fn shrinking_equals_changing_the_bands_first() -> Result<()> {
         let shrunk = reference().idwt_shrunk(&coefficients, &wavelet, &options, &shrink)?;
         assert_eq!(shrunk.into_array()?, inverse(&changed, &wavelet, &options));
     }
+    Ok(())
+}
+
+#[test]
+fn denoising_matches_pywavelets_in_each_channel_at_any_scale() -> Result<()> {
+    let vector = &vectors_with("denoised")[0];
+    let scales = array![1.0, 1e-200, 1e200];
+    let channels = |name| numbers::<f64>(vector, name).insert_axis(Axis(2)) * &scales;
+    let options = DenoiseOptions::default().levels(2).axes([0, 1]);
+    let clean = reference().denoise::<f64, _>(&channels("input"), &"db2".parse()?, &options)?;
+    let errors = (clean.into_array()? - channels("denoised")) / &scales;
+    assert!(errors.iter().all(|error| error.abs() < 1e-6), "{errors}");
+    Ok(())
+}
+
+#[test]
+fn denoising_allows_for_the_gains_of_the_bands() -> Result<()> {
+    let Wavelet::Float { steps, .. } = Wavelet::CDF97 else {
+        panic!("it has floats")
+    };
+    let rescaled = Wavelet::float(steps.to_vec(), [4.0, 0.5], [0.25, 2.0]);
+    let (image, options) = (
+        inputs::image::<f64>((40, 56), 1),
+        DenoiseOptions::default().levels(3),
+    );
+    for options in [options, options.sigma(9.0)] {
+        let denoise = |wavelet| {
+            reference()
+                .denoise::<f64, _>(&image, wavelet, &options)?
+                .into_array()
+        };
+        let (usual, other) = (denoise(&Wavelet::CDF97)?, denoise(&rescaled)?);
+        assert!((&usual - other).iter().all(|error| error.abs() < 1e-9));
+        assert!((usual - &image).std(0.0) > 5.0);
+    }
+    Ok(())
+}
+
+#[test]
+fn denoising_leaves_alone_what_has_no_noise_and_refuses_what_it_cannot_do() -> Result<()> {
+    let (device, db1, usual) = (reference(), "db1".parse()?, DenoiseOptions::default());
+    for shape in [(0, 4), (1, 1), (1, 9), (8, 8)] {
+        let flat = Array2::from_elem(shape, 7u8);
+        assert_eq!(
+            device.denoise::<u8, _>(&flat, &db1, &usual)?.into_array()?,
+            flat
+        );
+    }
+    let clipped = device.denoise::<u8, _>(&[-3.0, 1.6, 300.0], &db1, &usual.sigma(0.0))?;
+    assert_eq!(clipped.to_vec()?, [0, 2, 255]);
+    assert_invalid(
+        device.denoise::<f32, _>(&[1], &Wavelet::HAAR, &usual),
+        "float wavelet: db1",
+    );
+    assert_invalid(
+        device.denoise::<f32, _>(&[1], &db1, &usual.sigma(-1.0)),
+        "not -1",
+    );
     Ok(())
 }
 

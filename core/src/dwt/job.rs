@@ -21,7 +21,7 @@ use crate::{Input, Output};
 /// | --- | --- | --- |
 /// | `WaveletFamilies` | A periodic wavelet | [`stencil`](Self::stencil) |
 /// | `WaveletAxes` | A batch, a volume, and pixels of any type but `f16` | [`shapes`](Self::shapes), [`depth`](Self::depth) |
-/// | `Shrinking` | Thresholds, or one band to measure | [`thresholds`](Self::thresholds), [`corner`](Self::corner) |
+/// | `Shrinking` | Thresholds, or a frame to pad or to take a part of | [`thresholds`](Self::thresholds), [`corner`](Self::corner) |
 ///
 /// The [`schedule`](Self::schedule) of each of the [`groups`](Self::groups) covers all of these.
 #[derive(Debug)]
@@ -101,7 +101,11 @@ impl<'a> DwtJob<'a> {
         self.outline.thresholds
     }
 
-    /// Where along `[z, y, x]` an inverse of no levels starts to read each frame, to measure a band.
+    /// For a job of no levels whose input and output have frames of different sizes, where along
+    /// `[z, y, x]` the smaller starts in the larger.
+    ///
+    /// An inverse copies that part of its input. A forward job pads its input: it mirrors each line
+    /// once at either end, repeating the end sample.
     pub fn corner(&self) -> [usize; 3] {
         self.outline.corner
     }

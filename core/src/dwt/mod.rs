@@ -64,10 +64,25 @@
 //!
 //! The inverse first applies a [`Rule`] to each detail, with its band's threshold rounded to the
 //! coefficients' type: to the nearest finite float, or upwards to an integer that the type has.
+//!
+//! # Denoising
+//!
+//! [`Device::denoise`](crate::Device::denoise) transforms each frame, and inverts it with soft
+//! thresholds that it computes in `f64`:
+//!
+//! 1. For a periodic wavelet of over two taps, the frame is first mirrored a little way past its
+//!    edges, which are cut off again at the end.
+//! 2. A band's gain `g` is the standard deviation that white noise of 1 has in it.
+//! 3. Unless it is given, `σ` is the median of the finest diagonal band's magnitudes, over 0.67449
+//!    and over that band's `g`. Zeros, subnormals, infinities and NaNs do not count.
+//! 4. With `s = σ · g`, and the mean `m` and standard deviation `d` of a band's finite magnitudes, its
+//!    threshold is `s / √max((m / s)² + (d / s)² − 1, 2⁻⁵²)`. It is 0 if there is no noise.
 
 mod bands;
+mod denoise;
 mod device;
 mod families;
+mod filters;
 mod frames;
 mod job;
 mod layout;
@@ -83,6 +98,7 @@ mod types;
 mod wavelet;
 
 pub use bands::Subband;
+pub use denoise::DenoiseOptions;
 pub use frames::{FRAME_AXES, Group, Shape};
 pub use job::DwtJob;
 pub use layout::{Band, Extent, Level, Parity};

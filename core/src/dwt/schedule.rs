@@ -25,7 +25,7 @@ pub(super) struct Outline<'a> {
     pub(super) input: Shape,
     pub(super) output: Shape,
     pub(super) extents: [Extent; 3],
-    /// Where along `[z, y, x]` a job of no levels starts to read.
+    /// See [`DwtJob::corner`](super::DwtJob::corner).
     pub(super) corner: [usize; 3],
     pub(super) levels: usize,
     pub(super) direction: Direction,
@@ -41,7 +41,7 @@ impl Schedule {
             sweeps: Vec::new(),
         };
         let scratch = match job.extents {
-            _ if job.levels == 0 => builder.copy_corner(),
+            _ if job.levels == 0 => builder.copy(),
             [Extent::NONE, y, x] => builder.images(Level { x, y }),
             _ => builder.volumes(),
         };
@@ -71,10 +71,16 @@ struct Arrays {
 }
 
 impl Builder<'_> {
-    fn copy_corner(&mut self) -> usize {
+    /// A job of no levels: forward it may pad each frame, and back it may take a part of each.
+    fn copy(&mut self) -> usize {
         let spans = [0, 1, 2].map(|axis| {
             let (len, corner) = (self.job.extents[axis].len, self.job.corner[axis]);
-            vec![Span::scaled(1.0, 0..len, corner..corner + len, Parity::Odd)]
+            match self.job.direction {
+                Direction::Forward => Span::padding(self.job.input[FRAME_AXES[axis]], corner, len),
+                Direction::Inverse => {
+                    vec![Span::scaled(1.0, 0..len, corner..corner + len, Parity::Odd)]
+                }
+            }
         });
         let [input, output] = [Place::Input, Place::Output].map(|place| self.array(place, [0; 3]));
         self.add(spans, self.copying(input, output, Some(1)));
@@ -183,9 +189,9 @@ impl Builder<'_> {
             for y in &along_y {
                 for x in &along_x {
                     let spans = [&frames, z, y, x, &channels].map(Span::clone);
-                    let sweep = Sweep::new(spans, arrays.image, band, threshold_strides);
-                    if !sweep.image.shape.contains(&0) {
-                        self.sweeps.push(sweep);
+                    if !spans.iter().any(Span::is_empty) {
+                        self.sweeps
+                            .push(Sweep::new(spans, arrays.image, band, threshold_strides));
                     }
                 }
             }

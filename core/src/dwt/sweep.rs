@@ -60,12 +60,15 @@ pub struct Region {
     pub within: [usize; 5],
     /// The box's indices in that array, along the group's axes.
     pub ranges: [Range<usize>; 5],
-    /// The box's shape, along the sweep's axes.
+    /// Along which of the group's axes the box is read backwards.
+    pub is_reversed: [bool; 5],
+    /// The box's shape, along the sweep's axes. If the second batch axis runs on into x with no gap,
+    /// it may have been joined to x, and have length 1 here.
     pub shape: [usize; 5],
     /// The number of its first sample in the whole of the input, the output or the scratch.
     pub start: usize,
     /// How far apart the numbers of its samples are, along the sweep's axes.
-    pub strides: [usize; 5],
+    pub strides: [isize; 5],
     /// For a band that is shrunk, which of the job's thresholds its first sample has.
     pub threshold: Option<usize>,
 }
@@ -79,6 +82,33 @@ pub(super) struct Array {
     pub(super) strides: [usize; 5],
 }
 
+impl Array {
+    /// A box of it, for a sweep of some `axes`.
+    fn region(self, ranges: [Range<usize>; 5], is_reversed: [bool; 5], axes: [usize; 5]) -> Region {
+        let first = |axis: usize| {
+            if is_reversed[axis] {
+                ranges[axis].end.saturating_sub(1)
+            } else {
+                ranges[axis].start
+            }
+        };
+        let sign = |axis: usize| if is_reversed[axis] { -1 } else { 1 };
+        Region {
+            place: self.place,
+            within: self.shape,
+            shape: axes.map(|axis| ranges[axis].len()),
+            start: self.start
+                + (0..5)
+                    .map(|axis| first(axis) * self.strides[axis])
+                    .sum::<usize>(),
+            strides: axes.map(|axis| sign(axis) * self.strides[axis] as isize),
+            ranges,
+            is_reversed,
+            threshold: None,
+        }
+    }
+}
+
 /// A run of samples along one axis that a sweep treats alike.
 #[derive(Clone)]
 pub(super) struct Span {
@@ -89,6 +119,8 @@ pub(super) struct Span {
     halves: [Range<usize>; 2],
     /// The band that the first half belongs to.
     first: Parity,
+    /// Whether the samples are taken from the last.
+    is_reversed: bool,
 }
 
 impl Span {
@@ -109,7 +141,23 @@ impl Span {
             samples,
             halves: [to, 0..0],
             first: band,
+            is_reversed: false,
         }
+    }
+
+    /// Copies a line of `len` samples into one of `padded` samples from `start` on, and mirrors it
+    /// into the rest.
+    pub(super) fn padding(len: usize, start: usize, padded: usize) -> Vec<Self> {
+        let end = start + len;
+        let copy = |samples, to, is_reversed| Self {
+            is_reversed,
+            ..Self::scaled(1.0, samples, to, Parity::Even)
+        };
+        vec![
+            copy(0..start, 0..start, true),
+            copy(0..len, start..end, false),
+            copy(len - (padded - end)..len, end..padded, true),
+        ]
     }
 
     /// The one or two spans of a line that is transformed.
@@ -127,6 +175,7 @@ impl Span {
                 samples: 0..len,
                 halves: [lifted.band(Parity::Even), high],
                 first: Parity::Even,
+                is_reversed: false,
             }
         };
         match extent.len {
@@ -139,6 +188,10 @@ impl Span {
             }
             len => vec![lifted(len)],
         }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.samples.is_empty()
     }
 
     fn is_kept(&self) -> bool {
@@ -159,39 +212,54 @@ impl Sweep {
     ) -> Self {
         let axes = kernel_order(&spans);
         let [_, _, y, x, _] = axes;
-        let region = |array: Array, ranges: [Range<usize>; 5], threshold| {
-            let starts = ranges.iter().zip(array.strides);
-            Region {
-                place: array.place,
-                within: array.shape,
-                shape: axes.map(|axis| ranges[axis].len()),
-                start: array.start
-                    + starts
-                        .map(|(range, stride)| range.start * stride)
-                        .sum::<usize>(),
-                strides: axes.map(|axis| array.strides[axis]),
-                ranges,
-                threshold,
-            }
-        };
         let band = |half_of_y: usize, half_of_x: usize| {
             let mut halves = [0; 5];
             (halves[y], halves[x]) = (half_of_y, half_of_x);
             let parity = |axis: usize| [spans[axis].first, Parity::Odd][halves[axis]];
             let (array, threshold) = band([1, 2, 3].map(parity));
-            region(
-                array,
-                from_fn(|axis| spans[axis].halves[halves[axis]].clone()),
+            let ranges = from_fn(|axis| spans[axis].halves[halves[axis]].clone());
+            Region {
                 threshold,
-            )
+                ..array.region(ranges, [false; 5], axes)
+            }
         };
-        Self {
+        let mut sweep = Self {
             axes,
             y: spans[y].line,
             x: spans[x].line,
-            image: region(image, from_fn(|axis| spans[axis].samples.clone()), None),
+            image: image.region(
+                from_fn(|axis| spans[axis].samples.clone()),
+                from_fn(|axis| spans[axis].is_reversed),
+                axes,
+            ),
             bands: [0, 1].map(|half_of_y| [0, 1].map(|half_of_x| band(half_of_y, half_of_x))),
             threshold_strides: axes.map(|axis| threshold_strides[axis]),
+        };
+        sweep.join_rows();
+        sweep
+    }
+
+    /// Makes the rows of a plane one long row, in a sweep along z of planes that have no gaps.
+    fn join_rows(&mut self) {
+        let [_, rows, _, columns, _] = self.axes;
+        let lifts_only_y = matches!((self.y, self.x), (Line::Lifted(_), Line::Scaled(1.0)));
+        let mut regions: Vec<_> = self
+            .bands
+            .as_flattened_mut()
+            .iter_mut()
+            .chain([&mut self.image])
+            .collect();
+        let has_no_gaps = |region: &&mut Region| {
+            let (width, strides) = (region.shape[3], region.strides);
+            width == 0
+                || (width == region.within[columns]
+                    && strides[1] == width as isize * strides[3]
+                    && region.threshold.is_none())
+        };
+        if lifts_only_y && rows + 1 == columns && regions.iter().all(has_no_gaps) {
+            for Region { shape, .. } in &mut regions {
+                (shape[1], shape[3]) = (1, shape[1] * shape[3]);
+            }
         }
     }
 }

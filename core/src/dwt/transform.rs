@@ -1,6 +1,7 @@
 //! Turns a checked call into the jobs that its backend can take.
 
-use super::bands::Subband;
+use std::ops::Range;
+
 use super::frames::Frames;
 use super::job::DwtJob;
 use super::lifting::Direction;
@@ -56,16 +57,22 @@ impl<'a> Transform<'a> {
         Self { thresholds, ..self }
     }
 
-    /// Has an inverse only copy one band, through the rule of `thresholds`.
-    pub(super) fn of_band(&self, band: &Subband, thresholds: &'a Thresholds) -> Self {
+    /// Has the transform only copy, between whole frames and some `ranges` of the larger of its input
+    /// and its output. The output has `shape`. An inverse applies the rule of any `thresholds`.
+    pub(super) fn copying(
+        &self,
+        ranges: &[Range<usize>],
+        shape: &[usize],
+        thresholds: Option<&'a Thresholds>,
+    ) -> Self {
         let mut copy = Self {
             levels: 0,
-            thresholds: Some(thresholds),
+            thresholds,
             ..self.clone()
         };
         for &axis in &self.frames.axes {
-            let (role, range) = (self.frames.role(axis), &band.ranges[axis]);
-            (copy.corner[role], copy.frames.extents[role].len) = (range.start, range.len());
+            let role = self.frames.role(axis);
+            (copy.corner[role], copy.frames.extents[role].len) = (ranges[axis].start, shape[axis]);
         }
         copy
     }
@@ -107,7 +114,11 @@ impl<'a> Transform<'a> {
                 Feature::WaveletAxes,
                 "wavelets along three axes",
             ),
-            (self.thresholds.is_some(), Feature::Shrinking, "shrinking"),
+            (
+                self.thresholds.is_some() || self.corner != [0; 3],
+                Feature::Shrinking,
+                "shrinking",
+            ),
         ] {
             if is_needed && !supports(feature) {
                 return Err(Error::unsupported(device.info(), what));

@@ -22,7 +22,7 @@ pub(super) fn bands(sweep: &Sweep, kernel: Kernel) -> [Region; 4] {
         let mut band = sweep.bands[y][x].clone();
         for (axis, stride) in band.strides[2..4].iter_mut().enumerate() {
             if !is_lifted[axis] && (axis, kernel) != (0, Kernel::Row) {
-                band.start += halves[axis] * *stride;
+                band.start += halves[axis] * stride.unsigned_abs();
                 *stride *= 2;
             }
         }
@@ -36,7 +36,7 @@ pub(super) fn fields(sweep: &Sweep, bands: &[Region; 4], rule: Option<Rule>) -> 
     let mut fields = Vec::new();
     for region in [&sweep.image].into_iter().chain(bands) {
         fields.push(region.start);
-        fields.extend(region.strides);
+        fields.extend(region.strides.map(isize::cast_unsigned));
     }
     for (line, len) in [(sweep.y, height), (sweep.x, width)] {
         fields.extend(match line {

@@ -128,7 +128,7 @@ fn has_channels(shape: &[usize]) -> bool {
 }
 
 /// Writes an array, in colour if it came in colour or can only be a colour PNG.
-pub fn write(output: &Output, array: &AnyArray, colour: bool) -> Result<Written> {
+fn write(output: &Output, array: &AnyArray, colour: bool) -> Result<Written> {
     let is_png = output
         .extension()
         .is_some_and(|end| end.eq_ignore_ascii_case("png"));

@@ -1,9 +1,9 @@
 //! Backends with one defect in `dwt`, and the case that catches each.
 
 use isokern_conformance::generate;
-use isokern_core::Element;
-use isokern_core::dwt::{Direction, DwtOptions, FloatUpdate, Wavelet};
-use isokern_core::ndarray::{Array2, ArrayView2};
+use isokern_core::dwt::{Direction, DwtJob, DwtOptions, FloatUpdate, Rule, Wavelet};
+use isokern_core::ndarray::{Array2, ArrayD, ArrayView2};
+use isokern_core::{Backend, Element, Result};
 
 use super::Defect;
 use crate::known::reference;
@@ -187,4 +187,71 @@ fn the_inverse_gains_are_derived_from_the_forward_ones() {
         transform.run(input)
     })
     .caught_by("dwt/idwt/f32/own_wavelets");
+}
+
+#[test]
+fn a_periodic_wavelet_reads_only_neighbours() {
+    defect::<f32>(|mut transform, input| {
+        if let Wavelet::Float { steps, .. } = &mut transform.wavelet {
+            *steps = steps.to_vec().into();
+        }
+        transform.run(input)
+    })
+    .caught_by("dwt/dwt/f32/periodic");
+}
+
+#[test]
+fn a_stack_is_taken_for_one_tall_image() {
+    defect::<i32>(|transform, input| transform.run(input)).caught_by("dwt/dwt/i32/axes");
+}
+
+/// Runs an inverse of `f32` along the frames' axes, with no thresholds.
+fn without_thresholds(mut job: DwtJob<'_>) -> Result<()> {
+    let samples = job.input().host::<f32>()?.iter().copied().collect();
+    let input = ArrayD::from_shape_vec(&job.shapes()[0][..], samples).unwrap();
+    let options = DwtOptions::default().levels(job.levels()).axes([1, 3, 5]);
+    let image = reference()
+        .idwt(&input, job.wavelet(), &options)?
+        .to_vec()?;
+    job.output()
+        .host()?
+        .iter_mut()
+        .zip(image)
+        .for_each(|(to, from)| *to = from);
+    Ok(())
+}
+
+#[test]
+fn thresholds_are_ignored() {
+    Defect::dwt(|_, job| without_thresholds(job)).caught_by("dwt/idwt/f32/shrinking");
+}
+
+#[test]
+fn a_band_is_measured_with_its_signs() {
+    Defect::dwt(|reference, mut job| {
+        if job
+            .thresholds()
+            .is_none_or(|thresholds| thresholds.rule != Rule::Magnitude)
+        {
+            return reference.dwt(job);
+        }
+        let (corner, [input, output]) = (job.corner(), job.shapes());
+        let all = job
+            .input()
+            .host::<f32>()?
+            .into_shape_with_order(&input[..])
+            .unwrap();
+        let band = all.slice_each_axis(|axis| {
+            let axis = axis.axis.index();
+            let start = if axis % 2 == 1 { corner[axis / 2] } else { 0 };
+            (start..start + output[axis]).into()
+        });
+        job.output()
+            .host()?
+            .iter_mut()
+            .zip(band)
+            .for_each(|(to, from)| *to = *from);
+        Ok(())
+    })
+    .caught_by("dwt/denoise/f32/batches");
 }
