@@ -1,4 +1,4 @@
-// Merges four bands into an image. The host defines SOFT, HARD and MAGNITUDE, the rules.
+// Merges four bands into an image. The host defines SHRINKS, and the rules SOFT, HARD and MAGNITUDE.
 
 // Applies the sweep's rule to the sample at (y, x) of the image, whose band's thresholds start at
 // `first`.
@@ -29,7 +29,7 @@ KERNEL void lift_tile(SWEEP(T, const T)) {
                    column[r] = r & 1 ? high[(r / 2 + shift / 2) * below.y]
                                      : low[(r / 2 + shift / 2) * above.y]);
         const T gain = odd ? x_high_gain : x_low_gain;
-        if (!sweep.rule) {
+        if (!SHRINKS) {
             UNROLLED for (int r = 0; r < WINDOW_ROWS; r++) rows[r][c] = scale(column[r], gain);
             continue;
         }
@@ -67,10 +67,10 @@ KERNEL void lift_row(SWEEP(T, const T)) {
         const int c = column_by_band(job, WINDOW_COLUMNS), odd = c & 1;
         const Region region = either(odd, sweep.ll, sweep.hl);
         __global const T *band = (odd ? hl : ll) + offset(region, tile, tile.y.start, in_band(x, c));
-        const T gain = odd ? x_high_gain : x_low_gain, early_gain = sweep.rule ? (T)1 : gain;
+        const T gain = odd ? x_high_gain : x_low_gain, early_gain = SHRINKS ? (T)1 : gain;
         FOR_LOADED(r, LINES, x, r * COLUMNS + c,
                    rows[r][c] = scale(band[(r * COLUMNS / 2 + shift / 2) * region.x], early_gain));
-        if (sweep.rule) for (int r = 0; r < LINES; r++) if (is_loaded(x, r * COLUMNS + c)) {
+        if (SHRINKS) for (int r = 0; r < LINES; r++) if (is_loaded(x, r * COLUMNS + c)) {
             const i64 first = odd ? sweep.hl_threshold : sweep.ll_threshold;
             const i64 at = x.start + r * COLUMNS + c;
             rows[r][c] = scale(shrink(rows[r][c], sweep, thresholds, first, tile, tile.y.start, at), gain);

@@ -51,6 +51,7 @@ pub(crate) fn dwt(gpu: &Gpu, mut job: DwtJob<'_>) -> Result<()> {
         .fold(defines, |defines, (number, (_, name))| {
             defines.set(name, number)
         });
+    let defines = defines.set("SHRINKS", u8::from(rule.is_some()));
     let source = match direction {
         Direction::Forward => FORWARD,
         Direction::Inverse => INVERSE,
@@ -62,6 +63,9 @@ pub(crate) fn dwt(gpu: &Gpu, mut job: DwtJob<'_>) -> Result<()> {
             tile.group(element.size()),
         )
     };
+    let of_input = reading(input.element())?;
+    // After pixels of another type, the second level, if there is one, needs another program.
+    let mut of_coefficients = (input.element() == element).then(|| of_input.clone());
 
     for group in &groups {
         let schedule = schedule(group);
@@ -74,11 +78,11 @@ pub(crate) fn dwt(gpu: &Gpu, mut job: DwtJob<'_>) -> Result<()> {
             }
         };
         for sweep in &schedule.sweeps {
-            let program = reading(if sweep.image.place == Place::Input {
-                input.element()
-            } else {
-                element
-            })?;
+            let program = match &mut of_coefficients {
+                _ if sweep.image.place == Place::Input => &of_input,
+                Some(program) => program,
+                unbuilt => unbuilt.insert(reading(element)?),
+            };
             let (kernel, work_groups) = tile.launch_of(sweep, program.group_size());
             let bands = sweep::bands(sweep, kernel);
             let fields = sweep::fields(sweep, &bands, rule);
