@@ -16,7 +16,10 @@ const RUN: usize = BLOCK / 4;
 
 pub(super) fn histogram(cpu: &Cpu, job: BinsJob<'_>) -> Result<()> {
     let (Counted { input, include, .. }, bins) = (job.counted(), job.bins());
-    let (valid, size) = (job.counted().ordinals(), input.item_size());
+    let Some(valid) = bins.ordinals(job.counted()) else {
+        return job.finish(isokern_host::zeroed(bins.count())?);
+    };
+    let size = input.item_size();
     let find_bins: FindBins = with_element!(input.element(), T => find_bins::<T>);
     let tiling = Tiling::of(&[input, include.unwrap_or(input)], Effort::Heavy);
     let counts = tally::<()>(

@@ -8,11 +8,11 @@ mod bins;
 mod block;
 mod extrema;
 mod find;
-mod forest;
 mod groups;
 mod histogram;
 mod key;
 mod ordinal;
+mod partial_sums;
 mod quantile;
 mod stats;
 mod strips;
@@ -107,8 +107,8 @@ fn in_tiles<M: Merge + Send>(
         let bytes = input.read_bytes(Threads::CALLER, range.clone())?;
         Ok(kernel(range.start, &bytes, include.as_deref()))
     };
-    match transposed::Strips::of(input, include) {
-        Some(strips) => strips.reduce(cpu, kernel, &in_order),
+    match transposed::Bands::of(input, include) {
+        Some(bands) => bands.reduce(cpu, kernel, &in_order),
         None => {
             Tiling::of(&[input, include.unwrap_or(input)], effort).reduce(&cpu.threads, &in_order)
         }

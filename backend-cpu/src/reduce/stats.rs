@@ -3,7 +3,9 @@
 //! A block in which some elements do not count is copied, with a blank in place of each. The sums are
 //! then plain loops over the block or its copy, in L1.
 
-use isokern_core::reduce::{BLOCK, ExactMoments, Float, FloatMoments, Moments, Summary, pairwise};
+use isokern_core::reduce::{
+    BLOCK, ExactMoments, Float, FloatMoments, Moments, Number, Summary, pairwise,
+};
 use isokern_core::{Item, f16};
 use isokern_host::multiversioned;
 
@@ -18,8 +20,9 @@ pub(super) fn summarise<T: Measured>(
     valid: Bounds<T>,
 ) -> Summary {
     let (mut leaders, mut kept) = (Leaders::default(), Block::new());
-    // Blocks are much like their neighbours, so this tells whether to try without a copy.
+    // Blocks are much like their neighbours, so these tell whether to try without a copy.
     let mut all_counted = true;
+    let mut all_small = true;
     let moments = pairwise(0..items.len(), BLOCK, &mut |range| {
         let block = &items[range.clone()];
         if all_counted
@@ -30,12 +33,21 @@ pub(super) fn summarise<T: Measured>(
             leaders.note(range.start, span);
             return T::moments(BLOCK as u64, block, span);
         }
+        if all_small
+            && include.is_none()
+            && let Some((moments, span)) = T::try_small(block, valid)
+        {
+            leaders.note(range.start, span);
+            all_counted = moments.count == BLOCK as u64;
+            return Moments::Integer(moments);
+        }
         let flags = include.map_or(&[1; BLOCK][..], |mask| &mask[range.clone()]);
         let (count, span) = select(block, flags, valid, &mut kept.0);
         if count > 0 {
             leaders.note(range.start, span);
         }
         all_counted = usize::from(count) == BLOCK;
+        all_small = is_small(span);
         T::moments(count.into(), kept.filled_up(range.len(), T::BLANK), span)
     });
     Summary {
@@ -73,6 +85,11 @@ pub(super) trait Measured: Keyed {
     /// What stands for an element that does not count.
     const BLANK: Self;
 
+    /// The moments and the span of a block's valid items in one loop, if they are [`SMALL`] counts.
+    fn try_small(_block: &[Self], _valid: Bounds<Self>) -> Option<(ExactMoments, Span<Self>)> {
+        None
+    }
+
     /// The moments of a block, in which `count` elements with some span are not blank.
     fn moments(count: u64, block: &[Self], span: Span<Self>) -> Moments;
 }
@@ -89,7 +106,25 @@ macro_rules! measured {
     )*};
 }
 
-measured!(0, |count, block, span| Moments::Integer(integer_moments(count, block, span)), u8 i8 u16 i16 u32 i32 u64 i64);
+measured!(0, |count, block, span| Moments::Integer(integer_moments(count, block, span)), u8 i8 u16 i16 u64 i64);
+
+macro_rules! measured_counts {
+    ($($type:ty)*) => {$(
+        impl Measured for $type {
+            const BLANK: Self = 0;
+
+            fn try_small(block: &[Self], valid: Bounds<Self>) -> Option<(ExactMoments, Span<Self>)> {
+                Some(small_valid_moments(block, valid)).filter(|&(_, span)| is_small(span))
+            }
+
+            fn moments(count: u64, block: &[Self], span: Span<Self>) -> Moments {
+                Moments::Integer(integer_moments(count, block, span))
+            }
+        }
+    )*};
+}
+
+measured_counts!(u32 i32);
 measured!(
     Self::NAN,
     |count, block, _| Moments::F32(float_moments(count, Block::new().widened(block))),
@@ -109,9 +144,42 @@ measured!(
 /// Below this magnitude, the squares of a block add up in 32 bits. Most photon counts are.
 const SMALL: u128 = 1 << ((u32::BITS - BLOCK.ilog2()) / 2);
 
+fn is_small<T: Keyed>(span: Span<T>) -> bool {
+    let is_small =
+        |end: T| matches!(end.into(), Number::Integer(end) if end.unsigned_abs() < SMALL);
+    span.ends().into_iter().flatten().all(is_small)
+}
+
+/// The moments are right only if the span turns out to be small.
+#[multiversioned]
+fn small_valid_moments<T: Keyed + Into<i128>>(
+    block: &[T],
+    valid: Bounds<T>,
+) -> (ExactMoments, Span<T>) {
+    let (mut count, mut sum, mut squares, mut span) = (0u32, 0i32, 0u32, Span::new(valid));
+    for &item in block {
+        let value = if valid.hold(item) {
+            Into::<i128>::into(item) as i32
+        } else {
+            0
+        };
+        count = count.wrapping_add(valid.hold(item).into());
+        sum = sum.wrapping_add(value);
+        squares = squares.wrapping_add(value.wrapping_mul(value) as u32);
+        span.add(item, true);
+    }
+    (
+        ExactMoments {
+            count: count.into(),
+            sum: sum.into(),
+            squares: [squares.into(), 0],
+        },
+        span,
+    )
+}
+
 fn integer_moments<T: Keyed + Into<i128>>(count: u64, block: &[T], span: Span<T>) -> ExactMoments {
-    let is_small = |end: T| Into::<i128>::into(end).unsigned_abs() < SMALL;
-    if size_of::<T>() == 1 || span.ends().into_iter().flatten().all(is_small) {
+    if size_of::<T>() == 1 || is_small(span) {
         small_moments(count, block)
     } else {
         large_moments(count, block)

@@ -14,10 +14,11 @@
 use std::ops::Range;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use isokern_core::reduce::{Counted, Groups, Sequence};
+use isokern_core::reduce::{CHAINS, Counted, Groups, Sequence};
 use isokern_core::{Result, Threads, with_element};
+use isokern_host::stream::{LINE, PAGE, prefetch_line};
 
-use super::tiles::TILE_BYTES;
+use super::tiles::{MAX_TASKS, TILE_BYTES};
 use crate::Cpu;
 
 /// The most groups in a strip: a row is long enough to read at speed, and its sums stay in L1.
@@ -28,9 +29,6 @@ pub(super) const NARROW: usize = 16;
 
 /// A group of at most this many elements costs less to copy beside others than to start alone.
 const SHORT: usize = 96;
-
-/// Bounds the list of tasks, and leaves several for each of many threads.
-const MAX_TASKS: usize = 512;
 
 /// A strip with more than this share of the elements would keep the other threads waiting.
 const LARGE_SHARE: usize = 32;
@@ -55,6 +53,8 @@ pub(super) struct Rows<'a> {
     /// The distances between rows of items and between rows of flags.
     pitches: [usize; 2],
     item_size: usize,
+    /// How many bytes past a row lies what will be read soon.
+    ahead: usize,
     pub(super) width: usize,
 }
 
@@ -67,11 +67,49 @@ impl<'a> Rows<'a> {
             #[inline(always)]
             move |(index, row)| {
                 let row = &row[..row.len().min(self.width)];
+                self.prefetch_ahead_of(cast_slice(row));
                 let flags =
                     (self.flags).map_or(&INCLUDED[..], |all| &all[index * self.pitches[1]..]);
                 (row, &flags[..row.len()])
             },
         )
+    }
+
+    #[inline(always)]
+    fn prefetch_ahead_of(self, row: &[u8]) {
+        for offset in (0..row.len()).step_by(LINE).take_while(|_| self.ahead > 0) {
+            prefetch_line(row.as_ptr().wrapping_add(self.ahead + offset));
+        }
+    }
+
+    /// The next `N` rows, if they are whole and have no mask.
+    #[inline(always)]
+    pub(super) fn take_plain<T: Pod, const N: usize>(&mut self) -> Option<[&'a [T]; N]> {
+        let (items, pitch) = (cast_slice::<u8, T>(self.items), self.pitches[0]);
+        if self.flags.is_some() || items.len() < (N - 1) * pitch + self.width {
+            return None;
+        }
+        let mut rows = [&items[..0]; N];
+        for (index, row) in rows.iter_mut().enumerate() {
+            *row = &items[index * pitch..][..self.width];
+            self.prefetch_ahead_of(cast_slice(row));
+        }
+        self.items = self
+            .items
+            .get(N * pitch * size_of::<T>()..)
+            .unwrap_or(&self.items[..0]);
+        Some(rows)
+    }
+
+    /// Some of the rows, which are known to be in cache.
+    pub(super) fn slice(self, rows: Range<usize>) -> Self {
+        let from = self.every(1, rows.start);
+        let bytes = ((rows.len() - 1) * self.pitches[0] + self.width) * self.item_size;
+        Self {
+            items: &from.items[..bytes],
+            ahead: 0,
+            ..from
+        }
     }
 
     /// Makes each `count` rows one, if no gaps lie between them.
@@ -132,23 +170,34 @@ enum Layout<'a> {
 }
 
 impl<'a> Strips<'a> {
-    pub(super) fn new(counted: Counted<'a>, groups: Groups<'a>, max_width: usize) -> Self {
+    pub(super) fn new(counted: Counted<'a>, groups: Groups<'a>, max_width: usize) -> Result<Self> {
         const HOST: &str = "a host backend's labels are packed";
         let layout = match groups {
             Groups::Lanes(lanes) => Layout::Lanes {
                 len: lanes.shape[1],
                 inner: lanes.shape[2],
             },
-            Groups::Labels(labels) => Layout::Labels {
-                frame_len: labels.frame_len,
-                positions: cast_slice(labels.positions.as_slice().expect(HOST)),
-                starts: cast_slice(labels.starts.as_slice().expect(HOST)),
-            },
+            Groups::Labels(labels) => {
+                let sorted = labels.sorted()?;
+                Layout::Labels {
+                    frame_len: labels.ids().len(),
+                    positions: cast_slice(sorted.positions.as_slice().expect(HOST)),
+                    starts: cast_slice(sorted.starts.as_slice().expect(HOST)),
+                }
+            }
         };
-        Self {
+        Ok(Self {
             counted,
             layout,
             max_width,
+        })
+    }
+
+    /// Whether reading a strip copies it.
+    pub(super) fn is_copied(&self, strip: Strip) -> bool {
+        match self.layout {
+            Layout::Lanes { inner, .. } => strip.width > inner || !self.counted.input.is_packed(),
+            Layout::Labels { .. } => true,
         }
     }
 
@@ -248,6 +297,13 @@ impl<'a> Strips<'a> {
             flags: flags.map(|flags| flags.0),
             pitches: [pitch, flags.map_or(pitch, |flags| flags.1)],
             item_size: input.item_size(),
+            ahead: match strip.width {
+                _ if self.is_copied(strip) => 0,
+                width if width == pitch => PAGE,
+                // A short lane's next strip, or else the next row of a long one's chain.
+                width if strip.len <= SHORT => width * input.item_size(),
+                _ => CHAINS * pitch * input.item_size(),
+            },
             width: strip.width,
         }
     }
@@ -331,7 +387,7 @@ struct Request {
 }
 
 /// Takes the results of the first `groups` from each output.
-fn split_off<'o>(outputs: &mut [Results<'o>], groups: usize) -> Vec<Results<'o>> {
+pub(super) fn split_off<'o>(outputs: &mut [Results<'o>], groups: usize) -> Vec<Results<'o>> {
     let take = |(bytes, size): &mut Results<'o>| {
         let part = bytes.split_off_mut(..groups * *size);
         (part.expect("each group has a result"), *size)

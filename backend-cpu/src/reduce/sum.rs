@@ -4,7 +4,7 @@ use bytemuck::cast_slice;
 use isokern_core::reduce::{BLOCK, Float, Number, pairwise};
 use isokern_core::{Item, f16};
 use isokern_host::multiversioned;
-use isokern_host::stream::{LINE, PAGE, prefetch_after};
+use isokern_host::stream::{LINE, prefetch_after, prefetch_line};
 
 use super::block::{Block, Real, fold};
 
@@ -114,18 +114,53 @@ impl CarrylessSum {
     }
 }
 
-/// A fold jumps about in its block, which defeats the processor's prefetching. So cold items are
-/// first copied to `block` in order, as are those that must be widened or filled up. A copy of less
-/// than a page is too short to keep memory busy by itself.
+/// Items that must be widened or filled up are first copied to `block`. Less than a page of cold ones
+/// is too short to keep memory busy by itself.
 pub(super) fn float_sum<T: Real>(items: &[T], cold: bool, block: &mut Block<T::Wide>) -> Number {
     pairwise(0..items.len(), BLOCK, &mut |range| {
         let items = &items[range];
-        if cold && size_of_val(items) < PAGE {
-            prefetch_after(cast_slice(items));
+        match T::as_wide(items).and_then(|items| items.as_array()) {
+            Some(whole) if cold => cold_block_sum(whole, block).into(),
+            Some(whole) => block_sum(whole).into(),
+            None => {
+                if cold {
+                    prefetch_after(cast_slice(items));
+                }
+                block_sum(block.widened(items)).into()
+            }
         }
-        let in_place = T::as_wide(items).filter(|_| !cold && items.len() == BLOCK);
-        block_sum(in_place.unwrap_or_else(|| block.widened(items))).into()
     })
+}
+
+/// A fold jumps about in its block, which defeats the processor's prefetching. So its first steps are
+/// taken in runs, between which the next block is asked for in order, a few cache lines at a time.
+#[multiversioned]
+fn cold_block_sum<F: Float>(terms: &[F; BLOCK], halved: &mut Block<F>) -> F {
+    const RUN: usize = 64;
+    const QUARTER: usize = BLOCK / 4;
+
+    let next = terms.as_ptr_range().end.cast::<u8>();
+    for (run, sums) in halved.0[..QUARTER]
+        .as_chunks_mut::<RUN>()
+        .0
+        .iter_mut()
+        .enumerate()
+    {
+        let bytes = 4 * size_of_val(sums);
+        for offset in (run * bytes..(run + 1) * bytes).step_by(LINE) {
+            prefetch_line(next.wrapping_add(offset));
+        }
+        for (lane, sum) in sums.iter_mut().enumerate() {
+            let at = run * RUN + lane;
+            *sum = (terms[at] + terms[at + 2 * QUARTER])
+                + (terms[at + QUARTER] + terms[at + 3 * QUARTER]);
+        }
+    }
+    fold(
+        &halved.0[..QUARTER],
+        #[inline(always)]
+        |term| term,
+    )
 }
 
 #[multiversioned]

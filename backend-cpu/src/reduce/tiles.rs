@@ -15,7 +15,7 @@ pub(super) const COPIED_TILE_BYTES: usize = 128 << 10;
 pub(super) const LARGEST_TILE_BYTES: usize = 4 << 20;
 
 /// Bounds the results that wait to be merged, and leaves several tasks for each of many threads.
-const MAX_TASKS: usize = 512;
+pub(super) const MAX_TASKS: usize = 512;
 
 /// How much a kernel does for each byte.
 #[derive(Clone, Copy)]

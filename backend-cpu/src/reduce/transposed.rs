@@ -1,6 +1,6 @@
 //! Reduces a transposed view whose rows are too long for a tile to hold enough of them.
 //!
-//! A tile then holds the same columns of a strip of rows. It takes the blocks that start there, so
+//! A tile then holds the same columns of a band of rows. It takes the blocks that start there, so
 //! it reaches a block further.
 
 use std::ops::Range;
@@ -9,7 +9,7 @@ use isokern_core::Result;
 use isokern_core::reduce::{BLOCK, Merge, Sequence, Transposed};
 
 use super::Kernel;
-use super::forest::{Forest, subtrees};
+use super::partial_sums::{PartialSums, subtrees};
 use super::tiles::{LARGEST_TILE_BYTES, TILE_BYTES};
 use crate::Cpu;
 
@@ -21,24 +21,24 @@ const LEAST_COLUMNS: usize = 3 * BLOCK;
 const REACH: usize = BLOCK + 64;
 
 /// Matrices cut into cells of at most so many rows and columns, which are numbered row by row.
-pub(super) struct Grid {
-    pub(super) shape: [usize; 3],
-    pub(super) cell: [usize; 2],
+struct Grid {
+    shape: [usize; 3],
+    cell: [usize; 2],
 }
 
 impl Grid {
-    pub(super) fn len(&self) -> usize {
+    fn len(&self) -> usize {
         self.shape[0] * self.count(0) * self.count(1)
     }
 
     /// A cell's matrix, rows and columns.
-    pub(super) fn cell(&self, number: usize) -> (usize, Range<usize>, Range<usize>) {
-        let strip = number / self.count(1);
+    fn cell(&self, number: usize) -> (usize, Range<usize>, Range<usize>) {
+        let band = number / self.count(1);
         let range = |axis: usize, number: usize| {
             let start = number % self.count(axis) * self.cell[axis];
             start..self.shape[axis + 1].min(start + self.cell[axis])
         };
-        (strip / self.count(0), range(0, strip), range(1, number))
+        (band / self.count(0), range(0, band), range(1, number))
     }
 
     fn count(&self, axis: usize) -> usize {
@@ -46,7 +46,8 @@ impl Grid {
     }
 }
 
-pub(super) struct Strips<'a> {
+/// A transposed view, read in bands of rows.
+pub(super) struct Bands<'a> {
     input: Transposed<'a>,
     include: Option<Sequence<'a>>,
     item_size: usize,
@@ -54,7 +55,7 @@ pub(super) struct Strips<'a> {
     tile: [usize; 2],
 }
 
-impl<'a> Strips<'a> {
+impl<'a> Bands<'a> {
     /// `None` if tiles of whole rows serve.
     pub(super) fn of(input: Sequence<'a>, include: Option<Sequence<'a>>) -> Option<Self> {
         let (item_size, input) = (input.item_size(), input.transposed()?);
@@ -86,7 +87,7 @@ impl<'a> Strips<'a> {
             shape,
             cell: self.tile,
         };
-        Forest::grow(&cpu.threads, grid.len(), &|task, forest| {
+        PartialSums::collect(&cpu.threads, grid.len(), &|task, partials| {
             let (
                 matrix,
                 rows,
@@ -115,11 +116,11 @@ impl<'a> Strips<'a> {
                         .map(|flags| &flags[at..][..len])
                         .or(others.as_deref());
                     let bytes = &bytes[at * self.item_size..][..len * self.item_size];
-                    forest.push(subtree, kernel(start, bytes, flags));
+                    partials.push(subtree, kernel(start, bytes, flags));
                 }
                 if whole < blocks.end {
                     let end = (blocks.end * BLOCK).min(matrices * height * width);
-                    forest.push(whole..blocks.end, in_order(whole * BLOCK..end)?);
+                    partials.push(whole..blocks.end, in_order(whole * BLOCK..end)?);
                 }
             }
             Ok(())

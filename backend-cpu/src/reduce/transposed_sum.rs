@@ -1,241 +1,241 @@
-//! Adds a transposed matrix of floats in core's tree, without transposing it.
+//! Adds a transposed array of floats in core's tree, without transposing it.
 //!
-//! Its columns lie in memory as vectors with a lane for each row, so they can fold like the terms of
-//! one block. Each row's blocks start at other columns, but a fold in halves gives the same sum
-//! however its terms are rotated. So the columns are cut into *windows* of a block's length, and a
-//! lane takes each *slot* from the window in which its block starts, or else from the next.
+//! The array is a matrix whose columns lie in memory as vectors, with a lane for each row. Adding
+//! vectors folds one block of every row at once. The difficulty is that each row's blocks start at
+//! other columns. Drawn for blocks of 4, in a matrix 9 wide:
+//!
+//! ```text
+//! column     0 1 2 3 | 4 5 6 7 | 8          term       0 1 2 3    comes from column
+//! row 0      a a a a | b b b b | c          block a    0 1 2 3
+//! row 1      c c c d | d d d e | e          block d    4 5 6 3
+//! row 2      e e f f | f f g g | g          block f    4 5 2 3
+//!            window 0  window 1
+//! ```
+//!
+//! The columns are cut into *windows* of a block's length. Term t of the blocks that start in a window
+//! is its column t in the rows whose block has started by then, and column t of the next window in
+//! the others. That rotates each block's terms, and a fold in halves gives the same sum however they
+//! are rotated. Past the last column, a row goes on in the next.
 
 use std::array::from_fn;
-use std::borrow::Cow;
 use std::ops::Range;
 
-use isokern_core::reduce::{BLOCK, Float, Number, Sequence, Transposed};
+use isokern_core::reduce::{BLOCK, Columns, Float, Number, Numeric, Sequence};
 use isokern_core::{Result, Scratch, Threads, with_element};
 use isokern_host::multiversioned;
 
-use super::block::{Block, Real, fold_halves, warm};
-use super::forest::Forest;
+use super::block::{Block, Real, fold_halves};
 use super::sum::float_sum;
 use super::tiles::Effort;
-use super::transposed::Grid;
 use crate::Cpu;
 
-/// How many slots fold in registers. With two vectors each, more would evict each other from L1.
+/// How many terms fold in registers. With two vectors each, more would evict each other from L1.
 const FAN: usize = 4;
 
-/// With shorter rows, more would be read twice than transposing costs.
-const LEAST_COLUMNS: usize = BLOCK + BLOCK / FAN + 1;
+/// With fewer rows, a column is too short to pay for finding it.
+const LEAST_ROWS: usize = 32;
 
-/// The most of a column that is read at once: memory is slower in shorter pieces.
-const PIECE_BYTES: usize = 16 << 10;
+/// The most of a column that a task reads. Memory is slower in shorter pieces.
+const PIECE_BYTES: usize = 8 << 10;
 
-/// The sums that a panel has at each level of the fold. The lowest levels stay in L2.
-const PANEL_SUMS: usize = 32 << 10;
+/// Pieces are cut no shorter than this to give every thread a task.
+const SHORTEST_PIECE_BYTES: usize = 1 << 10;
 
-/// The most windows in a panel, which leaves tasks enough in a narrow matrix.
-const MOST_WINDOWS: usize = 64;
+/// The most blocks in a task, whose sums at the lowest levels of the fold stay in L1 or L2.
+const TASK_BLOCKS: usize = 8192;
 
-/// With fewer panels for each thread, threads share the slots of each panel instead.
-const FEW_PANELS: usize = 8;
+/// The most windows in a task, which reads one more.
+const MOST_WINDOWS: usize = 16;
 
-/// The sum, if the input is such a matrix or a stack of them.
+/// The sum, if the input is such a matrix or a stack of them, with rows of at least a block.
 pub(super) fn try_sum(cpu: &Cpu, input: Sequence<'_>) -> Option<Result<Number>> {
-    let matrices = input
-        .transposed()
-        .filter(|matrices| matrices.shape()[2] >= LEAST_COLUMNS)?;
-    with_element!(input.element(), T in [F16, F32, F64] => {
-        matrices.columns::<T>(0).map(|_| sum::<T>(cpu, input, &matrices))
-    }, else None)
+    let columns = input.transposed()?.columns()?;
+    let [_, height, width] = columns.shape();
+    if height < LEAST_ROWS || width < BLOCK {
+        return None;
+    }
+    with_element!(input.element(), T in [F16, F32, F64] => Some(sum::<T>(cpu, input, &columns)), else None)
 }
 
-fn sum<T: Real>(cpu: &Cpu, input: Sequence<'_>, matrices: &Transposed<'_>) -> Result<Number> {
-    let shape @ [_, height, width] = matrices.shape();
-    let most_lanes = PIECE_BYTES / size_of::<T>();
-    let rows = height.div_ceil(height.div_ceil(most_lanes));
-    let joined = 1 << (most_lanes / height).clamp(1, BLOCK / FAN).ilog2();
-    let windows = (PANEL_SUMS / (rows * joined)).min(MOST_WINDOWS);
-    let grid = Grid {
-        shape,
-        cell: [rows, windows * BLOCK],
+fn sum<T: Real>(cpu: &Cpu, input: Sequence<'_>, columns: &Columns<'_>) -> Result<Number> {
+    let is_large = Effort::Heavy.needs_threads(input.as_bytes().len());
+    let threads = if is_large {
+        &cpu.threads
+    } else {
+        Threads::CALLER
     };
+    let tasks = Task::all(columns.shape(), size_of::<T>(), threads.count());
+    let found = threads.map(tasks.iter(), |task| task.block_sums::<T>(cpu, columns));
 
-    let (panels, shares) = (grid.len(), BLOCK / FAN / joined);
-    let (outer, inner) = match Effort::Heavy
-        .needs_threads(input.as_bytes().len())
-        .then(|| cpu.threads.count())
-    {
-        None => (Threads::CALLER, Threads::CALLER),
-        Some(threads) if panels < FEW_PANELS * threads && shares >= threads => {
-            (Threads::CALLER, &cpu.threads)
-        }
-        Some(_) => (&cpu.threads, Threads::CALLER),
-    };
-    Forest::grow(outer, panels, &|task, forest| {
-        let (matrix, rows, columns) = grid.cell(task);
-        let origin = |row: usize| (matrix * height + row) * width;
-        let phase = |row| (origin(row).wrapping_neg() % BLOCK) as i32;
-        let panel = Panel::<T> {
-            items: matrices.columns(matrix).expect("all matrices lie alike"),
-            height,
-            width,
-            joined,
-            phases: (0..joined as i32)
-                .flat_map(|part| rows.clone().map(move |row| phase(row) - part))
-                .collect(),
-            rows: rows.clone(),
-            columns: columns.clone(),
-        };
-        let sums = panel.sums(cpu, inner)?;
-        for (lane, row) in rows.enumerate() {
-            let blocks = (origin(row) + columns.start).div_ceil(BLOCK)
-                ..(origin(row) + columns.end).div_ceil(BLOCK);
-            for (block, sums) in blocks.zip(sums.chunks(panel.phases.len())) {
-                let items = block * BLOCK..(block + 1) * BLOCK;
-                let sum = if items.end <= origin(height) {
-                    sums[lane].into()
-                } else {
-                    let items = input.read::<T>(items.start..items.end.min(input.len()))?;
-                    float_sum(&items, false, &mut Block::new())
-                };
-                forest.push(block..block + 1, sum);
+    let [_, height, width] = columns.shape();
+    let mut sums = cpu.pool.scratch::<T::Wide>(input.len().div_ceil(BLOCK))?;
+    for (task, found) in tasks.iter().zip(found) {
+        let found = found?;
+        for (lane, row) in task.rows.clone().enumerate() {
+            let origin = (task.matrix * height + row) * width;
+            let blocks = (origin + task.columns.start).div_ceil(BLOCK)
+                ..(origin + task.columns.end).div_ceil(BLOCK);
+            for (sum, found) in sums[blocks]
+                .iter_mut()
+                .zip(found[lane..].iter().step_by(task.rows.len()))
+            {
+                *sum = *found;
             }
         }
-        Ok(())
-    })
+    }
+    // A matrix's last row has no next one to go on in.
+    for end in (height * width..=input.len())
+        .step_by(height * width)
+        .filter(|end| end % BLOCK != 0)
+    {
+        let start = end / BLOCK * BLOCK;
+        let items = input.read::<T>(start..input.len().min(start + BLOCK))?;
+        sums[end / BLOCK] = Numeric::from_number(float_sum(&items, false, &mut Block::new()));
+    }
+    Ok(add_in_pairs(&mut sums).into())
 }
 
 /// The blocks that start in some rows and columns of a matrix.
-struct Panel<'a, T> {
-    /// The whole matrix, a column after another.
-    items: &'a [T],
-    height: usize,
-    width: usize,
+struct Task {
+    matrix: usize,
     rows: Range<usize>,
     columns: Range<usize>,
-    /// How many short columns make one vector. They fold last, which is the tree's own order.
-    joined: usize,
-    /// For each lane of a vector, the first slot that it takes from its own window.
-    phases: Vec<i32>,
 }
 
-impl<T: Real> Panel<'_, T> {
-    /// A vector for each window, which starts with the sum of each row's block.
-    fn sums(&self, cpu: &Cpu, threads: &Threads) -> Result<Scratch<T::Wide>> {
-        let len = self.columns.len().div_ceil(BLOCK) * self.phases.len();
-        let step = match threads.count() {
-            1 => self.joined,
-            count => (self.joined * 4 * count.next_power_of_two()).min(BLOCK / FAN),
+impl Task {
+    fn all([matrices, height, width]: [usize; 3], item_size: usize, threads: usize) -> Vec<Self> {
+        let most_rows = height.min(PIECE_BYTES / item_size);
+        let span = BLOCK * (TASK_BLOCKS / most_rows).min(MOST_WINDOWS);
+        let strips = (2 * threads)
+            .div_ceil(matrices * width.div_ceil(span))
+            .max(height.div_ceil(most_rows));
+        let rows = height
+            .div_ceil(strips)
+            .max(SHORTEST_PIECE_BYTES / item_size)
+            .next_multiple_of(LEAST_ROWS);
+        let cut = |len: usize, step| {
+            (0..len)
+                .step_by(step)
+                .map(move |start| start..len.min(start + step))
         };
-        let parts = threads.map((0..step).step_by(self.joined), |first| {
-            let mut stack = cpu
-                .pool
-                .scratch(len * ((BLOCK / FAN / step).ilog2() as usize + 1))?;
-            self.fold(first, step, len, &mut stack);
-            Ok(stack)
-        });
-        let mut parts = parts.into_iter().collect::<Result<Vec<_>>>()?;
-        while parts.len() > 1 {
-            let later = parts.split_off(parts.len() / 2);
-            threads.for_each(parts.iter_mut().zip(later), |(sums, later)| {
-                add(&mut sums[..len], &later)
-            });
-        }
-        let mut sums = parts.remove(0);
-        for sums in sums[..len].chunks_mut(self.phases.len()) {
-            for level in (0..self.joined.ilog2()).rev() {
-                let (sums, later) = sums.split_at_mut(self.rows.len() << level);
-                add(sums, later);
+        let mut tasks = Vec::new();
+        for matrix in 0..matrices {
+            for rows in cut(height, rows) {
+                tasks.extend(cut(width, span).map(|columns| Self {
+                    matrix,
+                    rows: rows.clone(),
+                    columns,
+                }));
             }
         }
-        Ok(sums)
+        tasks
     }
 
-    /// Folds every `step`-th slot from `first` on, into the first `len` sums of `stack`.
-    fn fold(&self, first: usize, step: usize, len: usize, stack: &mut [T::Wide]) {
-        if step * FAN < BLOCK {
-            self.fold(first, 2 * step, len, stack);
-            let (sums, later) = stack.split_at_mut(len);
-            self.fold(first + step, 2 * step, len, later);
-            return add(sums, later);
-        }
-        let slots: [usize; FAN] = from_fn(|index| first + index * step);
-        let vectors = |window: usize| slots.map(|slot| self.vector(window + slot));
-        let mut own = vectors(self.columns.start);
-        for (window, sums) in self
-            .columns
-            .clone()
-            .step_by(BLOCK)
-            .zip(stack.chunks_mut(self.phases.len()))
-        {
-            let next = vectors(window + BLOCK);
-            if self.joined * FAN == BLOCK {
-                next.iter()
-                    .for_each(|vector| warm(bytemuck::cast_slice(vector)));
+    /// Starts with a vector of block sums for each window.
+    fn block_sums<T: Real>(&self, cpu: &Cpu, columns: &Columns<'_>) -> Result<Scratch<T::Wide>> {
+        let [_, height, width] = columns.shape();
+        let (windows, lanes) = (self.columns.len().div_ceil(BLOCK), self.rows.len());
+        let starts: Vec<_> = (self.rows.clone())
+            .map(|row| (((self.matrix * height + row) * width).wrapping_neg() % BLOCK) as u32)
+            .collect();
+        let latest_start = starts.iter().fold(0, |latest, &start| start.max(latest)) as usize;
+        let end = (self.columns.start + windows * BLOCK + latest_start).min(width + BLOCK);
+
+        // The columns past the last are the first ones a row further down. The last row gets any.
+        let past_end = end.saturating_sub(width);
+        let mut copies = cpu.pool.scratch::<T>(0)?;
+        let items: &[T] = bytemuck::cast_slice(columns.memory());
+        let mut vectors: Vec<&[T]> = Vec::with_capacity(end - self.columns.start);
+        let offsets = columns.offsets(self.matrix, self.columns.start..end.min(width));
+        vectors.extend(offsets.map(|offset| &items[offset + self.rows.start..][..lanes]));
+        for offset in columns.offsets(self.matrix, 0..past_end) {
+            let rest = &items[offset + self.rows.start + 1..];
+            if rest.len() < lanes {
+                copies = cpu.pool.scratch(lanes)?;
+                copies[..rest.len()].copy_from_slice(rest);
             }
-            let from_own = own.each_ref().map(|vector| &**vector);
-            // Where no lane wants the next window, it is not loaded yet.
-            let wanted = |index: usize| slots[index] + self.alignment() < BLOCK;
-            let from_next = from_fn(|index| {
-                if wanted(index) {
-                    &*next[index]
-                } else {
-                    from_own[index]
-                }
-            });
-            fold_slots(
-                from_own,
-                from_next,
-                slots.map(|slot| slot as i32),
-                &self.phases,
-                sums,
-            );
-            own = next;
         }
-    }
+        let wrapped = columns.offsets(self.matrix, 0..past_end);
+        vectors.extend(wrapped.map(|offset| {
+            items[offset + self.rows.start + 1..]
+                .get(..lanes)
+                .unwrap_or(&copies)
+        }));
 
-    /// Every block starts at a column that is a multiple of this.
-    fn alignment(&self) -> usize {
-        1 << (self.width | BLOCK).trailing_zeros()
-    }
-
-    /// The vector that starts with a column. Past the matrix's end, each row goes on in the next.
-    fn vector(&self, column: usize) -> Cow<'_, [T]> {
-        let (len, start) = (self.phases.len(), column * self.height + self.rows.start);
-        match start.checked_sub(self.items.len()) {
-            _ if column + self.alignment() >= self.width + BLOCK => self.items[..len].into(),
-            Some(wrapped) => self.items[wrapped + 1..][..len].into(),
-            None if start + len <= self.items.len() => self.items[start..][..len].into(),
-            None => self.items[start..]
-                .iter()
-                .chain(&self.items[1..])
-                .copied()
-                .take(len)
-                .collect(),
-        }
+        let levels = (BLOCK / FAN).ilog2() as usize + 1;
+        let mut stack = cpu.pool.scratch(levels * windows * lanes)?;
+        let fold = Fold {
+            vectors: &vectors,
+            starts: &starts,
+            latest_start,
+            windows,
+        };
+        fold.terms(0, 1, &mut stack);
+        Ok(stack)
     }
 }
 
-#[multiversioned]
-fn fold_slots<T: Real>(
-    mut own: [&[T]; FAN],
-    mut next: [&[T]; FAN],
-    slots: [i32; FAN],
-    phases: &[i32],
-    sums: &mut [T::Wide],
-) {
-    let len = phases.len();
-    let sums = &mut sums[..len];
-    for index in 0..FAN {
-        (own[index], next[index]) = (&own[index][..len], &next[index][..len]);
-    }
-    for lane in 0..len {
-        let mut terms = [T::Wide::default(); FAN];
-        for index in 0..FAN {
-            let (own, next) = (own[index][lane], next[index][lane]);
-            terms[index] =
-                std::hint::select_unpredictable(slots[index] >= phases[lane], own, next).widen();
+struct Fold<'a, T> {
+    /// The task's rows of each column from its first on.
+    vectors: &'a [&'a [T]],
+    /// For each row, the column of a window at which its block starts.
+    starts: &'a [u32],
+    latest_start: usize,
+    windows: usize,
+}
+
+impl<T: Real> Fold<'_, T> {
+    /// Folds term `first` and every `step`-th after it, into the start of `stack`. A fold in halves
+    /// ends by adding the odd terms to the even ones.
+    fn terms(&self, first: usize, step: usize, stack: &mut [T::Wide]) {
+        let len = self.windows * self.starts.len();
+        if step * FAN == BLOCK {
+            return fold_terms(self, first, &mut stack[..len]);
         }
-        sums[lane] = fold_halves(terms, |a, b| a + b);
+        self.terms(first, 2 * step, stack);
+        let (sums, deeper) = stack.split_at_mut(len);
+        self.terms(first + step, 2 * step, deeper);
+        add(sums, deeper);
+    }
+
+    /// A term's vector in a window and in the next. Where no row needs a column, another stands in.
+    #[inline(always)]
+    fn vectors(&self, window: usize, term: usize) -> [&[T]; 2] {
+        let last = self.vectors.len() - 1;
+        let own = window * BLOCK + term;
+        let next = if term < self.latest_start {
+            own + BLOCK
+        } else {
+            own
+        };
+        [self.vectors[own.min(last)], self.vectors[next.min(last)]]
+    }
+}
+
+/// Folds [`FAN`] evenly spaced terms of every window.
+#[multiversioned]
+fn fold_terms<T: Real>(fold: &Fold<'_, T>, first: usize, sums: &mut [T::Wide]) {
+    let (starts, lanes) = (fold.starts, fold.starts.len());
+    let terms: [usize; FAN] = from_fn(|index| first + index * (BLOCK / FAN));
+    for (window, sums) in sums.chunks_exact_mut(lanes).enumerate() {
+        let (mut own, mut next) = ([&[][..]; FAN], [&[][..]; FAN]);
+        for index in 0..FAN {
+            let vectors = fold.vectors(window, terms[index]);
+            (own[index], next[index]) = (&vectors[0][..lanes], &vectors[1][..lanes]);
+        }
+        for lane in 0..lanes {
+            let mut values = [T::Wide::default(); FAN];
+            for index in 0..FAN {
+                let has_started = terms[index] as u32 >= starts[lane];
+                values[index] = std::hint::select_unpredictable(
+                    has_started,
+                    own[index][lane],
+                    next[index][lane],
+                )
+                .widen();
+            }
+            sums[lane] = fold_halves(values, |a, b| a + b);
+        }
     }
 }
 
@@ -244,4 +244,17 @@ fn add<F: Float>(sums: &mut [F], later: &[F]) {
     for (sum, &later) in sums.iter_mut().zip(later) {
         *sum = *sum + later;
     }
+}
+
+/// The top of the tree: adds neighbours until one sum is left.
+fn add_in_pairs<F: Float>(sums: &mut [F]) -> F {
+    let mut len = sums.len();
+    while len > 1 {
+        for index in 0..len / 2 {
+            sums[index] = sums[2 * index] + sums[2 * index + 1];
+        }
+        sums[len / 2] = sums[len - 1];
+        len = len.div_ceil(2);
+    }
+    sums[0]
 }

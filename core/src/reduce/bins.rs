@@ -1,5 +1,6 @@
 //! Equal bins over a range, as NumPy has them.
 
+use super::{Counted, Number};
 use crate::Result;
 use crate::error::ensure;
 
@@ -67,18 +68,38 @@ impl Bins {
         lower.chain([self.range[1]]).collect()
     }
 
-    /// The bin that holds a value, or the count if none does. It has no branch, so it vectorises.
+    /// The bin of a value that is in the range. It has no branch, so it vectorises.
     #[inline(always)]
     pub fn index_of(&self, value: f64) -> u32 {
         /// Added to a small number, this leaves the nearest integer in the low bits.
         const ROUNDER: f64 = (1u64 << 52) as f64;
 
-        let ([low, high], count) = (self.range, self.count as u64);
-        let nearest = (value - low) * self.per_unit + ROUNDER;
-        let is_below_it = value < (nearest - ROUNDER) * self.width + low;
+        let nearest = (value - self.range[0]) * self.per_unit + ROUNDER;
+        let is_below_it = value < (nearest - ROUNDER) * self.width + self.range[0];
         let index = nearest.to_bits().wrapping_sub(is_below_it.into());
-        let is_inside = (low <= value) & (value <= high);
-        let last = if is_inside { count - 1 } else { count };
-        ((if is_inside { index } else { count }) as u32).min(last as u32)
+        (index as u32).min(self.count as u32 - 1)
+    }
+
+    /// The [ordinals](Number::ordinal) of the elements that count and lie in the range, if any can.
+    pub fn ordinals(&self, counted: Counted<'_>) -> Option<[u64; 2]> {
+        let ([low, high], element) = (counted.ordinals(), counted.input.element());
+        // The first valid ordinal whose value is past a limit, by bisection.
+        let first = |is_past: &dyn Fn(f64) -> bool| {
+            let (mut from, mut to) = (u128::from(low), u128::from(high) + 1);
+            while from < to {
+                let middle = from.midpoint(to);
+                if is_past(Number::from_ordinal(middle as u64, element).to_f64()) {
+                    to = middle;
+                } else {
+                    from = middle + 1;
+                }
+            }
+            from
+        };
+        let (start, end) = (
+            first(&|value| value >= self.range[0]),
+            first(&|value| value > self.range[1]),
+        );
+        (start < end).then(|| [start as u64, (end - 1) as u64])
     }
 }

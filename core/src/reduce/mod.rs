@@ -134,8 +134,8 @@ pub use custom::{
 pub use filter::{Counted, StatsOptions};
 pub use groups::{
     AnyGroupStats, Axes, AxisJob, AxisOp, AxisQuantileJob, CHAINS, GroupStats, GroupStatsJob,
-    Groups, Labels, Lanes, MAX_GROUP_LEN, MAX_LABELS, OVERFLOW_SCALE, SortedLabels, Statistic,
-    deviation_scale,
+    Groups, Labelled, Labels, Lanes, MAX_GROUP_LEN, MAX_LABELS, OVERFLOW_SCALE, SortedLabels,
+    Statistic, deviation_scale,
 };
 pub use histogram::{Histogram, mode_of};
 pub use job::{
@@ -148,5 +148,5 @@ pub use sequence::{Items, Sequence};
 pub use stats::{AnyStats, Stats};
 pub(crate) use summary::unravel;
 pub use summary::{Extrema, Summary};
-pub use transposed::Transposed;
+pub use transposed::{Columns, Transposed};
 pub use tree::{BLOCK, Merge, pairwise};

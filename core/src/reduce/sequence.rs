@@ -46,6 +46,18 @@ impl<'a> Sequence<'a> {
         Self::of::<T>(items.len(), Storage::Packed(cast_slice(items)))
     }
 
+    /// The items of a buffer, wherever they are.
+    pub(super) fn from_buffer(buffer: &'a AnyBuffer) -> Self {
+        Self {
+            element: buffer.element(),
+            item_size: buffer.item_size(),
+            len: buffer.len(),
+            place: buffer
+                .host_bytes()
+                .map_or(Storage::Device(buffer), Storage::Packed),
+        }
+    }
+
     /// The elements of an erased view.
     pub(super) fn from_bytes(element: ElementType, view: &'a Erased<'_>, pool: &'a Pool) -> Self {
         Self {
@@ -314,9 +326,7 @@ impl Device {
             },
             AnySource::Resident(buffer) => {
                 self.check_owns_any(buffer)?;
-                buffer
-                    .host_bytes()
-                    .map_or(Storage::Device(buffer), Storage::Packed)
+                return Ok(Sequence::from_buffer(buffer));
             }
         };
         Ok(Sequence {

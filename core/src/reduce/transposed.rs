@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use bytemuck::{Pod, try_cast_slice};
 use isokern_host::strided::{PIECE_BYTES, pack_each, shortest_pack, transposed_axis};
 use ndarray::{ArrayViewD, Axis, Slice};
 
@@ -69,13 +68,22 @@ impl<'a> Transposed<'a> {
         })
     }
 
-    /// A matrix a column after another, if that is just how it lies in memory.
-    pub fn columns<T: Pod>(&self, matrix: usize) -> Option<&'a [T]> {
-        let mut matrix = self.matrix(matrix);
-        for axis in 0..matrix.ndim() - 2 {
-            matrix.swap_axes(axis, axis + 1);
-        }
-        try_cast_slice(matrix.to_slice()?).ok()
+    /// The columns in place, if the view fills one piece of memory and each column is a slice of it.
+    pub fn columns(&self) -> Option<Columns<'a>> {
+        let (size, items) = (self.item_size as isize, self.view.ndim() - 1);
+        let memory = self
+            .view
+            .to_slice_memory_order()
+            .filter(|_| self.view.strides()[self.axis] == size)?;
+        let axes = self.view.shape()[..items].iter().zip(self.view.strides());
+        let mut axes: Vec<_> = axes.map(|(&len, &stride)| (len, stride / size)).collect();
+        axes.remove(self.axis);
+        Some(Columns {
+            memory,
+            first: (self.view.as_ptr().addr() - memory.as_ptr().addr()) / self.item_size,
+            axes,
+            shape: self.shape(),
+        })
     }
 
     fn matrix(&self, mut index: usize) -> ArrayViewD<'a, u8> {
@@ -86,5 +94,48 @@ impl<'a> Transposed<'a> {
             index /= len;
         }
         view
+    }
+}
+
+/// The columns of [`Transposed`] matrices, wherever any number of axes put them in memory.
+#[derive(Debug)]
+pub struct Columns<'a> {
+    memory: &'a [u8],
+    /// The offset of the first item.
+    first: usize,
+    /// The length and the stride of every axis but the rows'.
+    axes: Vec<(usize, isize)>,
+    shape: [usize; 3],
+}
+
+impl<'a> Columns<'a> {
+    /// The numbers of matrices, of rows in each and of columns.
+    pub fn shape(&self) -> [usize; 3] {
+        self.shape
+    }
+
+    /// The bytes of all items, in the order of memory.
+    pub fn memory(&self) -> &'a [u8] {
+        self.memory
+    }
+
+    /// The item of that memory at which each of some columns of a matrix starts.
+    pub fn offsets(&self, matrix: usize, columns: Range<usize>) -> impl Iterator<Item = usize> {
+        let (run, step) = *self.axes.last().expect("a transposed view has two axes");
+        let (mut offset, mut left) = (0usize, 0);
+        columns.map(move |column| {
+            // Only a step along the last axis is common enough to spare the divisions.
+            if left > 0 {
+                (offset, left) = (offset.wrapping_add_signed(step), left - 1);
+                return offset;
+            }
+            let mut position = matrix * self.shape[2] + column;
+            (offset, left) = (self.first, run - 1 - position % run);
+            for &(len, stride) in self.axes.iter().rev() {
+                offset = offset.wrapping_add_signed((position % len) as isize * stride);
+                position /= len;
+            }
+            offset
+        })
     }
 }

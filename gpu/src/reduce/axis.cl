@@ -6,7 +6,12 @@
 #if !IS_SUM
 
 // The least value. For the greatest, values are mirrored on the way in and out.
+// Some compilers cannot choose between narrower integers than these.
+#if !T_IS_FLOAT && T_BYTES < 4
+typedef i32 Partial;
+#else
 typedef Value Partial;
+#endif
 typedef Bits Result;
 
 #if T_IS_FLOAT

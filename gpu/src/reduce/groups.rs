@@ -25,7 +25,7 @@ pub(super) fn group_stats(gpu: &Gpu, mut job: GroupStatsJob<'_>) -> Result<()> {
     let (counted, overflow) = (job.counted(), job.overflow());
     let (lanes, labels) = match job.groups() {
         Groups::Lanes(lanes) => (Some(lanes), None),
-        Groups::Labels(labels) => (None, Some(labels)),
+        Groups::Labels(labels) => (None, Some(labels.sorted()?)),
     };
     let members = Members::new(gpu, counted, lanes)?;
     let defines = (members.defines_with_f64().set("BLOCK", BLOCK)).set("CHAINS", CHAINS);
@@ -36,7 +36,7 @@ pub(super) fn group_stats(gpu: &Gpu, mut job: GroupStatsJob<'_>) -> Result<()> {
     } else {
         1
     };
-    let layout = Layout::of(gpu, job.groups(), counted.input.len());
+    let layout = Layout::of(gpu, job.groups(), counted.input.len())?;
 
     let mut outputs = STATISTICS.map(|_| None);
     for (statistic, output) in job.outputs() {
@@ -114,8 +114,8 @@ struct Layout {
 }
 
 impl Layout {
-    fn of(gpu: &Gpu, groups: Groups<'_>, elements: usize) -> Self {
-        match groups {
+    fn of(gpu: &Gpu, groups: Groups<'_>, elements: usize) -> Result<Self> {
+        Ok(match groups {
             Groups::Lanes(lanes) => {
                 let [outer, len, inner] = lanes.shape;
                 let (groups, slots) = (outer * inner, len.div_ceil(BLOCK));
@@ -132,7 +132,8 @@ impl Layout {
                 }
             }
             Groups::Labels(labels) => {
-                let (len, members) = (labels.frame_len, labels.positions.len());
+                let (len, labels) = (labels.ids().len(), labels.sorted()?);
+                let members = labels.positions.len();
                 let (frames, inner) = (elements / len, labels.starts.len() - 1);
                 let slots = members / BLOCK + inner;
                 Self {
@@ -145,6 +146,6 @@ impl Layout {
                     is_solitary: members <= SHORT * inner,
                 }
             }
-        }
+        })
     }
 }

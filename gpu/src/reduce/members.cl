@@ -9,15 +9,13 @@ typedef u32 Ordinal;
 // How many members a work-item loads before it uses any.
 #define FAN 8
 
-Ordinal ordinal_of(Bits bits) {
-    const Bits sign = T_IS_SIGNED ? SIGN_BIT : 0;
-    return (Bits)(bits ^ (T_IS_FLOAT && bits >= SIGN_BIT ? (Bits)~(Bits)0 : sign));
-}
+// These choose between ordinals, since some compilers cannot choose between narrower integers.
+#define SIGN ((Ordinal)T_IS_SIGNED << (8 * T_BYTES - 1))
+#define ALL_BITS (SIGN | (SIGN - 1))
 
-Bits bits_at(Ordinal ordinal) {
-    const Bits sign = T_IS_SIGNED ? SIGN_BIT : 0;
-    return (Bits)((Bits)ordinal ^ (T_IS_FLOAT && (Bits)ordinal < SIGN_BIT ? (Bits)~(Bits)0 : sign));
-}
+Ordinal ordinal_of(Bits bits) { return (Ordinal)bits ^ (T_IS_FLOAT && ((Ordinal)bits & SIGN) ? ALL_BITS : SIGN); }
+
+Bits bits_at(Ordinal ordinal) { return (Bits)(ordinal ^ (T_IS_FLOAT && !(ordinal & SIGN) ? ALL_BITS : SIGN)); }
 
 // What every kernel takes: the elements, their mask, their permutation and the valid ordinals.
 #define COUNTED __global const Bits *input, __global const u8 *include, __global const u64 *axes, u64 low, u64 high
@@ -54,7 +52,8 @@ INLINE bool load_member(const Members *members, u32 k, u32 end, Bits *bits) {
     const u64 place = place_of(members->axes, members->first + index * members->pitch);
 #endif
     *bits = members->input[place];
-    const u8 flag = members->include ? members->include[place] : 1;
+    u32 flag = 1;
+    if (members->include) flag = members->include[place];
     return (k < end) & (flag != 0) & ((Ordinal)(ordinal_of(*bits) - members->low) <= members->span);
 }
 

@@ -15,12 +15,12 @@ mod strip;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use isokern_core::reduce::{AxisJob, AxisOp, BLOCK, Merge, Sequence};
+use isokern_core::reduce::{AxisJob, AxisOp, BLOCK, Merge, Sequence, pairwise};
 use isokern_core::{ElementType, Error, Result, Scratch, f16, with_element};
 use ndarray::ArrayView3;
 
 use super::output_bytes;
-use super::tiles::{Effort, TILE_BYTES, Tiling};
+use super::tiles::{Effort, MAX_TASKS, TILE_BYTES, Tiling};
 use crate::Cpu;
 use ops::{Extreme, FloatSum, NarrowSum, WideSum};
 use rows::{RowOp, Sizes, TUPLES};
@@ -138,29 +138,47 @@ impl<'a> Plan<'a> {
         )
     }
 
-    /// Takes the strips in turn, each in tiles of rows.
+    /// Each task takes a subtree of one strip's rows, so that threads wake once for all strips.
     fn share_rows(&self, results: &mut [u8]) -> Result<()> {
+        let mut strips = Vec::new();
         self.for_strips(0, results, |strip, results| {
-            let tiling = Tiling::new(self.len, strip.width * self.sizes.item, Effort::Heavy);
-            let row = tiling.reduce(&self.cpu.threads, &|rows| {
-                let mut partials = self.cpu.pool.scratch(strip.width * self.sizes.partial)?;
-                partials.copy_from_slice(self.folder()?.fold(strip.slice(rows))?);
-                Ok(Row {
-                    op: self.op,
-                    partials,
-                })
-            })?;
-            self.finish(&row.partials, results);
+            strips.push((strip, results));
+            Ok(())
+        })?;
+        let row_bytes = self.inner.min(self.width) * self.sizes.item;
+        let step = (self.len * strips.len())
+            .div_ceil(MAX_TASKS)
+            .next_power_of_two();
+        let step = step.max(Tiling::new(self.len, row_bytes, Effort::Heavy).step);
+        let parts = self.len.div_ceil(step);
+        let rows = self.cpu.threads.map(0..strips.len() * parts, |task| {
+            let first = task % parts * step;
+            let strip = strips[task / parts]
+                .0
+                .slice(first..self.len.min(first + step));
+            let mut partials = self.cpu.pool.scratch(strip.width * self.sizes.partial)?;
+            partials.copy_from_slice(self.folder()?.fold(strip)?);
+            Ok(Row {
+                op: self.op,
+                partials,
+            })
+        });
+        let mut rows = rows.into_iter();
+        strips.into_iter().try_for_each(|(_, results)| {
+            let row: Result<Row<'_>> = pairwise(0..parts, 1, &mut |_| {
+                rows.next().expect("a row for each task")
+            });
+            self.finish(&row?.partials, results);
             Ok(())
         })
     }
 
     /// Visits the strips of the lanes from `lane` on, each with its share of `results`.
-    fn for_strips(
+    fn for_strips<'r>(
         &self,
         mut lane: usize,
-        mut results: &mut [u8],
-        mut visit: impl FnMut(Strip<'a>, &mut [u8]) -> Result<()>,
+        mut results: &'r mut [u8],
+        mut visit: impl FnMut(Strip<'a>, &'r mut [u8]) -> Result<()>,
     ) -> Result<()> {
         let end = lane + results.len() / self.sizes.result;
         while lane < end {

@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use isokern_core::reduce::Numeric;
 use isokern_host::multiversioned;
 
-use crate::reduce::block::{Block, Real};
+use crate::reduce::block::{Block, Real, fold_halves};
 use crate::reduce::key::{Keyed, all_bits_if};
 use crate::reduce::sum::float_sum;
 
@@ -27,6 +27,16 @@ pub(super) trait Op: Copy + Sync {
     fn combine(a: Self::Partial, b: Self::Partial) -> Self::Partial;
     /// The result, and whether it fits.
     fn lower(self, partial: Self::Partial) -> (Self::Out, bool);
+
+    /// Folds a power of two of items in halves.
+    #[inline(always)]
+    fn fold<const N: usize>(self, items: [Self::In; N]) -> Self::Partial {
+        let mut terms = [self.lift(items[0]); N];
+        for (term, item) in terms.iter_mut().zip(items) {
+            *term = self.lift(item);
+        }
+        fold_halves(terms, Self::combine)
+    }
 
     /// Folds lanes that each lie in one piece.
     fn fold_lanes(self, items: &[Self::In], partials: &mut [Self::Partial]) {
@@ -53,7 +63,7 @@ fn fold_in_any_order<O: Op>(op: O, items: &[O::In], partials: &mut [O::Partial])
 #[derive(Clone, Copy)]
 pub(super) struct NarrowSum<T, P>(pub(super) PhantomData<(T, P)>);
 
-impl<T: Numeric + Into<P>, P: Numeric + Into<i64>> Op for NarrowSum<T, P>
+impl<T: Numeric + Into<P> + Into<i64>, P: Numeric + From<i16> + Into<i64>> Op for NarrowSum<T, P>
 where
     Wrapping<P>: Add<Output = Wrapping<P>>,
 {
@@ -69,6 +79,21 @@ where
     #[inline(always)]
     fn lift(self, item: T) -> P {
         item.into()
+    }
+
+    /// A few bytes add in 16 bits, of which a vector holds twice as many.
+    #[inline(always)]
+    fn fold<const N: usize>(self, items: [T; N]) -> P {
+        let (mut sum, mut of_bytes) = (P::default(), 0i16);
+        for item in items {
+            sum = Self::combine(sum, item.into());
+            of_bytes = of_bytes.wrapping_add(Into::<i64>::into(item) as i16);
+        }
+        if size_of::<T>() == 1 {
+            of_bytes.into()
+        } else {
+            sum
+        }
     }
 
     /// An unsigned sum may pass `i64::MAX`.

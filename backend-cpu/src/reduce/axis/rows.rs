@@ -98,11 +98,11 @@ fn fold<O: Op>(op: O, mut rows: [&[O::In]; FAN], partials: &mut [O::Partial]) {
         *row = &row[..width];
     }
     for lane in 0..width {
-        let mut terms = [op.lift(rows[0][lane]); FAN];
-        for (term, row) in terms.iter_mut().zip(rows) {
-            *term = op.lift(row[lane]);
+        let mut items = [rows[0][lane]; FAN];
+        for (item, row) in items.iter_mut().zip(rows) {
+            *item = row[lane];
         }
-        partials[lane] = fold_halves(terms, O::combine);
+        partials[lane] = op.fold(items);
     }
 }
 

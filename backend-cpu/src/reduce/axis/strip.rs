@@ -40,12 +40,12 @@ impl<'a> Strip<'a> {
         }
     }
 
-    /// Every other row, from row 0 or 1.
-    fn alternate(self, first: usize) -> Self {
+    /// Row `first` and every `step`-th after it.
+    fn every(self, step: usize, first: usize) -> Self {
         let rest = self.slice(first..self.rows);
         Self {
-            rows: rest.rows.div_ceil(2),
-            pitch: 2 * self.pitch,
+            rows: rest.rows.div_ceil(step),
+            pitch: step * self.pitch,
             ..rest
         }
     }
@@ -165,10 +165,24 @@ impl Steps<'_> {
     /// Folds rows in halves, whose last step adds the odd rows to the even ones. The last row stops
     /// at `end`.
     fn halves(&mut self, strip: Strip<'_>, end: usize, stack: &mut [u8]) -> Result<()> {
+        if strip.rows > FAN && self.op.is_order_free() {
+            // Each fan goes on where the last one stopped, so that memory sees long streams.
+            let fans = strip.rows.div_ceil(FAN);
+            self.halves(strip.every(fans, 0), end, stack)?;
+            for first in 1..fans {
+                self.halves(
+                    strip.every(fans, first),
+                    end,
+                    &mut stack[strip.width * self.sizes.partial..],
+                )?;
+                self.merge(strip.width, stack);
+            }
+            return Ok(());
+        }
         if strip.rows > FAN {
-            self.halves(strip.alternate(0), end, stack)?;
+            self.halves(strip.every(2, 0), end, stack)?;
             self.halves(
-                strip.alternate(1),
+                strip.every(2, 1),
                 end,
                 &mut stack[strip.width * self.sizes.partial..],
             )?;

@@ -2,15 +2,16 @@
 
 mod passes;
 mod results;
+mod scatter;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use isokern_core::reduce::{BLOCK, CHAINS, GroupStatsJob, Merge, Statistic};
+use isokern_core::reduce::{BLOCK, CHAINS, Counted, GroupStatsJob, Groups, Merge, Statistic};
 use isokern_core::{Result, Threads, with_element};
 
 use super::output_bytes;
-use super::strips::{Copies, MAX_WIDTH, NARROW, Strip, Strips};
+use super::strips::{Copies, MAX_WIDTH, NARROW, Results, Rows, Strip, Strips, split_off};
 use super::tiles::{Effort, Tiling};
 use crate::Cpu;
 use passes::{Pass, SpreadPass, Table, TotalsPass};
@@ -19,62 +20,157 @@ use results::Finish;
 /// Where the order does not matter, a piece has this many elements: they stay in L1 if copied.
 const ORDER_FREE_PIECE: usize = 4096;
 
+/// Up to this many elements of up to 32 bits add so closely in `f64` that their mean never passes their
+/// extrema, which then need not be found.
+const LONGEST_UNCLAMPED: usize = 1 << 24;
+
+/// A strip of up to this many elements that must be copied is copied once for both passes.
+const LONGEST_KEPT: usize = 1 << 17;
+
 pub(super) fn group_stats(cpu: &Cpu, mut job: GroupStatsJob<'_>) -> Result<()> {
-    let (counted, overflow) = (job.counted(), job.overflow());
-    let strips = Strips::new(counted, job.groups(), MAX_WIDTH);
+    let (counted, groups, overflow) = (job.counted(), job.groups(), job.overflow());
     let (mut statistics, mut outputs) = (Vec::new(), Vec::new());
     for (statistic, output) in job.outputs() {
         let size = output.item_size();
         statistics.push(statistic);
         outputs.push((output_bytes(output)?, size));
     }
-    let wants_spread = statistics.contains(&Statistic::Var) || statistics.contains(&Statistic::Std);
-    let overflowed = AtomicBool::new(false);
-    let run = |totals: &dyn Pass, spread: &dyn Pass, finish: &dyn Finish| {
-        strips.for_each::<Worker>(cpu, outputs, &|worker, threads, strip, outputs| {
-            let Worker { folder, tables } = worker;
-            tables.resize(3, passes::EMPTY);
-            let [sums, centres, deviations] = &mut tables[..] else {
-                unreachable!()
-            };
-            let work = |pass, centres| Work {
-                strips: &strips,
-                strip,
-                pass,
-                centres,
-            };
-            folder.run(threads, work(totals, &passes::EMPTY), sums)?;
-            let is_settled = finish.centre(sums, centres, deviations, strip.width);
-            if wants_spread && !is_settled {
-                if strip.width <= NARROW {
-                    passes::repeat_columns(centres, strip.width, CHAINS);
-                }
-                folder.run(threads, work(spread, centres), deviations)?;
+    let is_extremum = |statistic| matches!(statistic, &Statistic::Min | &Statistic::Max);
+    let wants_extrema = counted.input.item_size() == 8
+        || statistics.iter().any(is_extremum)
+        || !matches!(groups, Groups::Lanes(lanes) if lanes.shape[1] <= LONGEST_UNCLAMPED);
+    let all_fit = with_element!(counted.input.element(), T => {
+        let totals = TotalsPass::<T>::new(counted, wants_extrema);
+        let kernels = Kernels { totals: &totals, spread: &SpreadPass(totals), finish: &totals, wants_extrema, statistics: &statistics };
+        kernels.run(cpu, counted, groups, outputs)?
+    });
+    if all_fit { Ok(()) } else { Err(overflow) }
+}
+
+/// What is computed, for one type of element.
+struct Kernels<'a> {
+    totals: &'a dyn Pass,
+    spread: &'a dyn Pass,
+    finish: &'a dyn Finish,
+    statistics: &'a [Statistic],
+    wants_extrema: bool,
+}
+
+impl Kernels<'_> {
+    /// Returns whether every result fits.
+    fn run(
+        &self,
+        cpu: &Cpu,
+        counted: Counted<'_>,
+        groups: Groups<'_>,
+        mut outputs: Vec<Results<'_>>,
+    ) -> Result<bool> {
+        if let Groups::Labels(labels) = groups
+            && let Some(all) = scatter::totals(&cpu.threads, counted, labels)?
+        {
+            let mut worker = Worker::default();
+            let (_, [totals, centres, deviations]) = worker.parts();
+            for groups in all.chunks(MAX_WIDTH) {
+                scatter::tabulate(groups, totals);
+                self.finish
+                    .centre(totals, centres, deviations, groups.len());
+                self.write(
+                    [totals, centres, deviations],
+                    &mut split_off(&mut outputs, groups.len()),
+                );
             }
-            for (&statistic, (output, _)) in statistics.iter().zip(outputs) {
-                if !finish.write(statistic, [sums, centres, deviations], output) {
-                    overflowed.store(true, Relaxed);
-                }
+            return Ok(true);
+        }
+        let (strips, all_fit) = (
+            Strips::new(counted, groups, MAX_WIDTH)?,
+            AtomicBool::new(true),
+        );
+        strips.for_each::<Worker>(cpu, outputs, &|worker, threads, strip, outputs| {
+            if !self.write(self.both_passes(worker, threads, &strips, strip)?, outputs) {
+                all_fit.store(false, Relaxed);
             }
             Ok(())
-        })
-    };
-    with_element!(counted.input.element(), T => {
-        let totals = TotalsPass::<T>::new(counted);
-        run(&totals, &SpreadPass(totals), &totals)
-    })?;
-    if overflowed.into_inner() {
-        return Err(overflow);
+        })?;
+        Ok(all_fit.into_inner())
     }
-    Ok(())
+
+    /// A strip's totals, centres and deviations.
+    fn both_passes<'w>(
+        &self,
+        worker: &'w mut Worker,
+        threads: &Threads,
+        strips: &Strips<'_>,
+        strip: Strip,
+    ) -> Result<[&'w Table; 3]> {
+        let ((folder, kept), [totals, centres, deviations]) = worker.parts();
+        let is_kept = strips.is_copied(strip) && strip.len * strip.width <= LONGEST_KEPT;
+        let kept = is_kept.then(|| strips.read(strip, 0..strip.len, false, kept));
+        let work = Work {
+            strips,
+            strip,
+            kept,
+            pass: self.totals,
+            centres,
+        };
+        folder.run(threads, work, totals)?;
+        if !self.wants_extrema {
+            // The ends of the type, or NaN, which hold no mean back.
+            totals[3..]
+                .iter_mut()
+                .for_each(|column| column[..strip.width].fill(u64::MAX));
+        }
+        let is_settled = self.finish.centre(totals, centres, deviations, strip.width);
+        let mut spare = Copies::default();
+        let is_spread = |statistic| matches!(statistic, &Statistic::Var | &Statistic::Std);
+        if !is_settled && self.statistics.iter().any(is_spread) {
+            // Short lanes are in cache by now.
+            let is_short = strip.len <= CHAINS;
+            let kept = kept
+                .or_else(|| is_short.then(|| strips.read(strip, 0..strip.len, false, &mut spare)));
+            if strip.width <= NARROW {
+                passes::repeat_columns(centres, strip.width, CHAINS);
+            }
+            folder.run(
+                threads,
+                Work {
+                    strips,
+                    strip,
+                    kept,
+                    pass: self.spread,
+                    centres,
+                },
+                deviations,
+            )?;
+        }
+        Ok([totals, centres, deviations])
+    }
+
+    fn write(&self, tables: [&Table; 3], outputs: &mut [Results<'_>]) -> bool {
+        let mut outputs = self.statistics.iter().zip(outputs);
+        outputs.all(|(&statistic, (output, _))| self.finish.write(statistic, tables, output))
+    }
 }
 
 /// One thread's scratch.
 #[derive(Default)]
 struct Worker {
     folder: Folder,
-    /// A strip's totals, centres and deviations.
+    kept: Copies,
     tables: Vec<Table>,
+}
+
+impl Worker {
+    fn parts(&mut self) -> ((&mut Folder, &mut Copies), &mut [Table; 3]) {
+        grow(&mut self.tables, 3);
+        (
+            (&mut self.folder, &mut self.kept),
+            self.tables.first_chunk_mut().expect("there are three"),
+        )
+    }
+}
+
+fn grow(tables: &mut Vec<Table>, len: usize) {
+    tables.resize_with(tables.len().max(len), || passes::EMPTY);
 }
 
 /// One pass over one strip.
@@ -82,6 +178,8 @@ struct Worker {
 struct Work<'a> {
     strips: &'a Strips<'a>,
     strip: Strip,
+    /// All its rows, if they have been copied.
+    kept: Option<Rows<'a>>,
     pass: &'a dyn Pass,
     centres: &'a Table,
 }
@@ -119,8 +217,7 @@ impl Folder {
         } else {
             pieces.ilog2() as usize
         };
-        self.stack
-            .resize(self.stack.len().max(levels + 1), passes::EMPTY);
+        grow(&mut self.stack, levels + 1);
         if work.pass.is_order_free() {
             work.fold_in_any_order(rows, &mut self.copies, sums, &mut self.stack[0]);
         } else {
@@ -129,7 +226,17 @@ impl Folder {
     }
 }
 
-impl Work<'_> {
+impl<'a> Work<'a> {
+    fn read<'c>(self, rows: Range<usize>, copies: &'c mut Copies) -> Rows<'c>
+    where
+        'a: 'c,
+    {
+        match self.kept {
+            Some(all) => all.slice(rows),
+            None => self.strips.read(self.strip, rows, false, copies),
+        }
+    }
+
     /// Adds blocks in neighbouring pairs, and within a block its chains one after another.
     fn fold_in_tree(
         self,
@@ -147,7 +254,10 @@ impl Work<'_> {
             return pass.merge(sums, part, width, 1);
         }
         passes::clear(sums, width);
-        let rows = self.strips.read(self.strip, rows, false, copies);
+        if len == 0 {
+            return;
+        }
+        let rows = self.read(rows, copies);
         if len <= CHAINS {
             // Each chain is a single row.
             pass.add(rows, centres, sums);
@@ -173,20 +283,19 @@ impl Work<'_> {
         wide: &mut Table,
     ) {
         let (Self { pass, centres, .. }, width) = (self, self.strip.width);
-        let count = if width <= NARROW && rows.len() > CHAINS {
-            CHAINS
-        } else {
-            1
+        let count = match rows.len() {
+            _ if width > NARROW => 1,
+            ..=CHAINS => 1,
+            ..=ORDER_FREE_PIECE => CHAINS,
+            _ => 1 << (MAX_WIDTH / width).ilog2(),
         };
         passes::clear(sums, width);
         if count > 1 {
             passes::clear(wide, width * count);
         }
-        let step = (ORDER_FREE_PIECE / width).max(BLOCK);
+        let step = ORDER_FREE_PIECE / width.next_power_of_two().min(ORDER_FREE_PIECE / BLOCK);
         for start in rows.clone().step_by(step) {
-            let piece =
-                self.strips
-                    .read(self.strip, start..rows.end.min(start + step), false, copies);
+            let piece = self.read(start..rows.end.min(start + step), copies);
             match piece.joined(count).filter(|_| count > 1) {
                 Some(joined) => pass.add(joined, centres, wide),
                 None => pass.add(piece, centres, sums),

@@ -20,7 +20,7 @@ pub(super) type Column = [u64; MAX_WIDTH + 24];
 ///
 /// | Table | Columns |
 /// | --- | --- |
-/// | Totals | The count, the two [terms](Summand::terms)' sums, the least ordinal inverted, the greatest |
+/// | Totals | The count, the [two sums](Summand::add_all), the least ordinal inverted, the greatest |
 /// | Centres | The mean, the centre, the scale, one over the scale |
 /// | Deviations | Their sum, the sum of their squares |
 pub(super) type Table = [Column; 5];
@@ -53,9 +53,10 @@ pub(super) trait Summand: Ordered {
     type Total: Pod + Add<Output = Self::Total>;
     type Extra: Pod + Add<Output = Self::Extra>;
 
-    /// The element itself, or the low half of a 64-bit integer, and a second term: the high half
-    /// of that, the square of a smaller integer, or an `f64` scaled so that its sum cannot overflow.
-    fn terms(self) -> (Self::Total, Self::Extra);
+    /// Adds elements in turn to two sums. The first is of the elements, or of the low halves of 64-bit
+    /// integers. The second is of their high halves, of the squares of smaller integers, or of `f64`
+    /// elements scaled so that it cannot overflow.
+    fn add_all<const N: usize>(items: [Self; N], sum: &mut Self::Total, extra: &mut Self::Extra);
 
     /// The signed distance from a centre, whose bits are those of an element or of an `f64`.
     #[inline(always)]
@@ -65,19 +66,16 @@ pub(super) trait Summand: Ordered {
 }
 
 macro_rules! summands {
-    ($($($type:ty)* => $sum:ty, $extra:ty, |$item:ident| $terms:expr, $rest:tt;)*) => {$($(
-        summands!(@one $type, $sum, $extra, $item, $terms, $rest);
+    ($($($type:ty)* => $total:ty, $extra:ty, |$items:ident, $sum:ident, $more:pat_param| $add:block $rest:tt)*) => {$($(
+        summands!(@one $type, $total, $extra, $items, $sum, $more, $add, $rest);
     )*)*};
-    (@one $type:ty, $sum:ty, $extra:ty, $item:ident, $terms:expr, {$($rest:tt)*}) => {
+    (@one $type:ty, $total:ty, $extra:ty, $items:ident, $sum:ident, $more:pat_param, $add:block, {$($rest:tt)*}) => {
         impl Summand for $type {
-            type Total = $sum;
+            type Total = $total;
             type Extra = $extra;
 
             #[inline(always)]
-            fn terms(self) -> ($sum, $extra) {
-                let $item = self;
-                $terms
-            }
+            fn add_all<const N: usize>($items: [Self; N], $sum: &mut $total, $more: &mut $extra) $add
 
             $($rest)*
         }
@@ -85,23 +83,57 @@ macro_rules! summands {
 }
 
 summands! {
-    u8 i8 u16 i16 u32 i32 => Wrapping<i64>, f64,
-        |item| (Wrapping(item.into()), item.to_f64() * item.to_f64()), {};
-    u64 i64 => Wrapping<i64>, Wrapping<i64>,
-        |item| (Wrapping((item as u32).into()), Wrapping((item >> 32) as i64)), {
+    u8 i8 u16 i16 => Wrapping<i64>, f64, |items, sum, squares| {
+        // A few of these add in 32 bits, and so do the squares of bytes.
+        let (mut few, mut few_squares) = (0i32, 0i32);
+        for item in items {
+            let value = i32::from(item);
+            few = few.wrapping_add(value);
+            if size_of::<Self>() == 1 {
+                few_squares = few_squares.wrapping_add(value.wrapping_mul(value));
+            } else {
+                *squares += f64::from(value) * f64::from(value);
+            }
+        }
+        *sum += i64::from(few);
+        if size_of::<Self>() == 1 {
+            *squares += f64::from(few_squares);
+        }
+    } {}
+    u32 i32 => Wrapping<i64>, f64, |items, sum, squares| {
+        for item in items {
+            *sum += i64::from(item);
+            *squares += f64::from(item) * f64::from(item);
+        }
+    } {}
+    u64 i64 => Wrapping<i64>, Wrapping<i64>, |items, low, high| {
+        for item in items {
+            *low += i64::from(item as u32);
+            *high += (item >> 32) as i64;
+        }
+    } {
         #[inline(always)]
         fn deviation(self, centre: u64, _scale: f64) -> f64 {
             let distance = self.abs_diff(cast(centre)) as f64;
             if self < cast(centre) { -distance } else { distance }
         }
-    };
-    f16 f32 => f64, f64, |item| (Ordered::to_f64(item), 0.0), {};
-    f64 => f64, f64, |item| (item, item * OVERFLOW_SCALE), {
+    }
+    f16 f32 => f64, f64, |items, sum, _| {
+        for item in items {
+            *sum += Ordered::to_f64(item);
+        }
+    } {}
+    f64 => f64, f64, |items, sum, scaled| {
+        for item in items {
+            *sum += item;
+            *scaled += item * OVERFLOW_SCALE;
+        }
+    } {
         #[inline(always)]
         fn deviation(self, centre: u64, scale: f64) -> f64 {
             self * scale - f64::from_bits(centre)
         }
-    };
+    }
 }
 
 /// A pass with its element type erased, so that all else is compiled once.
@@ -118,15 +150,18 @@ pub(super) trait Pass: Sync {
 #[derive(Clone, Copy)]
 pub(super) struct TotalsPass<T> {
     valid: [u64; 2],
+    /// Without them, a table's extrema mean nothing.
+    wants_extrema: bool,
     element: PhantomData<T>,
 }
 
 pub(super) struct SpreadPass<T>(pub(super) TotalsPass<T>);
 
 impl<T> TotalsPass<T> {
-    pub(super) fn new(counted: Counted<'_>) -> Self {
+    pub(super) fn new(counted: Counted<'_>, wants_extrema: bool) -> Self {
         Self {
             valid: counted.ordinals(),
+            wants_extrema,
             element: PhantomData,
         }
     }
@@ -139,7 +174,7 @@ impl<T: Summand> Pass for TotalsPass<T> {
     }
 
     fn add(&self, rows: Rows<'_>, _: &Table, sums: &mut Table) {
-        add_totals::<T>(rows, self.valid.map(Word::of), sums);
+        add_totals::<T>(rows, self.valid.map(Word::of), self.wants_extrema, sums);
     }
 
     fn merge(&self, sums: &mut Table, parts: &Table, width: usize, count: usize) {
@@ -166,54 +201,109 @@ fn or_zero<A: Zeroable>(counts: bool, value: A) -> A {
     if counts { value } else { A::zeroed() }
 }
 
+/// How many rows without a mask are added in registers, which saves storing their sums.
+const FAN: usize = 4;
+
 #[multiversioned]
-fn add_totals<T: Summand>(rows: Rows<'_>, valid: [T::Ordinal; 2], table: &mut Table) {
-    let [counts, sums, extras, least, greatest] = table;
-    for (items, flags) in rows.iter::<T>() {
-        let width = items.len();
-        let counts = column_mut::<u32>(counts, width);
-        let (sums, extras) = (
-            column_mut::<T::Total>(sums, width),
-            column_mut::<T::Extra>(extras, width),
-        );
-        let least = column_mut::<T::Ordinal>(least, width);
-        let greatest = column_mut::<T::Ordinal>(greatest, width);
-        for lane in 0..width {
-            let ordinal = items[lane].ordinal();
-            let counted = ordinal.is_within(valid) & (flags[lane] != 0);
-            let (term, extra) = or_zero(counted, items[lane]).terms();
-            counts[lane] = counts[lane].wrapping_add(counted.into());
-            sums[lane] = sums[lane] + term;
-            if const { !T::TYPE.is_float() || size_of::<T>() == 8 } {
-                extras[lane] = extras[lane] + extra;
-            }
-            least[lane] = least[lane].max(or_zero(counted, !ordinal));
-            greatest[lane] = greatest[lane].max(or_zero(counted, ordinal));
+fn add_totals<T: Summand>(
+    mut rows: Rows<'_>,
+    valid: [T::Ordinal; 2],
+    wants_extrema: bool,
+    table: &mut Table,
+) {
+    while let Some(fan) = rows.take_plain::<T, FAN>() {
+        if const { size_of::<T>() < 8 } && !wants_extrema {
+            add_total_rows::<T, FAN, false>(fan, None, valid, table);
+        } else {
+            add_total_rows::<T, FAN, true>(fan, None, valid, table);
         }
+    }
+    for (items, flags) in rows.iter::<T>() {
+        add_total_rows::<T, 1, true>([items], Some(flags), valid, table);
+    }
+}
+
+#[inline(always)]
+fn add_total_rows<T: Summand, const N: usize, const EXTREMA: bool>(
+    mut rows: [&[T]; N],
+    flags: Option<&[u8]>,
+    valid: [T::Ordinal; 2],
+    table: &mut Table,
+) {
+    let width = rows[0].len();
+    for row in &mut rows {
+        *row = &row[..width];
+    }
+    let [counts, sums, extras, least, greatest] = table;
+    let counts = column_mut::<u32>(counts, width);
+    let sums = column_mut::<T::Total>(sums, width);
+    let extras = column_mut::<T::Extra>(extras, width);
+    let least = column_mut::<T::Ordinal>(least, width);
+    let greatest = column_mut::<T::Ordinal>(greatest, width);
+    let flags = flags.map(|flags| &flags[..width]);
+    for lane in 0..width {
+        let (mut count, mut low, mut high) = (counts[lane], least[lane], greatest[lane]);
+        let mut items = [T::zeroed(); N];
+        for index in 0..N {
+            let (item, ordinal) = (rows[index][lane], rows[index][lane].ordinal());
+            let counted = ordinal.is_within(valid) & flags.is_none_or(|flags| flags[lane] != 0);
+            items[index] = or_zero(counted, item);
+            count = count.wrapping_add(counted.into());
+            low = low.max(or_zero(counted, !ordinal));
+            high = high.max(or_zero(counted, ordinal));
+        }
+        counts[lane] = count;
+        if EXTREMA {
+            (least[lane], greatest[lane]) = (low, high);
+        }
+        T::add_all(items, &mut sums[lane], &mut extras[lane]);
     }
 }
 
 #[multiversioned]
 fn add_deviations<T: Summand>(
-    rows: Rows<'_>,
+    mut rows: Rows<'_>,
     valid: [T::Ordinal; 2],
     centres: &Table,
     table: &mut Table,
 ) {
-    let [sums, squares, ..] = table;
+    while let Some(fan) = rows.take_plain::<T, FAN>() {
+        add_deviation_rows(fan, None, valid, centres, table);
+    }
     for (items, flags) in rows.iter::<T>() {
-        let width = items.len();
-        let (sums, squares) = (
-            column_mut::<f64>(sums, width),
-            column_mut::<f64>(squares, width),
-        );
-        let (centres, scales) = (&centres[1][..width], column::<f64>(&centres[2], width));
-        for lane in 0..width {
-            let counted = items[lane].ordinal().is_within(valid) & (flags[lane] != 0);
-            let deviation = or_zero(counted, items[lane].deviation(centres[lane], scales[lane]));
-            sums[lane] += deviation;
-            squares[lane] += deviation * deviation;
+        add_deviation_rows([items], Some(flags), valid, centres, table);
+    }
+}
+
+#[inline(always)]
+fn add_deviation_rows<T: Summand, const N: usize>(
+    mut rows: [&[T]; N],
+    flags: Option<&[u8]>,
+    valid: [T::Ordinal; 2],
+    centres: &Table,
+    table: &mut Table,
+) {
+    let width = rows[0].len();
+    for row in &mut rows {
+        *row = &row[..width];
+    }
+    let [sums, squares, ..] = table;
+    let (sums, squares) = (
+        column_mut::<f64>(sums, width),
+        column_mut::<f64>(squares, width),
+    );
+    let (centres, scales) = (&centres[1][..width], column::<f64>(&centres[2], width));
+    let flags = flags.map(|flags| &flags[..width]);
+    for lane in 0..width {
+        let (mut sum, mut square) = (sums[lane], squares[lane]);
+        for row in &rows {
+            let counted =
+                row[lane].ordinal().is_within(valid) & flags.is_none_or(|flags| flags[lane] != 0);
+            let deviation = or_zero(counted, row[lane].deviation(centres[lane], scales[lane]));
+            sum += deviation;
+            square += deviation * deviation;
         }
+        (sums[lane], squares[lane]) = (sum, square);
     }
 }
 

@@ -68,7 +68,7 @@ fn fill(
         .collect();
     // Each lane of a wide matrix would be counted by itself, from a few bytes of each cache line.
     if len > LONGEST_COPY * inner.min(4) {
-        let strips = Strips::new(counted, Groups::Lanes(lanes), 1);
+        let strips = Strips::new(counted, Groups::Lanes(lanes), 1)?;
         return strips.for_each::<()>(cpu, outputs, &|(), threads, strip, outputs| {
             let values = counting::quantiles(cpu, threads, &strips, strip, fractions)?;
             for ((output, _), value) in outputs.iter_mut().zip(values) {
@@ -86,7 +86,7 @@ fn fill(
         .next_power_of_two()
         .clamp(narrowest, MAX_WIDTH);
     let sorter = Sorter {
-        strips: Strips::new(counted, Groups::Lanes(lanes), width),
+        strips: Strips::new(counted, Groups::Lanes(lanes), width)?,
         fractions,
         network: (len <= LONGEST_NETWORK && outer * inner >= LANES).then(|| Network::new(len)),
     };

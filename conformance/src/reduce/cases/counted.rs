@@ -36,6 +36,9 @@ pub(super) fn register(cases: &mut Cases) {
     for (name, function, elements) in functions {
         let mut add = |element, behaviour, body: fn(&Case, ElementType, Function) -> Verdict| {
             cases.add(name, element, behaviour, move |case| {
+                if name != "quantiles" {
+                    case.needs_f64()?;
+                }
                 body(case, element, function)
             });
         };
@@ -264,6 +267,7 @@ fn every_layout(case: &Case, _: ElementType, function: Function) -> Verdict {
 }
 
 fn several_axes(case: &Case) -> Verdict {
+    case.needs_f64()?;
     let shape = case
         .scale
         .pick([3, 2, 5, 2], [7, 3, 29, 5], [17, 13, 153, 11]);
@@ -332,6 +336,7 @@ fn extreme_magnitudes(case: &Case) -> Verdict {
 
 /// Only a sum that is asked for must fit.
 fn overflow(case: &Case) -> Verdict {
+    case.needs_f64()?;
     let array = [u64::MAX - 9; 2];
     case.refuse("the sum", &|on| {
         on.device

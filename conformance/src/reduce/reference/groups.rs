@@ -5,7 +5,7 @@ use isokern_core::reduce::{
 };
 use isokern_core::{ElementType, Output, Result, with_element};
 
-use super::{BLOCK, counted, in_pairs, integer, numbers, order};
+use super::{BLOCK, counted, in_pairs, integer, order};
 
 const CHAINS: usize = 32;
 
@@ -53,7 +53,7 @@ pub(super) fn quantiles(group: &[Option<Number>], fractions: &[f64]) -> Vec<f64>
 }
 
 pub(super) fn axis_quantiles(mut job: AxisQuantileJob<'_>) -> Result<()> {
-    let lanes = split(&counted(job.counted())?, Groups::Lanes(job.lanes()))?;
+    let lanes = split(&counted(job.counted())?, Groups::Lanes(job.lanes()));
     let found: Vec<_> = lanes
         .iter()
         .map(|lane| quantiles(lane, job.fractions()))
@@ -63,8 +63,8 @@ pub(super) fn axis_quantiles(mut job: AxisQuantileJob<'_>) -> Result<()> {
     write(job.output(), &by_fraction.collect::<Vec<_>>()).map(drop)
 }
 
-fn split(elements: &[Option<Number>], groups: Groups<'_>) -> Result<Vec<Group>> {
-    Ok(match groups {
+fn split(elements: &[Option<Number>], groups: Groups<'_>) -> Vec<Group> {
+    match groups {
         Groups::Lanes(lanes) => {
             let [outer, len, inner] = lanes.shape;
             let lane = |lane| {
@@ -75,22 +75,16 @@ fn split(elements: &[Option<Number>], groups: Groups<'_>) -> Result<Vec<Group>> 
             (0..outer * inner).map(lane).collect()
         }
         Groups::Labels(labels) => {
-            let (positions, starts) = (numbers(labels.positions)?, numbers(labels.starts)?);
             let mut groups = Vec::new();
-            for frame in elements.chunks(labels.frame_len) {
-                for ends in starts.windows(2) {
-                    let members = &positions[integer(ends[0]) as usize..integer(ends[1]) as usize];
-                    groups.push(
-                        members
-                            .iter()
-                            .map(|&position| frame[integer(position) as usize])
-                            .collect(),
-                    );
-                }
+            for frame in elements.chunks(labels.ids().len()) {
+                let mut of_frame = vec![Vec::new(); labels.groups() + 1];
+                (frame.iter().zip(labels.ids()))
+                    .for_each(|(&x, &id)| of_frame[id as usize].push(x));
+                groups.extend(of_frame.into_iter().take(labels.groups()));
             }
             groups
         }
-    })
+    }
 }
 
 /// Returns whether every integer fits.
@@ -107,7 +101,7 @@ fn write(output: Output<'_>, results: &[Number]) -> Result<bool> {
 
 pub(super) fn stats(mut job: GroupStatsJob<'_>) -> Result<()> {
     let (element, overflow) = (job.counted().input.element(), job.overflow());
-    let groups = split(&counted(job.counted())?, job.groups())?;
+    let groups = split(&counted(job.counted())?, job.groups());
     let figures: Vec<_> = groups
         .iter()
         .map(|group| Figures::of(group, element))

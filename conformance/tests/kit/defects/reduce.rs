@@ -250,11 +250,12 @@ fn changed_groups(change: fn(&mut Vec<f32>)) -> Defect {
                 groups.extend(array.lanes(Axis(1)).into_iter().map(|lane| lane.to_vec()));
             }
             Groups::Labels(labels) => {
+                let (frame_len, labels) = (labels.ids().len(), labels.sorted()?);
                 let (positions, starts) = (
                     items::<u32>(labels.positions)?,
                     items::<u32>(labels.starts)?,
                 );
-                for frame in values.chunks(labels.frame_len) {
+                for frame in values.chunks(frame_len) {
                     let members = starts
                         .windows(2)
                         .map(|ends| &positions[ends[0] as usize..ends[1] as usize]);

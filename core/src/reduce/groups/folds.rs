@@ -150,7 +150,7 @@ impl Device {
                         )
                     })
                 };
-                if along.is_scattered() && !device.backend().supports(Feature::AxisStats) {
+                if along.is_scattered() && !device.backend().supports(Feature::ScatteredAxes) {
                     return device.read_on_host(input.clone(), |view| run(view.into()));
                 }
                 run(input.clone())

@@ -1,10 +1,8 @@
 //! The reductions of groups, as a backend gets them. Their outputs have no gaps between rows.
 
+use super::Labelled;
 use crate::reduce::{Counted, Sequence};
 use crate::{ElementType, Error, Output};
-
-/// The most elements in a group whose statistics are found, so that 64 bits hold their sum.
-pub const MAX_GROUP_LEN: usize = 1 << 31;
 
 /// How many chains a block of a [group](crate::reduce#groups) adds in: one for each of a team of
 /// work-items, or a few vectors' lanes.
@@ -56,29 +54,12 @@ impl Lanes<'_> {
     }
 }
 
-/// The members of each label, in every frame of a batch. The frames are packed.
-///
-/// Label `l` of frame `f` is group `f × labels + l`. It holds the elements `f × frame_len +
-/// positions[k]`, for each `k` from `starts[l]` to before `starts[l + 1]`.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub struct SortedLabels<'a> {
-    /// The elements in a frame.
-    pub frame_len: usize,
-    /// The most members of any label.
-    pub longest: usize,
-    /// `u32` positions in a frame, which rise within each label.
-    pub positions: Sequence<'a>,
-    /// A `u32` for each label, and one more.
-    pub starts: Sequence<'a>,
-}
-
 /// How an array's elements form groups.
 #[derive(Clone, Copy, Debug)]
 #[allow(missing_docs, reason = "each variant is named after its type")]
 pub enum Groups<'a> {
     Lanes(Lanes<'a>),
-    Labels(SortedLabels<'a>),
+    Labels(Labelled<'a>),
 }
 
 /// What an [`AxisJob`] computes for each lane.
@@ -141,7 +122,7 @@ impl<'a> AxisJob<'a> {
     }
 
     /// The lanes. They have a permutation only if the backend supports
-    /// [`Feature::AxisStats`](crate::Feature::AxisStats).
+    /// [`Feature::ScatteredAxes`](crate::Feature::ScatteredAxes).
     pub fn lanes(&self) -> Lanes<'a> {
         self.lanes
     }
@@ -217,7 +198,7 @@ impl<'a> GroupStatsJob<'a> {
         self.counted
     }
 
-    /// The groups, none of which has more than [`MAX_GROUP_LEN`] elements.
+    /// The groups, none of which has more than [`MAX_GROUP_LEN`](super::MAX_GROUP_LEN) elements.
     pub fn groups(&self) -> Groups<'a> {
         self.groups
     }

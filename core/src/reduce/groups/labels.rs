@@ -1,82 +1,134 @@
-//! Labels, sorted once so that each group's members can be read like a lane.
+//! Labels, and their layout in which each group's members can be read like a lane.
 //!
-//! The sort is a counting sort. Each task counts the labels in its part of the frame, and then writes
-//! its positions to its own share of each label's run, so positions rise within a label.
+//! That takes a counting sort, which is done once, when a backend first asks for it. Each task counts
+//! the labels in its part of the frame, and then writes its positions to its own share of each
+//! label's run, so positions rise within a label.
 
+use std::fmt;
 use std::mem::take;
-use std::ops::Range;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use bytemuck::cast_slice;
 use isokern_host::{lock, zeroed_on};
 
-use super::{MAX_GROUP_LEN, SortedLabels};
 use crate::error::ensure;
 use crate::reduce::filter::check_numbers;
 use crate::reduce::{Number, Numeric, Sequence};
-use crate::{AnyBuffer, AnySource, AsInput, Device, Result, Threads, with_element, zeroed};
+use crate::{
+    AnyBuffer, AnySource, AsInput, Device, ElementType, Result, Threads, with_element, zeroed,
+};
 
 /// The most groups that labels may name.
 pub const MAX_LABELS: usize = 1 << 24;
 
-/// How many labels are read at a time.
-const RUN: usize = 1 << 14;
+/// The most elements in a group whose statistics are found, so that 64 bits hold their sum.
+pub const MAX_GROUP_LEN: usize = 1 << 31;
 
-/// The fewest labels that a task reads for each group, which keeps its tables smaller than its part.
+/// The fewest labels in a task: enough to outweigh handing it to a thread.
+const TASK: usize = 1 << 16;
+
+/// The fewest labels that a task sorts for each group, which keeps its tables smaller than its part.
 const LABELS_PER_GROUP: usize = 8;
 
 /// An array of labels, checked and laid out for [`Device::stats_by_label`].
 ///
-/// It takes four bytes for each labelled element. It serves any device, and the last GPU that
-/// used it keeps a copy.
+/// It takes up to eight bytes for each element. It serves any device, and the last GPU that used it
+/// keeps a copy.
 pub struct Labels {
-    shape: Vec<usize>,
-    longest: usize,
-    /// The positions and the starts of [`SortedLabels`].
-    on_host: [Vec<u32>; 2],
+    groups: usize,
+    /// A `u32` for each element, in host memory.
+    ids: AnyBuffer,
+    sorted: OnceLock<Sorted>,
     uploaded: Mutex<Option<Arc<[AnyBuffer; 2]>>>,
 }
 
-impl std::fmt::Debug for Labels {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            formatter,
-            "Labels{:?} of {} groups",
-            self.shape,
-            self.groups()
-        )
+/// What [`SortedLabels`] borrows.
+struct Sorted {
+    longest: usize,
+    positions: Vec<u32>,
+    starts: Vec<u32>,
+}
+
+/// The labels of every frame of a job's batch. The frames are packed.
+///
+/// Label `l` of frame `f` is group `f × groups + l`.
+#[derive(Clone, Copy, Debug)]
+pub struct Labelled<'a> {
+    labels: &'a Labels,
+    threads: &'a Threads,
+    uploaded: Option<&'a [AnyBuffer; 2]>,
+}
+
+/// The members of each label, in the backend's kind of memory.
+///
+/// Label `l` has the positions `positions[k]` of a frame, for each `k` from `starts[l]` to before
+/// `starts[l + 1]`.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct SortedLabels<'a> {
+    /// The most members of any label.
+    pub longest: usize,
+    /// `u32` positions, which rise within each label.
+    pub positions: Sequence<'a>,
+    /// A `u32` for each label, and one more.
+    pub starts: Sequence<'a>,
+}
+
+impl<'a> Labelled<'a> {
+    /// The number of labels, which is not zero.
+    pub fn groups(&self) -> usize {
+        self.labels.groups
+    }
+
+    /// The label of each element of a frame, in host memory. One that has none has the number of
+    /// labels instead.
+    pub fn ids(&self) -> &'a [u32] {
+        self.labels.ids()
+    }
+
+    /// The members of each label. On the host, the first call on some [`Labels`] sorts them.
+    pub fn sorted(&self) -> Result<SortedLabels<'a>> {
+        let sorted = self.labels.sorted(self.threads)?;
+        let [positions, starts] = match self.uploaded {
+            Some(buffers) => buffers.each_ref().map(Sequence::from_buffer),
+            None => [&sorted.positions, &sorted.starts].map(|words| Sequence::from_slice(words)),
+        };
+        Ok(SortedLabels {
+            longest: sorted.longest,
+            positions,
+            starts,
+        })
     }
 }
 
 impl Labels {
     /// The shape of the array of labels.
     pub fn shape(&self) -> &[usize] {
-        &self.shape
+        self.ids.shape()
     }
 
     /// The number of groups: one more than the greatest label, or 0 if all are negative.
     pub fn groups(&self) -> usize {
-        self.on_host[1].len() - 1
+        self.groups
     }
 
-    /// Gives `run` the labels in the kind of memory that a device's backend reads.
-    pub(super) fn with_sorted<R>(
+    fn ids(&self) -> &[u32] {
+        cast_slice(self.ids.host_bytes().expect(ON_HOST))
+    }
+
+    /// Gives `run` the labels as a job on a device's backend has them.
+    pub(super) fn lend<R>(
         &self,
         device: &Device,
-        run: impl FnOnce(SortedLabels<'_>) -> Result<R>,
+        run: impl FnOnce(Labelled<'_>) -> Result<R>,
     ) -> Result<R> {
         let uploaded = (!device.is_host())
             .then(|| self.uploaded_to(device))
             .transpose()?;
-        let [positions, starts] = match &uploaded {
-            Some(buffers) => buffers.each_ref().map(AnySource::from),
-            None => self.on_host.each_ref().map(|words| words.source().into()),
-        };
-        run(SortedLabels {
-            frame_len: self.shape.iter().product(),
-            longest: self.longest,
-            positions: device.sequence(&positions)?,
-            starts: device.sequence(&starts)?,
+        run(Labelled {
+            labels: self,
+            threads: device.threads(),
+            uploaded: uploaded.as_deref(),
         })
     }
 
@@ -85,15 +137,38 @@ impl Labels {
         if let Some(buffers) = kept.filter(|buffers| device.check_owns_any(&buffers[0]).is_ok()) {
             return Ok(buffers);
         }
-        let [positions, starts] = self
-            .on_host
-            .each_ref()
-            .map(|words| device.upload_any(words.source().into()));
-        let buffers = Arc::new([positions?, starts?]);
+        let Sorted {
+            positions, starts, ..
+        } = self.sorted(device.threads())?;
+        let buffers = Arc::new([
+            device.upload(positions)?.into(),
+            device.upload(starts)?.into(),
+        ]);
         *lock(&self.uploaded) = Some(Arc::clone(&buffers));
         Ok(buffers)
     }
+
+    fn sorted(&self, threads: &Threads) -> Result<&Sorted> {
+        if let Some(sorted) = self.sorted.get() {
+            return Ok(sorted);
+        }
+        let sorted = sort(threads, self.ids(), self.groups)?;
+        Ok(self.sorted.get_or_init(|| sorted))
+    }
 }
+
+impl fmt::Debug for Labels {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            formatter,
+            "Labels{:?} of {} groups",
+            self.shape(),
+            self.groups
+        )
+    }
+}
+
+const ON_HOST: &str = "the buffer was made on the host";
 
 impl Device {
     /// Prepares an array of integers that name each element's group. A negative one names none.
@@ -110,96 +185,91 @@ impl Device {
             len <= MAX_GROUP_LEN,
             "an array of labels has at most {MAX_GROUP_LEN} elements, not {len}"
         );
-        let groups = match self.min_max_any(labels.clone())?.map(|extrema| extrema.max) {
-            Some(Number::Integer(greatest)) => (greatest + 1).max(0),
-            _ => 0,
+        let greatest = match self.min_max_any(labels.clone())?.map(|extrema| extrema.max) {
+            Some(Number::Integer(greatest)) => greatest.max(-1),
+            _ => -1,
         };
         ensure!(
-            groups <= MAX_LABELS as i128,
-            "the label {} is past the limit of {}",
-            groups - 1,
+            greatest < MAX_LABELS as i128,
+            "the label {greatest} is past the limit of {}",
             MAX_LABELS - 1
         );
+        let groups = (greatest + 1) as u32;
+        let mut ids =
+            AnyBuffer::on_host(self, (ElementType::U32, size_of::<u32>()), labels.shape())?;
+        let all: &mut [u32] = bytemuck::cast_slice_mut(ids.host_bytes_mut().expect(ON_HOST));
         self.read_on_host(labels, |view| {
-            let (shape, view) = (view.shape().to_vec(), view.into());
-            let on_host = self.sort_labels(self.sequence(&view)?, groups as usize)?;
-            let longest = on_host[1]
-                .windows(2)
-                .map(|ends| ends[1] - ends[0])
-                .fold(0, u32::max) as usize;
-            Ok(Labels {
-                shape,
-                longest,
-                on_host,
-                uploaded: Mutex::default(),
-            })
-        })
-    }
-
-    fn sort_labels(&self, labels: Sequence<'_>, groups: usize) -> Result<[Vec<u32>; 2]> {
-        let (threads, len) = (self.threads(), labels.len());
-        let most_tasks = len / (LABELS_PER_GROUP * groups).max(4 * RUN);
-        let tasks = if most_tasks > 1 {
-            most_tasks.min(threads.count())
-        } else {
-            1
-        };
-        let part = |task: usize| task * len / tasks..(task + 1) * len / tasks;
-        let counts = threads.map(0..tasks, |task| {
-            let mut counts = zeroed::<u32>(groups + 1)?;
-            for_each_run(labels, part(task), groups, &mut |_, run| {
-                run.iter().for_each(|&label| counts[label as usize] += 1);
-            })?;
-            Ok(counts)
-        });
-        let counts = counts.into_iter().collect::<Result<Vec<_>>>()?;
-
-        let words = |len| zeroed_on::<u32>(threads, len);
-        let members = len
-            - counts
-                .iter()
-                .map(|counts| counts[groups] as usize)
-                .sum::<usize>();
-        let (mut positions, mut starts) = (words(members)?, words(groups + 1)?);
-        let mut free = &mut positions[..];
-        let mut shares: Vec<_> = (0..tasks).map(|_| Vec::with_capacity(groups)).collect();
-        for (label, start) in starts.iter_mut().enumerate() {
-            *start = (members - free.len()) as u32;
-            for (shares, counts) in shares.iter_mut().zip(&counts).filter(|_| label < groups) {
-                let share;
-                (share, free) = take(&mut free).split_at_mut(counts[label] as usize);
-                shares.push(share.iter_mut());
-            }
-        }
-        threads.try_for_each(shares.into_iter().enumerate(), |(task, mut shares)| {
-            for_each_run(labels, part(task), groups, &mut |first, run| {
-                for (position, &label) in (first as u32..).zip(run) {
-                    if let Some(slot) = shares.get_mut(label as usize).and_then(Iterator::next) {
-                        *slot = position;
-                    }
-                }
+            let view = view.into();
+            let labels = self.sequence(&view)?;
+            self.threads().try_for_each(all.chunks_mut(TASK).enumerate(), |(task, ids)| {
+                let bytes = labels.read_bytes(Threads::CALLER, task * TASK..task * TASK + ids.len())?;
+                with_element!(element, T in integers => narrow::<T>(cast_slice(&bytes), groups, ids), else {});
+                Ok(())
             })
         })?;
-        Ok([positions, starts])
+        Ok(Labels {
+            groups: groups as usize,
+            ids,
+            sorted: OnceLock::new(),
+            uploaded: Mutex::default(),
+        })
     }
 }
 
-/// Visits the labels in `range`, a run at a time with its position. A negative one becomes `groups`.
-fn for_each_run(
-    labels: Sequence<'_>,
-    range: Range<usize>,
-    groups: usize,
-    visit: &mut dyn FnMut(usize, &[u32]),
-) -> Result<()> {
-    let mut run = Vec::new();
-    for first in range.clone().step_by(RUN) {
-        let bytes = labels.read_bytes(Threads::CALLER, first..range.end.min(first + RUN))?;
-        run.clear();
-        with_element!(labels.element(), T in integers => {
-            let narrow = |&label: &T| u32::try_from(i128::from(label)).unwrap_or(u32::MAX).min(groups as u32);
-            run.extend(cast_slice::<u8, T>(&bytes).iter().map(narrow));
-        }, else unreachable!("labels are integers"));
-        visit(first, &run);
+#[isokern_host::multiversioned]
+fn narrow<T: Copy + TryInto<u32>>(labels: &[T], groups: u32, ids: &mut [u32]) {
+    for (id, &label) in ids.iter_mut().zip(labels) {
+        *id = label.try_into().unwrap_or(groups).min(groups);
     }
-    Ok(())
+}
+
+fn sort(threads: &Threads, ids: &[u32], groups: usize) -> Result<Sorted> {
+    let most_tasks = ids.len() / (LABELS_PER_GROUP * groups).max(TASK);
+    let part_len = ids.len().div_ceil(if most_tasks > 1 {
+        most_tasks.min(threads.count())
+    } else {
+        1
+    });
+    let counts = threads.map(ids.chunks(part_len), |part| {
+        let mut counts = zeroed::<u32>(groups + 1)?;
+        part.iter().for_each(|&id| counts[id as usize] += 1);
+        Ok(counts)
+    });
+    let counts = counts.into_iter().collect::<Result<Vec<_>>>()?;
+
+    let members = ids.len()
+        - counts
+            .iter()
+            .map(|counts| counts[groups] as usize)
+            .sum::<usize>();
+    let (mut positions, mut starts) = (zeroed_on(threads, members)?, zeroed(groups + 1)?);
+    let mut free = &mut positions[..];
+    let mut shares: Vec<_> = counts.iter().map(|_| Vec::with_capacity(groups)).collect();
+    for label in 0..groups {
+        for (shares, counts) in shares.iter_mut().zip(&counts) {
+            let share;
+            (share, free) = take(&mut free).split_at_mut(counts[label] as usize);
+            shares.push(share.iter_mut());
+        }
+        starts[label + 1] = (members - free.len()) as u32;
+    }
+    threads.for_each(
+        ids.chunks(part_len).zip(shares).enumerate(),
+        |(task, (part, mut shares))| {
+            for (position, &id) in ((task * part_len) as u32..).zip(part) {
+                if let Some(slot) = shares.get_mut(id as usize).and_then(Iterator::next) {
+                    *slot = position;
+                }
+            }
+        },
+    );
+    let longest = starts
+        .windows(2)
+        .map(|ends| ends[1] - ends[0])
+        .fold(0, u32::max) as usize;
+    Ok(Sorted {
+        longest,
+        positions,
+        starts,
+    })
 }

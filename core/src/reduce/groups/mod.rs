@@ -10,9 +10,9 @@ mod stats;
 pub(super) use axes::Along;
 pub use axes::Axes;
 pub use job::{
-    AxisJob, AxisOp, AxisQuantileJob, CHAINS, GroupStatsJob, Groups, Lanes, MAX_GROUP_LEN,
-    OVERFLOW_SCALE, SortedLabels, Statistic, deviation_scale,
+    AxisJob, AxisOp, AxisQuantileJob, CHAINS, GroupStatsJob, Groups, Lanes, OVERFLOW_SCALE,
+    Statistic, deviation_scale,
 };
-pub use labels::{Labels, MAX_LABELS};
+pub use labels::{Labelled, Labels, MAX_GROUP_LEN, MAX_LABELS, SortedLabels};
 pub(super) use stage::fill_with;
 pub use stats::{AnyGroupStats, GroupStats};

@@ -275,9 +275,9 @@ impl Device {
                     .or(tile.include.clone()),
                 valid: tile.valid,
             };
-            labels.with_sorted(self, |sorted| {
+            labels.lend(self, |labelled| {
                 fill_all(self, &packed, targets, &|counted, outputs| {
-                    self.group_stats(&STATS, counted, Groups::Labels(sorted), outputs)
+                    self.group_stats(&STATS, counted, Groups::Labels(labelled), outputs)
                 })
             })
         };

@@ -14,20 +14,21 @@ const LEAST_RUNS: usize = 16;
 
 /// The results of some subtrees, each with its blocks. Siblings merge when they meet, so a range of
 /// blocks leaves only a few.
-pub(super) struct Forest<M> {
+pub(super) struct PartialSums<M> {
     trees: Vec<(Range<usize>, M)>,
     /// How many were left when they were last sorted.
     sorted: usize,
 }
 
-impl<M: Merge + Send> Forest<M> {
+impl<M: Merge + Send> PartialSums<M> {
     const EMPTY: Self = Self {
         trees: Vec::new(),
         sorted: 0,
     };
 
-    /// Has tasks push the subtrees that make the whole tree. Neighbouring tasks share a forest.
-    pub(super) fn grow(
+    /// Runs tasks in parallel, each of which pushes the results of some subtrees, and merges those in
+    /// tree order.
+    pub(super) fn collect(
         threads: &Threads,
         tasks: usize,
         work: &(dyn Fn(usize, &mut Self) -> Result<()> + Sync),
@@ -39,14 +40,14 @@ impl<M: Merge + Send> Forest<M> {
         };
         let all = Mutex::new(Self::EMPTY);
         threads.try_for_each(0..runs, |run| {
-            let mut forest = Self::EMPTY;
+            let mut partials = Self::EMPTY;
             for task in run * tasks / runs..(run + 1) * tasks / runs {
-                work(task, &mut forest)?;
-                forest.sort_if_grown();
+                work(task, &mut partials)?;
+                partials.sort_if_grown();
             }
-            forest.sort();
+            partials.sort();
             let mut all = lock(&all);
-            all.trees.append(&mut forest.trees);
+            all.trees.append(&mut partials.trees);
             all.sort_if_grown();
             Ok(())
         })?;
@@ -74,7 +75,7 @@ impl<M: Merge + Send> Forest<M> {
         }
     }
 
-    /// Brings siblings together.
+    /// Sorts the subtrees by position, which lets siblings merge.
     fn sort(&mut self) {
         let mut trees = take(&mut self.trees);
         trees.sort_by_key(|(blocks, _)| blocks.start);
