@@ -94,7 +94,9 @@ def test_bins_are_numpys(rng, dtype, span):
 
 def test_stats_along_an_axis_are_arrays(device):
     stats = device.stats(np.array([[1, -1], [3, -1]], np.int16), min_valid=0, axis=0)
-    np.testing.assert_equal(tuple(stats), ([2, 0], [4, 0], [2, np.nan], [1, np.nan], [1, 0], [3, 0]))
+    np.testing.assert_equal(
+        tuple(stats), ([2, 0], [4, 0], [2, np.nan], [1, np.nan], [1, 0], [3, 0])
+    )
     assert (stats.sum.dtype, stats.min.dtype) == (np.int64, np.int16)
 
 
