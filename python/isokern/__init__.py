@@ -4,8 +4,8 @@ The functions here run on the CPU. `Device(name)` has the same ones as methods.
 """
 
 from isokern._chunk import Chunk
-from isokern._native import VERSION, Buffer, Device, Header, TruncatedError, devices
-from isokern._results import Extrema, Image, Info, Mode, Stats
+from isokern._native import VERSION, Buffer, Device, Header, Labels, TruncatedError, devices
+from isokern._results import Extrema, GroupStats, Histogram, Image, Info, Mode, Stats
 from isokern._stack import Stack
 
 __version__ = VERSION
@@ -15,6 +15,11 @@ _cpu = Device(None)
 sum = _cpu.sum
 min = _cpu.min
 max = _cpu.max
+mean = _cpu.mean
+var = _cpu.var
+std = _cpu.std
+median = _cpu.median
+quantile = _cpu.quantile
 min_max = _cpu.min_max
 stats = _cpu.stats
 find = _cpu.find
@@ -50,9 +55,12 @@ __all__ = [
     "Chunk",
     "Device",
     "Extrema",
+    "GroupStats",
     "Header",
+    "Histogram",
     "Image",
     "Info",
+    "Labels",
     "Mode",
     "Stack",
     "Stats",
@@ -71,8 +79,11 @@ __all__ = [
     "find_peaks",
     "histogram",
     "idwt",
+    "mean",
+    "median",
     "min_max",
     "mode",
+    "quantile",
     "read_cbf",
     "read_cbf_header",
     "read_frames",
@@ -80,5 +91,7 @@ __all__ = [
     "sparsify",
     "stack",
     "stats",
+    "std",
+    "var",
     "write_cbf",
 ]

@@ -6,13 +6,24 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 from scipy.sparse import csr_array, csr_matrix
 
-from isokern._results import Extrema, Image, Info, Mode, Position, Stats
+from isokern._results import Extrema, GroupStats, Histogram, Image, Info, Mode, Position, Stats
 from isokern._stack import Stack
 
-__all__ = ["VERSION", "Buffer", "Device", "Feeder", "Header", "Projections", "TruncatedError", "devices"]
+__all__ = [
+    "VERSION",
+    "Buffer",
+    "Device",
+    "Feeder",
+    "Header",
+    "Labels",
+    "Projections",
+    "TruncatedError",
+    "devices",
+]
 
 _Array: TypeAlias = NDArray[Any]
 _Bytes: TypeAlias = bytes | bytearray | memoryview | _Array
+_Axis: TypeAlias = int | Sequence[int]
 _Csr: TypeAlias = csr_array[Any] | csr_matrix[Any]
 _Dialect: TypeAlias = Literal["specification", "cbflib"]
 _Frames: TypeAlias = str | PathLike[str] | Iterable[Any] | Buffer
@@ -88,6 +99,14 @@ class Header:
     def __contains__(self, tag: str, /) -> bool: ...
 
 @final
+class Labels:
+    def __new__(cls, labels: ArrayLike) -> Self: ...
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def groups(self) -> int: ...
+
+@final
 class Device:
     def __new__(cls, name: str | None = "cpu") -> Self: ...
     @property
@@ -99,38 +118,371 @@ class Device:
         self, op: str | None = None, *, seed: int | None = None, full: bool = False
     ) -> dict[str, Any]: ...
     @overload
-    def sum(self, a: ArrayLike, axis: None = None, *, out: None = None) -> float: ...
+    def sum(
+        self, a: ArrayLike, axis: None = None, keepdims: Literal[False] = False, *, out: None = None
+    ) -> float: ...
     @overload
-    def sum(self, a: Buffer, axis: int, *, out: None = None) -> Buffer: ...
+    def sum(
+        self, a: Buffer, axis: _Axis, keepdims: bool = False, *, out: None = None
+    ) -> Buffer: ...
     @overload
-    def sum(self, a: ArrayLike, axis: int, *, out: None = None) -> _Array: ...
+    def sum(
+        self, a: ArrayLike, axis: _Axis | None = None, keepdims: bool = False, *, out: None = None
+    ) -> _Array: ...
     @overload
-    def sum(self, a: ArrayLike, axis: int, *, out: _Out) -> _Out: ...
+    def sum(
+        self, a: ArrayLike, axis: _Axis | None = None, keepdims: bool = False, *, out: _Out
+    ) -> _Out: ...
     @overload
-    def min(self, a: Buffer, axis: int, *, out: None = None) -> Buffer: ...
+    def min(
+        self, a: ArrayLike, axis: None = None, keepdims: Literal[False] = False, *, out: None = None
+    ) -> float: ...
     @overload
-    def min(self, a: ArrayLike, axis: int, *, out: None = None) -> _Array: ...
+    def min(
+        self, a: Buffer, axis: _Axis, keepdims: bool = False, *, out: None = None
+    ) -> Buffer: ...
     @overload
-    def min(self, a: ArrayLike, axis: int, *, out: _Out) -> _Out: ...
+    def min(
+        self, a: ArrayLike, axis: _Axis | None = None, keepdims: bool = False, *, out: None = None
+    ) -> _Array: ...
     @overload
-    def max(self, a: Buffer, axis: int, *, out: None = None) -> Buffer: ...
+    def min(
+        self, a: ArrayLike, axis: _Axis | None = None, keepdims: bool = False, *, out: _Out
+    ) -> _Out: ...
     @overload
-    def max(self, a: ArrayLike, axis: int, *, out: None = None) -> _Array: ...
+    def max(
+        self, a: ArrayLike, axis: None = None, keepdims: Literal[False] = False, *, out: None = None
+    ) -> float: ...
     @overload
-    def max(self, a: ArrayLike, axis: int, *, out: _Out) -> _Out: ...
+    def max(
+        self, a: Buffer, axis: _Axis, keepdims: bool = False, *, out: None = None
+    ) -> Buffer: ...
+    @overload
+    def max(
+        self, a: ArrayLike, axis: _Axis | None = None, keepdims: bool = False, *, out: None = None
+    ) -> _Array: ...
+    @overload
+    def max(
+        self, a: ArrayLike, axis: _Axis | None = None, keepdims: bool = False, *, out: _Out
+    ) -> _Out: ...
+    @overload
+    def mean(
+        self,
+        a: ArrayLike,
+        axis: None = None,
+        keepdims: Literal[False] = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> float: ...
+    @overload
+    def mean(
+        self,
+        a: Buffer,
+        axis: _Axis,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> Buffer: ...
+    @overload
+    def mean(
+        self,
+        a: ArrayLike,
+        axis: _Axis | None = None,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> _Array: ...
+    @overload
+    def mean(
+        self,
+        a: ArrayLike,
+        axis: _Axis | None = None,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: _Out,
+    ) -> _Out: ...
+    @overload
+    def var(
+        self,
+        a: ArrayLike,
+        axis: None = None,
+        keepdims: Literal[False] = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> float: ...
+    @overload
+    def var(
+        self,
+        a: Buffer,
+        axis: _Axis,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> Buffer: ...
+    @overload
+    def var(
+        self,
+        a: ArrayLike,
+        axis: _Axis | None = None,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> _Array: ...
+    @overload
+    def var(
+        self,
+        a: ArrayLike,
+        axis: _Axis | None = None,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: _Out,
+    ) -> _Out: ...
+    @overload
+    def std(
+        self,
+        a: ArrayLike,
+        axis: None = None,
+        keepdims: Literal[False] = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> float: ...
+    @overload
+    def std(
+        self,
+        a: Buffer,
+        axis: _Axis,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> Buffer: ...
+    @overload
+    def std(
+        self,
+        a: ArrayLike,
+        axis: _Axis | None = None,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> _Array: ...
+    @overload
+    def std(
+        self,
+        a: ArrayLike,
+        axis: _Axis | None = None,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: _Out,
+    ) -> _Out: ...
+    @overload
+    def median(
+        self,
+        a: ArrayLike,
+        axis: None = None,
+        keepdims: Literal[False] = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> float: ...
+    @overload
+    def median(
+        self,
+        a: Buffer,
+        axis: _Axis,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> Buffer: ...
+    @overload
+    def median(
+        self,
+        a: ArrayLike,
+        axis: _Axis | None = None,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> _Array: ...
+    @overload
+    def median(
+        self,
+        a: ArrayLike,
+        axis: _Axis | None = None,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: _Out,
+    ) -> _Out: ...
+    @overload
+    def quantile(
+        self,
+        a: ArrayLike,
+        q: float,
+        axis: None = None,
+        keepdims: Literal[False] = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> float: ...
+    @overload
+    def quantile(
+        self,
+        a: Buffer,
+        q: ArrayLike,
+        axis: _Axis,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> Buffer: ...
+    @overload
+    def quantile(
+        self,
+        a: ArrayLike,
+        q: ArrayLike,
+        axis: _Axis | None = None,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> _Array: ...
+    @overload
+    def quantile(
+        self,
+        a: ArrayLike,
+        q: ArrayLike,
+        axis: _Axis | None = None,
+        keepdims: bool = False,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: _Out,
+    ) -> _Out: ...
     def min_max(self, a: ArrayLike) -> Extrema | None: ...
+    @overload
     def stats(
         self,
         a: ArrayLike,
         include: ArrayLike | None = None,
         min_valid: float | None = None,
         max_valid: float | None = None,
+        *,
+        axis: None = None,
+        keepdims: Literal[False] = False,
+        labels: None = None,
     ) -> Stats: ...
+    @overload
+    def stats(
+        self,
+        a: Buffer,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        *,
+        axis: _Axis | None = None,
+        keepdims: bool = False,
+        labels: ArrayLike | Labels | None = None,
+    ) -> GroupStats[Buffer]: ...
+    @overload
+    def stats(
+        self,
+        a: ArrayLike,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        *,
+        axis: _Axis | None = None,
+        keepdims: bool = False,
+        labels: ArrayLike | Labels | None = None,
+    ) -> GroupStats[_Array]: ...
     def find(self, a: ArrayLike, value: float) -> Position | None: ...
     @overload
-    def histogram(self, a: ArrayLike, *, out: None = None) -> NDArray[np.uint64]: ...
+    def histogram(
+        self,
+        a: ArrayLike,
+        bins: None = None,
+        range: None = None,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: None = None,
+    ) -> NDArray[np.uint64]: ...
     @overload
-    def histogram(self, a: ArrayLike, *, out: _Out) -> _Out: ...
+    def histogram(
+        self,
+        a: ArrayLike,
+        bins: None = None,
+        range: None = None,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: _Out,
+    ) -> _Out: ...
+    @overload
+    def histogram(
+        self,
+        a: ArrayLike,
+        bins: int,
+        range: tuple[float, float] | None = None,
+        *,
+        include: ArrayLike | None = None,
+        min_valid: float | None = None,
+        max_valid: float | None = None,
+        out: _Array | Buffer | None = None,
+    ) -> Histogram: ...
     def mode(self, a: ArrayLike) -> Mode | None: ...
     @overload
     def decode_byte_offset(

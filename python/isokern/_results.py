@@ -34,6 +34,27 @@ class Stats(NamedTuple):
     argmax: Position | None = None
 
 
+class GroupStats(NamedTuple, Generic[Pixels]):
+    """The statistics of each lane or label, as arrays of one shape.
+
+    Where nothing counts, `mean` and `std` are NaN, and the extrema are NaN or, for integers, 0.
+    """
+
+    count: Pixels  # type: ignore[assignment]  # It hides `tuple.count`.
+    sum: Pixels
+    mean: Pixels
+    std: Pixels
+    min: Pixels
+    max: Pixels
+
+
+class Histogram(NamedTuple):
+    """The count of each bin, and the bins' edges, of which there is one more."""
+
+    counts: NDArray[Any]
+    edges: NDArray[Any]
+
+
 class Mode(NamedTuple):
     """The commonest value, and how often it occurs."""
 

@@ -36,6 +36,9 @@ mod _native {
     };
 
     #[pymodule_export]
+    use super::reduce::Labels;
+
+    #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 
     #[pymodule_init]

@@ -96,3 +96,56 @@ fn long_axes_keep_the_tree_on_opencl() -> Result<()> {
     }
     Ok(())
 }
+
+/// Integers by label are added in one pass while their squares are exact, and otherwise in two.
+#[test]
+fn labelled_integers_give_the_references_bits_in_one_pass_or_two() -> Result<()> {
+    let (cpu, reference) = (
+        Device::new(Cpu::with_threads(3)?),
+        Device::new(isokern_conformance::Reference::new()),
+    );
+    let labels =
+        cpu.labels(&generate::random::<u8, _>(300_000, 1).mapv(|bits| i16::from(bits % 9) - 1))?;
+    let include = generate::mask(300_000, 0.8, 3);
+    for shift in [20, 8, 0] {
+        let frames = generate::random::<i32, _>((2, 300_000), 2).mapv(|bits| bits >> shift);
+        let answer = |device: &Device| {
+            let options = isokern::reduce::StatsOptions::default()
+                .include(&include)
+                .min_valid(-99);
+            let stats = device.stats_by_label(&frames, &labels, &options)?;
+            Ok::<_, Error>((
+                stats.sum.to_vec()?,
+                stats.std.to_vec()?,
+                stats.min.to_vec()?,
+            ))
+        };
+        assert_eq!(answer(&cpu)?, answer(&reference)?);
+    }
+    Ok(())
+}
+
+/// A device gets these frames in several uploads, and each fills its own part of the results.
+#[test]
+fn a_long_series_gives_the_cpus_bits_on_opencl() -> Result<()> {
+    let Some(device) = opencl().filter(|device| device.info().supports_f64) else {
+        return Ok(());
+    };
+    let frames = generate::random::<f32, _>((5, 1_700_000), 4);
+    let labels = device.labels(&generate::ties::<u8, _>(1_700_000, 5))?;
+    let answers = |device: &Device| {
+        let all = Default::default();
+        Ok::<_, Error>([
+            device
+                .quantiles_axes(&frames, &[0.1, 0.5], 0, &all)?
+                .to_vec()?,
+            device.stats_axes(&frames, 1, &all)?.std.to_vec()?,
+            device
+                .stats_by_label(&frames, &labels, &all)?
+                .std
+                .to_vec()?,
+        ])
+    };
+    assert!(answers(&device)? == answers(&isokern::cpu())?);
+    Ok(())
+}

@@ -11,7 +11,7 @@ use crate::opencl;
 type Form = (&'static [usize], &'static [usize], &'static [usize]);
 
 /// Few and many rows, short and long, that start on a block's edge and off it.
-const FORMS: [Form; 13] = [
+const FORMS: [Form; 15] = [
     (&[90, 70], &[1, 0], &[]),
     (&[90, 70], &[1, 0], &[0, 1]),
     (&[3, 5000], &[1, 0], &[1]),
@@ -24,6 +24,8 @@ const FORMS: [Form; 13] = [
     (&[1300, 4200], &[1, 0], &[]),
     (&[3, 1500, 5], &[0, 2, 1], &[]),
     (&[90, 80, 130], &[2, 1, 0], &[]),
+    (&[2, 41, 37, 33], &[0, 3, 2, 1], &[2]),
+    (&[3, 1025, 40], &[0, 2, 1], &[0]),
     (&[7, 30, 4, 9], &[2, 0, 3, 1], &[1, 2]),
 ];
 

@@ -337,16 +337,6 @@ impl Device {
         })
     }
 
-    pub(crate) fn resident_sequence<'a, D: Dimension>(
-        &self,
-        buffer: &'a crate::Buffer<u8, D>,
-    ) -> Result<Sequence<'a>> {
-        Ok(Sequence::of::<u8>(
-            buffer.len(),
-            Storage::Device(buffer.as_any()),
-        ))
-    }
-
     /// Calls `run` on the same elements in the order that reads fastest.
     pub(super) fn in_any_order<R>(
         &self,

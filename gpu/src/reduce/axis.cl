@@ -78,6 +78,7 @@ typedef struct {
     __global const Bits *elements;
     __global const u64 *axes;
     __global const Partial *partials;
+    // The position of the first element, which without a permutation `elements` points to instead.
     u64 start;
     u64 pitch;
     u32 count;
@@ -99,7 +100,7 @@ INLINE Partial fold_fan(Rows rows, u32 first, u32 step) {
     if (rows.partials) {
         UNROLLED for (u32 k = 0; k < FAN; k++) {
             const u32 index = first + k * step, row = reversed(index, rows.span);
-            terms[k] = index < rows.span && row < rows.count ? rows.partials[rows.start + row * rows.pitch] : NEUTRAL;
+            terms[k] = index < rows.span && row < rows.count ? rows.partials[row * rows.pitch] : NEUTRAL;
         }
     } else {
         // A missing row reads the first one instead, so that no load waits for a branch.
@@ -152,7 +153,8 @@ KERNEL void fold_axis(__global const Bits *elements, __global const u64 *axes, _
         sum = NEUTRAL;
         if (task < tasks && first_row < len) {
             const u64 start = (matrix * len + first_row) * inner + (task - slab * inner);
-            const Rows rows = {elements, axes, partials, start, inner,
+            const Rows rows = {elements && !PERMUTED ? elements + start : elements, axes,
+                               partials ? partials + start : 0, PERMUTED ? start : 0, inner,
                                (u32)min(len - first_row, (u64)BLOCK), span, mirror};
             sum = fold_rows(rows, sharer, sharers);
         }

@@ -158,43 +158,23 @@ impl Device {
 }
 
 /// Makes a `Stats` record.
-pub fn stats_record(py: Python<'_>, found: AnyStats) -> PyResult<Bound<'_, PyAny>> {
-    stats(
-        py,
-        (found.count, found.sum, found.mean, found.std),
-        found.extrema.map(fields),
-    )
-}
-
-type ExtremaFields = (Scalar, Scalar, Position, Position);
-
-pub fn fields(extrema: Extrema<impl Into<Number>, IxDyn>) -> ExtremaFields {
-    let Extrema {
-        min,
-        max,
-        argmin,
-        argmax,
-    } = extrema;
-    (
-        Scalar::of(min),
-        Scalar::of(max),
-        Position(argmin),
-        Position(argmax),
-    )
-}
-
-/// Makes a `Stats` record from its parts.
-pub fn stats(
-    py: Python<'_>,
-    (count, sum, mean, std): (u64, Number, f64, f64),
-    extrema: Option<ExtremaFields>,
-) -> PyResult<Bound<'_, PyAny>> {
-    match extrema {
+pub fn stats_record(py: Python<'_>, stats: AnyStats) -> PyResult<Bound<'_, PyAny>> {
+    let (count, sum, mean, std) = (stats.count, Scalar(stats.sum), stats.mean, stats.std);
+    match stats.extrema.map(fields) {
         Some((min, max, argmin, argmax)) => record!(
             py,
             "Stats",
-            (count, Scalar(sum), mean, std, min, max, argmin, argmax)
+            (count, sum, mean, std, min, max, argmin, argmax)
         ),
-        None => record!(py, "Stats", (count, Scalar(sum), mean, std)),
+        None => record!(py, "Stats", (count, sum, mean, std)),
     }
+}
+
+fn fields(extrema: Extrema<Number, IxDyn>) -> (Scalar, Scalar, Position, Position) {
+    (
+        Scalar(extrema.min),
+        Scalar(extrema.max),
+        Position(extrema.argmin),
+        Position(extrema.argmax),
+    )
 }
