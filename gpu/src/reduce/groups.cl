@@ -75,9 +75,8 @@ INLINE Centre centre_of(Sums totals) {
 // While the squares of integers add up exactly, so would the deviations, which then need no pass.
 INLINE bool is_settled(Sums totals) { return !T_IS_FLOAT && !IS_WIDE_INTEGER && totals.b < TWO_TO(53); }
 
-INLINE void add_total(Sums *sums, Bits bits, bool counts) {
-    const Value value = value_of(counts ? bits : (Bits)0);
-    const Ordinal mask = (Ordinal)0 - (Ordinal)counts;
+INLINE void add_total(Sums *sums, Bits bits) {
+    const Value value = value_of(bits);
 #if T_IS_FLOAT
     sums->a += (f64)value;
     if (IS_F64) sums->b += (f64)value * TWO_TO(-64);
@@ -88,12 +87,12 @@ INLINE void add_total(Sums *sums, Bits bits, bool counts) {
     sums->low += value;
     sums->b += (f64)value * (f64)value;
 #endif
-    sums->inverted_least = max(sums->inverted_least, (Ordinal)(~ordinal_of(bits) & mask));
-    sums->greatest = max(sums->greatest, (Ordinal)(ordinal_of(bits) & mask));
-    sums->count += counts;
+    sums->inverted_least = max(sums->inverted_least, (Ordinal)~ordinal_of(bits));
+    sums->greatest = max(sums->greatest, ordinal_of(bits));
+    sums->count++;
 }
 
-INLINE void add_deviation(Sums *sums, Bits bits, bool counts, const Centre *c) {
+INLINE void add_deviation(Sums *sums, Bits bits, const Centre *c) {
     const Value value = value_of(bits);
 #if IS_WIDE_INTEGER
     const f64 distance = (f64)((u64)max(value, c->element) - (u64)min(value, c->element));
@@ -101,9 +100,8 @@ INLINE void add_deviation(Sums *sums, Bits bits, bool counts, const Centre *c) {
 #else
     const f64 deviation = (IS_F64 ? (f64)value * c->scale : (f64)value) - c->centre;
 #endif
-    const f64 term = counts ? deviation : 0;
-    sums->a += term;
-    sums->b += term * term;
+    sums->a += deviation;
+    sums->b += deviation * deviation;
 }
 
 // One pass over the members from `start` to before `end`, by one of 1 or CHAINS `sharers`.
@@ -116,8 +114,8 @@ INLINE Sums add_chains(const Members *members, u32 start, u32 end, u32 sharer, u
     for (u32 chain = sharer; chain < chains; chain += sharers) {
         Sums sums = NO_SUMS;
         FOR_MEMBERS(members, start + chain, chains, end, {
-            if (is_second) add_deviation(&sums, bits, counts, centre);
-            else add_total(&sums, bits, counts);
+            if (is_second) add_deviation(&sums, bits, centre);
+            else add_total(&sums, bits);
         })
         total = merged(total, sums);
     }

@@ -42,33 +42,48 @@ INLINE void find_lane(Members *members, u64 lane, u64 len, u64 inner) {
     members->pitch = inner;
 }
 
-// Loads member `k`, and returns whether it counts. One at `end` or beyond reads the last instead, so
-// that no load waits for a branch.
-INLINE bool load_member(const Members *members, u32 k, u32 end, Bits *bits) {
-    const u32 index = min(k, end - 1);
+INLINE u64 place_of_member(const Members *members, u32 k) {
 #if LABELLED
-    const u64 place = members->first + members->positions[index];
+    return members->first + members->positions[k];
 #else
-    const u64 place = place_of(members->axes, members->first + index * members->pitch);
+    return place_of(members->axes, members->first + k * members->pitch);
 #endif
-    *bits = members->input[place];
-    u32 flag = 1;
-    if (members->include) flag = members->include[place];
-    return (k < end) & (flag != 0) & ((Ordinal)(ordinal_of(*bits) - members->low) <= members->span);
 }
 
-// Runs `body` on every `step`-th member from `start` to before `end`, with its `bits` and whether it
-// `counts`. Some more that do not count may follow.
-#define FOR_MEMBERS(members, start, step, end, body)                                    \
-    for (u32 k_ = (start); k_ < (end); k_ += FAN * (step)) {                            \
-        Bits fan_[FAN];                                                                 \
-        bool counts_[FAN];                                                              \
-        UNROLLED for (u32 i_ = 0; i_ < FAN; i_++) {                                     \
-            counts_[i_] = load_member(members, k_ + i_ * (step), end, &fan_[i_]);       \
-        }                                                                               \
-        UNROLLED for (u32 i_ = 0; i_ < FAN; i_++) {                                     \
-            const Bits bits = fan_[i_];                                                 \
-            const bool counts = counts_[i_];                                            \
-            body                                                                        \
-        }                                                                               \
+INLINE bool is_valid(const Members *members, Bits bits) {
+    return (Ordinal)(ordinal_of(bits) - members->low) <= members->span;
+}
+
+// Loads member `k`, and returns whether it is included. One at `end` or beyond reads the last instead,
+// so that no load waits for a branch.
+INLINE bool load_member(const Members *members, u32 k, u32 end, Bits *bits) {
+    const u64 place = place_of_member(members, min(k, end - 1));
+    u32 flag = 1;
+    *bits = members->input[place];
+    if (members->include) flag = members->include[place];
+    return (k < end) & (flag != 0);
+}
+
+// Loads FAN members that are `step` apart, and returns a bit for each that is included.
+INLINE u32 load_fan(const Members *members, u32 k, u32 step, u32 end, Bits *fan) {
+    u32 included = 0;
+    if (!LABELLED && !PERMUTED && !members->include && k + (FAN - 1) * step < end) {
+        // The usual case needs no more than an addition for each address.
+        __global const Bits *next = members->input + place_of_member(members, k);
+        UNROLLED for (u32 i = 0; i < FAN; i++, next += step * members->pitch) fan[i] = *next;
+        return (1 << FAN) - 1;
+    }
+    UNROLLED for (u32 i = 0; i < FAN; i++) included |= (u32)load_member(members, k + i * step, end, &fan[i]) << i;
+    return included;
+}
+
+// Runs `body` on the `bits` of every `step`-th member from `start` to before `end`, if it counts.
+#define FOR_MEMBERS(members, start, step, end, body)                     \
+    for (u32 k_ = (start); k_ < (end); k_ += FAN * (step)) {             \
+        Bits fan_[FAN];                                                  \
+        const u32 included_ = load_fan(members, k_, step, end, fan_);    \
+        UNROLLED for (u32 i_ = 0; i_ < FAN; i_++) {                      \
+            const Bits bits = fan_[i_];                                  \
+            if ((included_ >> i_ & 1) && is_valid(members, bits)) body   \
+        }                                                                \
     }

@@ -31,6 +31,8 @@ pub(super) fn upload_permutation(gpu: &Gpu, lanes: Lanes<'_>) -> Result<Option<S
 /// The operands that every kernel over members starts with.
 pub(super) struct Members<'a> {
     pub(super) counted: Counted<'a>,
+    /// The ordinals that count.
+    pub(super) valid: [u64; 2],
     axes: Option<Scratch>,
     is_labelled: bool,
 }
@@ -40,6 +42,7 @@ impl<'a> Members<'a> {
     pub(super) fn new(gpu: &Gpu, counted: Counted<'a>, lanes: Option<Lanes<'_>>) -> Result<Self> {
         Ok(Self {
             counted,
+            valid: counted.ordinals(),
             axes: lanes.map_or(Ok(None), |lanes| upload_permutation(gpu, lanes))?,
             is_labelled: lanes.is_none(),
         })
@@ -68,7 +71,7 @@ impl<'a> Members<'a> {
         groups: usize,
         rest: &[&dyn Argument],
     ) -> Result<()> {
-        let (Counted { input, include, .. }, [low, high]) = (self.counted, self.counted.ordinals());
+        let (Counted { input, include, .. }, [low, high]) = (self.counted, self.valid);
         let counted: [&dyn Argument; _] = [&input, &include, &self.axes, &low, &high];
         program.launch(kernel, groups, &[&counted, rest].concat())
     }

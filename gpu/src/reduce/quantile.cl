@@ -58,7 +58,7 @@ KERNEL void quantiles(COUNTED, QUANTILES, u32 sharers) {
     u32 count = 0;
     UNROLLED for (u32 k = 0; k < SORTED; k++) {
         Bits bits;
-        const bool counts = load_member(&members, k, len, &bits);
+        const bool counts = load_member(&members, k, len, &bits) && is_valid(&members, bits);
         sorted[k] = counts ? ordinal_of(bits) : ~(Ordinal)0;
         count += counts;
     }
@@ -78,56 +78,70 @@ KERNEL void quantiles(COUNTED, QUANTILES, u32 sharers) {
 #else
 
 // A team of `sharers` finds both neighbours of a quantile a digit at a time, from the highest. Each
-// work-item counts in a column of its own, which needs no atomics.
+// work-item counts in a column of its own, and then adds that to its team's first.
 #define DIGIT_BITS 4
 #define DIGITS (1 << DIGIT_BITS)
 
-// Moves a prefix on to the digit that holds `rank`, which becomes a rank within that digit.
-INLINE void take_digit(LOCAL const u32 *counts, u32 shift, Ordinal *prefix, u32 *rank) {
-    u32 digit = 0;
-    while (digit < DIGITS - 1 && counts[digit * GROUP_SIZE] <= *rank) *rank -= counts[digit++ * GROUP_SIZE];
-    *prefix |= (Ordinal)digit << shift;
+// One of the two neighbours: the digits that it is known to start with, and its rank among the
+// members that do.
+typedef struct {
+    Ordinal prefix;
+    u32 rank;
+} Neighbour;
+
+INLINE Neighbour with_next_digit(Neighbour known, LOCAL const u32 *counts, u32 shift) {
+    Neighbour next = known;
+    u32 through = 0;
+    UNROLLED for (u32 digit = 0; digit < DIGITS - 1; digit++) {
+        const u32 count = counts[digit * GROUP_SIZE];
+        through += count;
+        const u32 is_past = through <= known.rank;
+        next.prefix += (Ordinal)is_past << shift;
+        next.rank -= is_past * count;
+    }
+    return next;
 }
 
+// A team finds one quantile of one lane.
 KERNEL void quantiles(COUNTED, QUANTILES, u32 sharers) {
     // The upper neighbour has the second half, once its prefix differs from the lower one's.
     SHARED u32 table[2 * DIGITS * GROUP_SIZE];
-    const u32 item = get_local_id(0), sharer = item & (sharers - 1);
-    const u64 lane = get_global_id(0) / sharers;
-    LOCAL u32 *own = table + item;
-    LOCAL u32 *team = own - sharer;
+    const u32 item = get_local_id(0), sharer = item & (sharers - 1), leader = item - sharer;
+    const u64 task = min((u64)get_global_id(0) / sharers, wanted * lanes - 1), index = task / lanes;
     Members members = NO_MEMBERS;
-    find_lane(&members, min(lane, lanes - 1), len, inner);
+    find_lane(&members, task - index * lanes, len, inner);
 
-    for (u64 index = 0; index < wanted; index++) {
-        Rank rank = {0, 0, 0};
-        Ordinal lower = 0, upper = 0;
-        for (u32 found = 0; found < 8 * T_BYTES; found += DIGIT_BITS) {
-            const u32 shift = 8 * T_BYTES - DIGIT_BITS - found;
-            for (u32 row = 0; row < 2 * DIGITS; row++) own[row * GROUP_SIZE] = 0;
-            FOR_MEMBERS(&members, sharer, sharers, len, {
-                const Ordinal of_lower = (ordinal_of(bits) ^ lower) >> shift;
-                const Ordinal of_upper = (ordinal_of(bits) ^ upper) >> shift;
-                const u32 row = of_lower < DIGITS ? (u32)of_lower : DIGITS + (u32)of_upper;
-                if (counts && min(of_lower, of_upper) < DIGITS) own[row * GROUP_SIZE]++;
-            })
-            barrier(CLK_LOCAL_MEM_FENCE);
-            for (u32 row = sharer; row < 2 * DIGITS; row += sharers) {
-                u32 sum = 0;
-                for (u32 k = 0; k < sharers; k++) sum += team[row * GROUP_SIZE + ((sharer + k) & (sharers - 1))];
-                team[row * GROUP_SIZE] = sum;
-            }
-            barrier(CLK_LOCAL_MEM_FENCE);
-            if (found == 0) {
-                u32 count = 0;
-                for (u32 row = 0; row < DIGITS; row++) count += team[row * GROUP_SIZE];
-                rank = rank_of(FRACTION(index), count);
-            }
-            take_digit(team + (upper == lower ? 0 : DIGITS * GROUP_SIZE), shift, &upper, &rank.above);
-            take_digit(team, shift, &lower, &rank.below);
-            barrier(CLK_LOCAL_MEM_FENCE);
+    Neighbour lower = {0, 0}, upper = {0, 0};
+    u32 count = 0;
+    for (u32 found = 0; found < 8 * T_BYTES; found += DIGIT_BITS) {
+        const u32 shift = 8 * T_BYTES - DIGIT_BITS - found;
+        UNROLLED for (u32 row = 0; row < 2 * DIGITS; row++) table[row * GROUP_SIZE + item] = 0;
+        FOR_MEMBERS(&members, sharer, sharers, len, {
+            const Ordinal of_lower = (ordinal_of(bits) ^ lower.prefix) >> shift;
+            const Ordinal of_upper = (ordinal_of(bits) ^ upper.prefix) >> shift;
+            const u32 row = of_lower < DIGITS ? (u32)of_lower : DIGITS + (u32)of_upper;
+            if (min(of_lower, of_upper) < DIGITS) table[row * GROUP_SIZE + item]++;
+        })
+        barrier(CLK_LOCAL_MEM_FENCE);
+        UNROLLED for (u32 turn = 0; turn < 2 * DIGITS; turn++) {
+            // Neighbours start at different rows, so that they seldom meet at a counter.
+            const u32 row = (sharer + turn) % (2 * DIGITS) * GROUP_SIZE;
+            if (sharer > 0 && table[row + item] > 0) atomic_add(table + row + leader, table[row + item]);
         }
-        if (lane < lanes && sharer == 0) results[index * lanes + lane] = between(rank, lower, upper);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        u32 total = 0;
+        UNROLLED for (u32 row = 0; row < DIGITS; row++) total += table[row * GROUP_SIZE + leader];
+        count = max(count, total);
+        const Rank rank = rank_of(FRACTION(index), count);
+        lower.rank = found == 0 ? rank.below : lower.rank;
+        upper.rank = found == 0 ? rank.above : upper.rank;
+        const u32 half_of_upper = upper.prefix == lower.prefix ? 0 : DIGITS * GROUP_SIZE;
+        upper = with_next_digit(upper, table + half_of_upper + leader, shift);
+        lower = with_next_digit(lower, table + leader, shift);
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (get_global_id(0) == task * sharers) {
+        results[task] = between(rank_of(FRACTION(index), count), lower.prefix, upper.prefix);
     }
 }
 

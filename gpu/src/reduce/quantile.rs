@@ -30,21 +30,21 @@ const COUNTERS: usize = 32;
 
 pub(super) fn quantiles(gpu: &Gpu, job: QuantileJob<'_>) -> Result<()> {
     let lanes = Lanes::whole(job.counted().input.len());
-    let members = Members::new(gpu, job.counted(), Some(lanes))?;
-    let values = tally::quantiles(gpu, &members, (lanes, 0), job.fractions())?;
+    let mut members = Members::new(gpu, job.counted(), Some(lanes))?;
+    let values = tally::quantiles(gpu, &mut members, (lanes, 0), job.fractions())?;
     job.finish(values)
 }
 
 pub(super) fn axis_quantiles(gpu: &Gpu, mut job: AxisQuantileJob<'_>) -> Result<()> {
     let (fractions, [outer, len, inner]) = (job.fractions(), job.lanes().shape);
-    let (members, lanes) = (
+    let (mut members, lanes) = (
         Members::new(gpu, job.counted(), Some(job.lanes()))?,
         outer * inner,
     );
     if len / LEN_PER_ROUND_TRIP >= lanes || len > i32::MAX as usize {
         let mut values = vec![0.0; fractions.len() * lanes];
         for lane in 0..lanes {
-            let found = tally::quantiles(gpu, &members, (job.lanes(), lane), fractions)?;
+            let found = tally::quantiles(gpu, &mut members, (job.lanes(), lane), fractions)?;
             (values[lane..].iter_mut().step_by(lanes).zip(found))
                 .for_each(|(to, value)| *to = value);
         }
@@ -83,7 +83,11 @@ pub(super) fn axis_quantiles(gpu: &Gpu, mut job: AxisQuantileJob<'_>) -> Result<
         .min(len / COUNTERS)
         .next_power_of_two()
         .min(program.group_size());
-    let sharers = if sorted > 0 { 1 } else { sharers };
+    let items = if sorted > 0 {
+        lanes
+    } else {
+        fractions.len() * lanes * sharers
+    };
     let all = (fractions.len() > 1)
         .then(|| gpu.upload(fractions))
         .transpose()?;
@@ -100,7 +104,7 @@ pub(super) fn axis_quantiles(gpu: &Gpu, mut job: AxisQuantileJob<'_>) -> Result<
     members.launch(
         &program,
         "quantiles",
-        (lanes * sharers).div_ceil(program.group_size()),
+        items.div_ceil(program.group_size()),
         &arguments,
     )
 }

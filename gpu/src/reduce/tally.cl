@@ -1,5 +1,7 @@
 // Counts a lane's members in core's `Bins` or, if the host defines IN_WINDOWS, in its `Window`s.
 //
+// The valid ordinals are narrowed to those that the bins cover.
+//
 // The first COUNTERS bins count in local memory. If they are fewer, each has several interleaved
 // copies, so that work-items rarely meet at a counter.
 
@@ -38,15 +40,15 @@ INLINE u32 bin_of(RULE, Bits bits) {
 
 #else
 
-#define RULE f64 first, f64 last, f64 width, f64 per_unit, u32 bins
-#define BIN_OF(bits) bin_of(first, last, width, per_unit, bins, bits)
+#define RULE f64 first, f64 width, f64 per_unit, u32 bins
+#define BIN_OF(bits) bin_of(first, width, per_unit, bins, bits)
 
 // The nearest edge, or the one before if the value is below it.
 INLINE u32 bin_of(RULE, Bits bits) {
     const f64 rounder = (f64)((u64)1 << 52), value = (f64)value_of(bits);
     const f64 nearest = (value - first) * per_unit + rounder;
     const u32 bin = (u32)as_ulong(nearest) - (value < (nearest - rounder) * width + first);
-    return first <= value && value <= last ? min(bin, bins - 1) : NOWHERE;
+    return min(bin, bins - 1);
 }
 
 #endif
@@ -65,7 +67,7 @@ KERNEL void tally(COUNTED, u64 lane, u64 len, u64 inner, u64 skipped, u32 count,
     // The other bins count in global memory, where a run of one value would queue at its counter.
     u32 repeated = 0, repeats = 0;
     FOR_MEMBERS(&members, (u32)get_global_id(0), (u32)get_global_size(0), count, {
-        const u32 bin = counts ? BIN_OF(bits) : NOWHERE;
+        const u32 bin = BIN_OF(bits);
         if (bin < COUNTERS) {
             atomic_inc(shared_counts + bin * copies + (item & (copies - 1)));
         } else if (bin == repeated) {

@@ -24,16 +24,14 @@ const FAN: usize = 8;
 
 pub(super) fn histogram(gpu: &Gpu, job: BinsJob<'_>) -> Result<()> {
     let (lanes, bins) = (Lanes::whole(job.counted().input.len()), job.bins());
-    let members = Members::new(gpu, job.counted(), Some(lanes))?;
+    let Some(valid) = bins.ordinals(job.counted()) else {
+        return job.finish(zeroed(bins.count())?);
+    };
+    let mut members = Members::new(gpu, job.counted(), Some(lanes))?;
+    members.valid = valid;
     let [first, last] = bins.range();
     let per_unit = bins.count() as f64 / (last - first);
-    let rule: [&dyn Argument; _] = [
-        &first,
-        &last,
-        &bins.width(),
-        &per_unit,
-        &(bins.count() as u32),
-    ];
+    let rule: [&dyn Argument; _] = [&first, &bins.width(), &per_unit, &(bins.count() as u32)];
     let defines = members.defines_with_f64().set("IN_WINDOWS", 0);
     job.finish(tally(
         gpu,
@@ -48,7 +46,7 @@ pub(super) fn histogram(gpu: &Gpu, job: BinsJob<'_>) -> Result<()> {
 /// The quantiles of one long lane.
 pub(super) fn quantiles(
     gpu: &Gpu,
-    members: &Members<'_>,
+    members: &mut Members<'_>,
     lane: (Lanes<'_>, usize),
     fractions: &[f64],
 ) -> Result<Vec<f64>> {
@@ -57,6 +55,7 @@ pub(super) fn quantiles(
         fractions,
         local_counters(gpu),
         &mut |windows, bins| {
+            members.valid = [windows[0].low, windows[windows.len() - 1].high];
             let all = (windows.len() > 2)
                 .then(|| gpu.upload(windows))
                 .transpose()?;
