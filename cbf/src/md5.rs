@@ -9,9 +9,13 @@ use std::sync::LazyLock;
 
 use bytemuck::{cast, cast_mut, cast_ref};
 use isokern_host::multiversioned;
+use isokern_host::stream::prefetch;
 
 /// Messages hashed together: one AVX-512 vector, or two AVX2 vectors.
 pub(crate) const LANES: usize = 16;
+
+/// How far ahead each lane is loaded: about a microsecond of hashing.
+const PREFETCH_BLOCKS: usize = 8;
 
 pub(crate) type Digest = [u8; 16];
 
@@ -116,6 +120,10 @@ fn compress_lanes(
         let mut blocks = [[0u32; 16]; LANES];
         for (block, run) in blocks.iter_mut().zip(runs) {
             *block = cast(run[index]);
+            // The processor follows so many streams poorly by itself.
+            if let Some(ahead) = run.get(index + PREFETCH_BLOCKS) {
+                prefetch(ahead);
+            }
         }
         let words = riffle(riffle(riffle(riffle(blocks))));
         for lane in 0..LANES {
@@ -190,11 +198,15 @@ fn round(
     mix: impl Fn(u32, u32, u32, u32) -> u32,
     input: impl Fn(usize) -> u32,
 ) {
-    for step in 0..16 {
-        let [a, b, c, d] = *state;
-        let sum = mix(a.wrapping_add(input(step)), b, c, d);
-        *state = [d, b.wrapping_add(sum.rotate_left(shifts[step % 4])), b, c];
+    // Written out, since the loop over the lanes is vectorised only if it holds no other loop.
+    macro_rules! steps {
+        ($($step:literal)*) => {$(
+            let [a, b, c, d] = *state;
+            let sum = mix(a.wrapping_add(input($step)), b, c, d);
+            *state = [d, b.wrapping_add(sum.rotate_left(shifts[$step % 4])), b, c];
+        )*};
     }
+    steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use crate::corners::{CornersJob, PeaksJob, ResponseJob};
 use crate::csr::{DensifyJob, SparsifyJob};
 use crate::dwt::DwtJob;
 use crate::reduce::ReduceJob;
-use crate::series::{AccumulateJob, FusedJob};
+use crate::series::{AccumulateJob, CopyJob, FusedJob};
 use crate::{Error, Feature, Memory, Result, Threads};
 
 /// The kernels of one device.
@@ -104,6 +104,12 @@ pub trait Backend: Any + Send + Sync {
     /// for speed: core composes it for a backend that declines.
     fn accumulate_fused(&self, _job: FusedJob<'_>) -> Result<()> {
         Err(Error::unsupported(self.info(), "accumulate_fused"))
+    }
+
+    /// Copies a frame of a [`series`](crate::series) within the device's own memory. This too is
+    /// only for speed: core takes it through the host for a backend that declines.
+    fn copy_frame(&self, _job: CopyJob<'_>) -> Result<()> {
+        Err(Error::unsupported(self.info(), "copy_frame"))
     }
 
     /// Expands a [`csr`](crate::csr) matrix to a dense array.

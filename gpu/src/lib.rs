@@ -30,7 +30,7 @@ use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::dwt::DwtJob;
 use isokern_core::reduce::ReduceJob;
-use isokern_core::series::AccumulateJob;
+use isokern_core::series::{AccumulateJob, CopyJob};
 use isokern_core::{Backend, Feature, Info, Memory, Result};
 use isokern_host::Threads;
 
@@ -80,6 +80,10 @@ impl<A: Open> Backend for GpuBackend<A> {
 
     fn accumulate(&self, job: AccumulateJob<'_>) -> Result<()> {
         self.gpu.run(series::accumulate, job)
+    }
+
+    fn copy_frame(&self, job: CopyJob<'_>) -> Result<()> {
+        self.gpu.run(series::copy_frame, job)
     }
 
     fn densify(&self, job: DensifyJob<'_>) -> Result<()> {

@@ -2,17 +2,17 @@
 
     python dask_stack.py scan_*.cbf [--scheduler tcp://host:8786]
 
-Every worker must see the files at the same paths. Stacks of integers merge exactly, so the result is
-that of one process, however the series is cut.
+Every worker must see the files at the same paths. Stacks of integers merge exactly, so the result
+is that of one process, however the series is cut.
 """
 
 import argparse
 from collections.abc import Sequence
 from typing import Any
 
-import dask
 import isokern
 import numpy as np
+from dask.delayed import delayed
 from distributed import Client, LocalCluster
 
 FILES_PER_TASK = 1000
@@ -26,7 +26,7 @@ def project(paths: Sequence[str]) -> isokern.Stack:
 def stack_on(client: Client, paths: Sequence[str], per_task: int = FILES_PER_TASK) -> isokern.Stack:
     """The stack of all the files. Neighbours merge as a tree, so the frames keep their order."""
     parts = [paths[start : start + per_task] for start in range(0, len(paths), per_task)]
-    stacks: list[Any] = [dask.delayed(project)(part) for part in parts]
+    stacks: list[Any] = [delayed(project)(part) for part in parts]
     while len(stacks) > 1:
         pairs = zip(stacks[::2], stacks[1::2], strict=False)
         stacks = [first.merge(later) for first, later in pairs] + stacks[len(stacks) // 2 * 2 :]

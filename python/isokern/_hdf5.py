@@ -6,13 +6,15 @@ bitshuffle-LZ4 chunk is read raw, also from behind a virtual dataset. Anything e
 
 import contextlib
 import errno
+import functools
 import itertools
 import os
+import posixpath
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +30,9 @@ BITSHUFFLE, LZ4 = 32008, 2
 
 SLAB_BYTES = 128 << 20
 """The most that is read at once from a chunk of many frames, which h5py decodes whole."""
+
+MOST_OPEN = 64
+"""The data files of a virtual dataset that stay open. A series may have more than a process can."""
 
 Index = tuple[int, ...]
 """A plane's place along a dataset's leading axes."""
@@ -84,16 +89,25 @@ class Files(contextlib.ExitStack):
                 raise
         return self._open[path]
 
+    def close(self) -> None:
+        self._open.clear()
+        super().close()
+
     def follow(self, group: Any, name: str) -> Any:
         """A member of a group. If it is a link to a file that is missing, the error names that."""
         link = group.get(name, getlink=True)
-        if isinstance(link, _h5py().ExternalLink) and group.get(name) is None:
+        if not isinstance(link, _h5py().ExternalLink):
+            return group[name]
+        member = group.get(name)
+        if member is None:
             return self.open(_beside(group, link.filename))[link.path]
-        return group[name]
+        # HDF5 has opened the other file, and holds it for as long as this member.
+        self.callback(member.id.close)
+        return member
 
 
 def _beside(member: Any, filename: str) -> str:
-    """The file that a link names. As in HDF5, it may have moved with the file that holds the link."""
+    """The file that a link names. As in HDF5, it may have moved with the link's own file."""
     folder = os.path.dirname(member.file.filename)
     places = [os.path.join(folder, filename), os.path.join(folder, os.path.basename(filename))]
     return next(filter(os.path.exists, [*places, filename]), places[0])
@@ -146,10 +160,8 @@ class Stored:
 class Frames:
     """Reads the frames of one dataset, which may be virtual."""
 
-    def __init__(self, dataset: Any, files: Files, detector: str) -> None:
-        if dataset.ndim < 2:
-            raise ValueError(f"{dataset.name} has shape {dataset.shape}, so it holds no frames")
-        self._dataset, self._files, self._detector = dataset, files, detector
+    def __init__(self, dataset: Any, detector: str) -> None:
+        self._dataset, self._files, self._detector = dataset, Files(), detector
         self._name = f"{dataset.file.filename}:{dataset.name}"
         self._leading, self._dtype = dataset.shape[:-2], dataset.dtype
         self._own = Stored(dataset)
@@ -158,8 +170,9 @@ class Frames:
         self._no_data: int | None = None
         self._note_detector(dataset)
 
-    def __len__(self) -> int:
-        return int(self._leading[0]) if self._leading else 1
+    def close(self) -> None:
+        self._sources.clear()
+        self._files.close()
 
     def item(self, frame: int) -> Item:
         name = f"frame {frame} of {self._name}"
@@ -192,6 +205,8 @@ class Frames:
 
     def _source(self, source: tuple[str, str]) -> Stored:
         if source not in self._sources:
+            if len(self._sources) == MOST_OPEN:
+                self.close()
             filename, name = source
             file = self._dataset.file
             if filename != ".":
@@ -236,7 +251,7 @@ def _virtual_planes(dataset: Any) -> dict[Index, Place]:
 
 
 def _finder(origin: Index | int) -> Callable[[Index], Index]:
-    """A mapping of a whole dataset does not store its shape, so it gives only a plane's position."""
+    """A mapping of a whole dataset stores no shape, so it gives only a plane's position."""
 
     def find(leading: Index) -> Index:
         if not isinstance(origin, int):
@@ -266,47 +281,69 @@ def _whole_planes(space: Any, shape: Index) -> list[Index] | None:
     return list(itertools.product(*axes[:-2]))
 
 
+class Part(NamedTuple):
+    """One dataset of a series, which is open only while it is counted or read."""
+
+    open: Callable[[Files], Any]
+    frames: int
+    detector: str
+
+
 class Series:
     """The frames of a master file, a data file, a group or a dataset, or of several in turn."""
 
     def __init__(self, source: Any) -> None:
-        self._files = Files()
-        self._parts: list[Frames | Item] = []
-        try:
-            for part in source if isinstance(source, list | tuple) else [source]:
-                self._add(part if _is_object(part) else self._files.open(os.fsdecode(part)))
-        except BaseException:
-            self.close()
-            raise
-
-    def _add(self, source: Any) -> None:
-        detector = _detector(source.file)
-        if isinstance(source, _h5py().Dataset):
-            self._parts.append(Frames(source, self._files, detector))
-            return
-        group, names = _data(source)
-        for name in names:
-            try:
-                dataset = self._files.follow(group, name)
-            except (OSError, KeyError, TruncatedError) as error:
-                # Nothing says how many frames it holds, so it counts as one that is bad.
-                self._parts.append(Item(error, f"{group.file.filename}:{group.name}/{name}"))
-            else:
-                self._parts.append(Frames(dataset, self._files, detector))
+        sources = source if isinstance(source, list | tuple) else [source]
+        self._parts = [part for source in sources for part in _parts(source)]
 
     def __len__(self) -> int:
-        return sum(len(part) if isinstance(part, Frames) else 1 for part in self._parts)
+        return sum(part.frames if isinstance(part, Part) else 1 for part in self._parts)
 
-    def items(self, chosen: range) -> Iterator[Item]:
+    def items(self, chosen: range) -> Generator[Item, None, None]:
         first = 0
         for part in self._parts:
-            count = len(part) if isinstance(part, Frames) else 1
-            for frame in range(max(chosen.start - first, 0), min(chosen.stop - first, count)):
-                yield part.item(frame) if isinstance(part, Frames) else part
+            count = part.frames if isinstance(part, Part) else 1
+            wanted = range(max(chosen.start - first, 0), min(chosen.stop - first, count))
             first += count
+            if wanted and isinstance(part, Part):
+                with Files() as files:
+                    frames = Frames(part.open(files), part.detector)
+                    files.callback(frames.close)
+                    yield from map(frames.item, wanted)
+            elif wanted and isinstance(part, Item):
+                yield part
 
-    def close(self) -> None:
-        self._files.close()
+
+def _parts(source: Any) -> Iterator[Part | Item]:
+    def root(files: Files) -> Any:
+        return source if _is_object(source) else files.open(os.fsdecode(source))
+
+    def member(path: str, files: Files) -> Any:
+        return files.follow(root(files), path)
+
+    with Files() as held:
+        top = root(held)
+        detector = _detector(top.file)
+        if isinstance(top, _h5py().Dataset):
+            yield Part(root, _count(top), detector)
+            return
+        group, names = _data(top)
+        for name in names:
+            path = posixpath.join(group.name, name)
+            try:
+                with Files() as files:
+                    count = _count(files.follow(group, name))
+            except (OSError, KeyError, TruncatedError) as error:
+                # Nothing says how many frames it holds, so it counts as one that is bad.
+                yield Item(error, f"{top.file.filename}:{path}")
+            else:
+                yield Part(functools.partial(member, path), count, detector)
+
+
+def _count(dataset: Any) -> int:
+    if not isinstance(dataset, _h5py().Dataset) or dataset.ndim < 2:
+        raise ValueError(f"{dataset} holds no frames")
+    return int(dataset.shape[0]) if dataset.ndim > 2 else 1
 
 
 def _text(value: Any) -> str:

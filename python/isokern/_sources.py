@@ -1,11 +1,12 @@
 """What `stack` and `read_frames` take, and its way to the native loader."""
 
+import contextlib
 import contextvars
 import itertools
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence, Sized
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -32,8 +33,8 @@ class Run:
     """One pass over a range of a source.
 
     Frames that are all in memory are `arrays`, or one `batch`, which native code reads where they
-    are. Any other source is iterated by a thread, so that waiting for one frame never holds back the
-    results of earlier ones, nor Ctrl-C.
+    are. Any other source is iterated by a thread, so that waiting for one frame never holds back
+    the results of earlier ones, nor Ctrl-C.
     """
 
     def __init__(
@@ -46,13 +47,12 @@ class Run:
         self._names: deque[tuple[str | None, Exception | None]] = deque()
         self._thread: threading.Thread | None = None
         self._failure: BaseException | None = None
-        self._items: Iterator[Item] = iter(())
-        self._file: _hdf5.Series | None = None
+        self._items: Generator[Item, None, None] = (item for item in list[Item]())
         self.total: int | None = None
 
         if _hdf5.is_source(source):
-            self._file = _hdf5.Series(source)
-            self._items = self._file.items(self._select(len(self._file), start, stop))
+            series = _hdf5.Series(source)
+            self._items = series.items(self._select(len(series), start, stop))
         elif isinstance(source, str | bytes | os.PathLike | Chunk):
             raise TypeError(
                 "a series is several paths, such as `sorted(glob.glob(pattern))` gives, or an HDF5 "
@@ -94,9 +94,10 @@ class Run:
 
     def _feed(self, feeder: "Feeder") -> None:
         try:
-            for item in self._items:
-                if not self._put(feeder, item):
-                    break
+            with contextlib.closing(self._items) as items:
+                for item in items:
+                    if not self._put(feeder, item):
+                        break
         except BaseException as failure:
             self._failure = failure
         finally:
@@ -139,8 +140,6 @@ class Run:
         """Lets go of the source. If the frames ended because it failed, raises its exception."""
         if self._thread:
             self._thread.join(STOP_SECONDS)
-        if self._file is not None:
-            self._file.close()
         if has_ended and self._failure:
             raise self._failure
 

@@ -163,3 +163,17 @@ def test_a_corrupt_chunk_is_named_and_leaves_no_trace(tmp_path, frames):
     stack = isokern.stack(tmp_path / "data.h5", skip_bad=True)
     assert stack.frames[2].__notes__ == [f"in frame 2 of {tmp_path / 'data.h5'}:/entry/data/data"]
     assert np.array_equal(stack.sum, np.delete(frames, 2, axis=0).sum(axis=0))
+
+
+def test_few_of_many_data_files_are_open_at_once(tmp_path, frames):
+    frames = np.tile(frames, (25, 1, 1))
+    most_open = []
+
+    def count_files(index, stats):
+        most_open.append(h5py.h5f.get_obj_count(types=h5py.h5f.OBJ_DATASET))
+
+    places = [np.s_[index : index + 1] for index in range(len(frames))]
+    isokern.stack(virtual_master(tmp_path, frames, places), on_frame=count_files)
+    isokern.stack(linked_master(tmp_path, frames[:, None]), on_frame=count_files)
+    assert len(most_open) == 2 * len(frames)
+    assert max(most_open) < 100

@@ -18,6 +18,9 @@ use super::source::{FrameSource, Loaded};
 const BATCH_BYTES_PER_THREAD: usize = 20 << 20;
 const BATCH_BYTES: std::ops::RangeInclusive<usize> = 128 << 20..=320 << 20;
 
+/// The most gzip or bzip2 files that each thread unpacks in one batch.
+const PACKED_PER_THREAD: usize = 2;
+
 /// Reads and checks the frames of a series ahead of whatever takes them.
 ///
 /// [`Stack`](super::Stack) and [`read_frames`] use one. Use it yourself to do something else with
@@ -90,9 +93,19 @@ impl Loader {
 
     /// Takes as many of the frames that have been read as fit a batch, and at least one.
     fn next_batch(&mut self) -> Vec<Result<Loaded>> {
+        // A batch must also end soon, or a cancellation would wait. Decoding takes about as long for
+        // a pixel as for a byte of a CBF file, and unpacking a file takes many times as long.
+        let packed = self.batch_bytes / (PACKED_PER_THREAD * self.device.threads().count());
         let cost = |frame: &Result<Loaded>| match frame {
             Ok(Loaded::File { is_large: true, .. }) => self.batch_bytes,
-            Ok(loaded) if is_packed_file(frame) => self.packed_share.max(loaded.size()),
+            Ok(loaded) if is_packed_file(frame) => self.packed_share.max(loaded.size()).max(packed),
+            Ok(loaded @ Loaded::Compressed(data)) => {
+                let pixels = data
+                    .shape
+                    .iter()
+                    .fold(1, |pixels, &len| len.saturating_mul(pixels));
+                loaded.size().max(pixels.min(self.batch_bytes))
+            }
             Ok(loaded) => loaded.size(),
             Err(_) => 0,
         };
@@ -127,9 +140,9 @@ impl Loader {
             self.packed_share
         };
         let (work, answer) = (Mutex::new(Some(work)), Mutex::default());
-        // A group's MD5s cannot be shared out, so they start first.
-        let mut tasks: Vec<_> = frames.chunks_mut(GROUP).map(Some).collect();
-        tasks.push(None);
+        // The first task is this thread's. Each of the others joins in on it once its group is done.
+        let groups = frames.chunks_mut(GROUP).map(Some);
+        let tasks: Vec<_> = [None].into_iter().chain(groups).collect();
         threads.install(|| {
             threads.for_each(tasks.into_iter(), |task| match task {
                 Some(group) => {

@@ -11,8 +11,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use isokern_core::{Device, Result};
-use isokern_host::{Pool, lock};
+use isokern_core::{Device, PinnedBytes, Result};
+use isokern_host::{Lease, Pool, lock, zeroed};
 
 use super::source::{FrameSource, Loaded, Opened};
 
@@ -22,6 +22,11 @@ const READERS: std::ops::RangeInclusive<usize> = 2..=12;
 /// The most frames that are read ahead. It starts low, so that a series that is stopped early has
 /// taken few sources, and grows until even small frames make long batches.
 const AHEAD: std::ops::RangeInclusive<usize> = 16..=128;
+
+/// New memory costs far more than reading a file into it. So the queue starts with room for one
+/// group of Pilatus 6M files, and grows only to a fraction of what has passed through it.
+const FIRST_BYTES: usize = 100 << 20;
+const PAYBACK: usize = 16;
 
 pub(super) type Sources = Box<dyn Iterator<Item = FrameSource> + Send>;
 
@@ -38,7 +43,8 @@ struct Shared {
     has_room: Condvar,
     has_news: Condvar,
     device: Device,
-    pool: Pool,
+    /// Ordinary memory, and pinned memory, which only a long series repays.
+    pools: [Pool; 2],
     /// The most bytes in the slots, unless one frame has more.
     limit: usize,
 }
@@ -47,6 +53,7 @@ struct Shared {
 struct State {
     /// How many frames have been taken.
     taken: usize,
+    taken_bytes: usize,
     /// The frames after those, each with its size. One is `None` while it is being read.
     slots: VecDeque<(usize, Option<Result<Loaded>>)>,
     bytes: usize,
@@ -66,7 +73,7 @@ impl Queue {
             has_room: Condvar::new(),
             has_news: Condvar::new(),
             device: device.clone(),
-            pool: Pool::new(limit),
+            pools: [(); 2].map(|()| Pool::new(2 * limit)),
             limit,
         });
         let mut state = lock(&shared.state);
@@ -118,7 +125,9 @@ impl Queue {
         let count = count(&mut state.slots.iter().map_while(|(_, frame)| frame.as_ref()));
         let (sizes, frames): (Vec<usize>, Vec<_>) = state.slots.drain(..count).unzip();
         state.taken += count;
-        state.bytes -= sizes.iter().sum::<usize>();
+        let bytes: usize = sizes.iter().sum();
+        state.bytes -= bytes;
+        state.taken_bytes = state.taken_bytes.saturating_add(bytes);
         self.shared.has_room.notify_all();
         frames.into_iter().flatten().collect()
     }
@@ -158,10 +167,11 @@ impl Shared {
         };
         state.slots.push_back((expected, None));
         state.bytes += expected;
+        let is_long = state.taken_bytes / PAYBACK > FIRST_BYTES && !self.device.is_host();
         drop(state);
         self.has_room.notify_all();
 
-        let frame = opened.and_then(|opened| opened.read(&self.device, &self.pool));
+        let frame = opened.and_then(|opened| opened.read(&|bytes| self.memory(bytes, is_long)));
         let size = frame.as_ref().map_or(0, Loaded::size);
         let mut state = lock(&self.state);
         if state.is_closed {
@@ -174,12 +184,24 @@ impl Shared {
         true
     }
 
+    fn memory(&self, bytes: usize, is_pinned: bool) -> Result<Lease<PinnedBytes>> {
+        let [ordinary, pinned] = &self.pools;
+        if !is_pinned {
+            return ordinary.take(bytes, || zeroed(bytes).map(PinnedBytes::new));
+        }
+        ordinary.release();
+        pinned.take(bytes, || self.device.pinned(bytes))
+    }
+
     /// `None` if the queue was closed meanwhile.
     fn wait_for_turn(&self, index: usize, size: usize) -> Option<MutexGuard<'_, State>> {
         let must_wait = |state: &mut State| {
             let ahead = state.taken.clamp(*AHEAD.start(), *AHEAD.end());
+            let limit = (state.taken_bytes / PAYBACK)
+                .max(FIRST_BYTES)
+                .min(self.limit);
             let fits = state.slots.is_empty()
-                || (state.bytes + size <= self.limit && state.slots.len() < ahead);
+                || (state.bytes + size <= limit && state.slots.len() < ahead);
             !(state.is_closed || (fits && index == state.taken + state.slots.len()))
         };
         let state = self.has_room.wait_while(lock(&self.state), must_wait);

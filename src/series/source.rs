@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use isokern_cbf::MAX_DECOMPRESSED_BYTES;
 use isokern_core::series::Frame;
 use isokern_core::valid::Valid;
-use isokern_core::{AnyArray, Device, ElementType, Error, PinnedBytes, Result};
-use isokern_host::{Lease, Pool};
+use isokern_core::{AnyArray, ElementType, Error, PinnedBytes, Result};
+use isokern_host::Lease;
 
 /// One frame of a series, or the way to get it. Paths and arrays convert to one.
 pub struct FrameSource(Origin);
@@ -138,8 +138,8 @@ impl Opened {
         }
     }
 
-    /// Reads a file into memory from `pool`, which is already mapped and uploads at full speed.
-    pub(super) fn read(self, device: &Device, pool: &Pool) -> Result<Loaded> {
+    /// Reads a file into memory from `lend`.
+    pub(super) fn read(self, lend: &dyn Fn(usize) -> Result<Lease<PinnedBytes>>) -> Result<Loaded> {
         let room = self.size();
         let (path, mut file, len) = match self {
             Self::Memory(loaded) => return Ok(loaded),
@@ -152,7 +152,7 @@ impl Opened {
             _ => Error::Io { path, cause },
         };
         let bytes = if let Some(len) = len {
-            let mut memory = pool.take(room, || device.pinned(room))?;
+            let mut memory = lend(room)?;
             file.read_exact(&mut memory[..len]).map_err(failed)?;
             Bytes::Pooled(memory, len)
         } else {

@@ -34,6 +34,7 @@ pub(crate) fn register(cases: &mut Cases) {
     };
     add("accumulate", "magnitudes", magnitudes);
     add("accumulate", "bad_frames", bad_frames);
+    add("accumulate", "frames_of_a_batch", frames_of_a_batch);
     add("collect", "every_kind", collect);
 }
 
@@ -198,6 +199,20 @@ fn magnitudes(case: &Case) -> Verdict {
         case.agree(&format!("values of {value}"), &|on| {
             record(on, &frames, with_moments(None, None), None)
         })
+    })
+}
+
+fn frames_of_a_batch(case: &Case) -> Verdict {
+    let batch: Array3<i32> = generate::random((3, 5, 7), case.seed);
+    case.agree_in_every_layout("three frames", &|on| {
+        let batch = on.input(&batch)?;
+        let frames = (0..3).map(|index| Frame::of_batch(batch.source(), index));
+        record(
+            on,
+            &frames.collect::<Result<Vec<_>>>()?,
+            with_moments(None, None),
+            None,
+        )
     })
 }
 

@@ -138,6 +138,9 @@ fn to_device(
     index: usize,
 ) -> Result<()> {
     let len = frame.len()?;
+    if frame.copy_on_device(device, buffer.output(), index * len)? {
+        return Ok(());
+    }
     let pixels = match frame.plain(device)? {
         Some(pixels) => pixels,
         None if device.backend().supports(Feature::Batches) => {

@@ -3,13 +3,14 @@
 use std::ops::Range;
 use std::slice;
 
+use super::CopyJob;
 use crate::bitshuffle::Chunk;
 use crate::byte_offset::{check_room, in_either_dialect};
 use crate::element::size_in_bytes;
 use crate::error::ensure;
 use crate::placement::Operand;
 use crate::valid::Valid;
-use crate::{AnyBuffer, AnySource, AnyView, Converted, Device, ElementType, Output, Result};
+use crate::{AnyBuffer, AnySource, AnyView, Converted, Device, ElementType, Error, Output, Result};
 
 /// A borrowed frame of a series.
 #[derive(Clone, Debug)]
@@ -23,7 +24,7 @@ pub struct Frame<'a> {
 #[derive(Clone, Debug)]
 pub(super) enum Data<'a> {
     Pixels(AnySource<'a>),
-    /// One frame of a batch in a device's own memory, which a job cannot address.
+    /// One frame of a batch in a device's own memory.
     Part(&'a AnyBuffer, usize),
     ByteOffset(&'a [u8]),
     Bitshuffle(&'a [u8]),
@@ -151,6 +152,12 @@ impl<'a> Frame<'a> {
 
     /// The pixels, packed in the backend's kind of memory.
     pub(super) fn decode(&self, device: &Device) -> Result<Converted<'a>> {
+        if matches!(self.data, Data::Part(..)) && !device.is_host() {
+            let mut pixels = device.allocate_any(self.element, &self.shape)?;
+            if self.copy_on_device(device, pixels.output(), 0)? {
+                return Ok(Converted::Owned(pixels));
+            }
+        }
         let Some(pixels) = self.plain(device)? else {
             let mut pixels = device.allocate_any(self.element, &self.shape)?;
             self.expand(device, pixels.output(), 0..self.len()?)?;
@@ -164,6 +171,35 @@ impl<'a> Frame<'a> {
             return Ok(pixels);
         }
         device.upload_any(pixels.source()).map(Converted::Owned)
+    }
+
+    /// Copies a frame that is in the device's own memory to an output there, from element `start`.
+    /// Returns false for any other frame, or if the backend declines.
+    pub(super) fn copy_on_device(
+        &self,
+        device: &Device,
+        to: Output<'_>,
+        start: usize,
+    ) -> Result<bool> {
+        let (buffer, index) = match self.data {
+            Data::Part(batch, index) => (batch, index),
+            Data::Pixels(AnySource::Resident(frame)) if self.is_in_device_memory() => (frame, 0),
+            _ => return Ok(false),
+        };
+        device.check_owns_any(buffer)?;
+        let (from, range) = (
+            buffer.input(),
+            index * self.len()?..(index + 1) * self.len()?,
+        );
+        match device.backend().copy_frame(CopyJob {
+            from,
+            range,
+            to,
+            start,
+        }) {
+            Err(Error::Unsupported(_)) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
     }
 
     /// Decodes a compressed frame to a range of a contiguous output.

@@ -1,5 +1,7 @@
 //! What a backend is asked to do.
 
+use std::ops::Range;
+
 use super::{Layout, Limits};
 use crate::reduce::Summary;
 use crate::{Input, Output};
@@ -96,5 +98,26 @@ impl<'a> FusedJob<'a> {
     /// Says that a frame was added, and gives the summary of its values that count.
     pub fn report(&mut self, frame: usize, summary: Summary) {
         self.summaries[frame] = Some(summary);
+    }
+}
+
+/// Copies a run of elements between two contiguous arrays of one type, in the device's own memory.
+#[derive(Debug)]
+pub struct CopyJob<'a> {
+    pub(super) from: Input<'a>,
+    pub(super) range: Range<usize>,
+    pub(super) to: Output<'a>,
+    pub(super) start: usize,
+}
+
+impl<'a> CopyJob<'a> {
+    /// The array to read, and which of its elements: at least one.
+    pub fn from(&self) -> (Input<'a>, Range<usize>) {
+        (self.from, self.range.clone())
+    }
+
+    /// The array to write, and where the run starts in it. Its other elements must stay.
+    pub fn to(&mut self) -> (Output<'_>, usize) {
+        (self.to.reborrow(), self.start)
     }
 }

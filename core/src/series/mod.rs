@@ -55,6 +55,7 @@
 //! | --- | --- | --- |
 //! | [`accumulate`](crate::Backend::accumulate) | Adds decoded frames to the totals of a [`Layout`] | Core downloads each frame, and keeps the totals on the host |
 //! | [`accumulate_fused`](crate::Backend::accumulate_fused) | Decodes, measures and adds integer frames in one pass | Core decodes, then calls `reduce` and `accumulate` |
+//! | [`copy_frame`](crate::Backend::copy_frame) | Moves a frame out of a resident batch, or into one | The frame goes through the host |
 
 mod accumulator;
 mod collector;
@@ -68,6 +69,6 @@ mod saved;
 pub use accumulator::{Accumulator, AccumulatorOptions, FrameStats};
 pub use collector::Collector;
 pub use frame::Frame;
-pub use job::{AccumulateJob, FusedFrame, FusedJob};
+pub use job::{AccumulateJob, CopyJob, FusedFrame, FusedJob};
 pub use layout::{Layout, Limits};
 pub use projections::{Projection, Projections};

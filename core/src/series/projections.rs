@@ -9,8 +9,7 @@ use ethnum::U256;
 use isokern_host::{Threads, in_standard_float_mode, zeroed};
 use ndarray::ArrayD;
 
-use super::Layout;
-use super::layout::{rescale, scale};
+use super::layout::{Layout, Limits, rescale, scale};
 use crate::error::ensure;
 use crate::reduce::{Number, Numeric};
 use crate::valid::Valid;
@@ -143,8 +142,12 @@ impl Projections {
                 end(no_data)
             )
         };
+        let limits = |series: &Self| {
+            in_standard_float_mode(|| Limits::new(&series.valid, series.layout.element))
+        };
         ensure!(
-            (self.layout, &self.shape, self.valid) == (later.layout, &later.shape, later.valid),
+            (self.layout, &self.shape, limits(self)?)
+                == (later.layout, &later.shape, limits(later)?),
             "cannot merge a series of {} with one of {}",
             describe(self),
             describe(later)

@@ -4,7 +4,7 @@
 //! never leave the device. `accumulate.cl` adds several frames in one pass over the totals.
 
 use isokern_core::reduce::Number;
-use isokern_core::series::AccumulateJob;
+use isokern_core::series::{AccumulateJob, CopyJob};
 use isokern_core::{ElementType, Result};
 
 use crate::{Argument, Defines, Gpu};
@@ -61,4 +61,16 @@ pub(crate) fn accumulate(gpu: &Gpu, mut job: AccumulateJob<'_>) -> Result<()> {
         )?;
     }
     Ok(())
+}
+
+pub(crate) fn copy_frame(gpu: &Gpu, mut job: CopyJob<'_>) -> Result<()> {
+    let ((from, range), (to, start)) = (job.from(), job.to());
+    let defines = Defines::new().set("T", from.element().unsigned());
+    let program = gpu.program(include_str!("copy.cl"), &defines, GROUP_SIZE)?;
+    let groups = range.len().div_ceil(program.group_size());
+    program.launch(
+        "copy_frame",
+        groups,
+        &[&from, &range.start, &range.len(), &to, &start],
+    )
 }
