@@ -10,7 +10,7 @@ use crate::stage::check_shape;
 use crate::valid::Valid;
 use crate::{
     AnyArray, AnyBuffer, AnySource, Conversion, Converted, Device, ElementType, Error, Feature,
-    Input, Result, with_element, zeroed,
+    Input, Result, Threads, with_element, zeroed,
 };
 
 /// The most bytes of decoded frames that are held at once, unless one frame has more. More of them
@@ -288,6 +288,15 @@ impl Series {
         }
     }
 
+    /// The threads that share out frames. With an accelerator, more than one would only wait for it.
+    fn frame_threads(&self) -> &Threads {
+        if self.device.is_host() {
+            self.device.threads()
+        } else {
+            Threads::CALLER
+        }
+    }
+
     fn check(&self, frame: &Frame<'_>, group: usize) -> Result<()> {
         frame.check_like(self.layout.element, &self.shape)?;
         (self.projections.as_ref())
@@ -296,7 +305,7 @@ impl Series {
 
     /// `None` if the backend declines, which it is then not asked again.
     fn add_fused(&mut self, frames: &[Frame<'_>]) -> Option<Vec<Result<FrameStats>>> {
-        let decoded = self.device.threads().map(frames.iter(), |frame| {
+        let decoded = self.frame_threads().map(frames.iter(), |frame| {
             self.check(frame, frames.len())?;
             match frame.data {
                 Data::ByteOffset(_) => Ok(None),
@@ -347,7 +356,7 @@ impl Series {
 
     /// Nothing is added until every frame is decoded and measured, so a bad one leaves no trace.
     fn add_in_steps(&mut self, frames: &[Frame<'_>]) -> Vec<Result<FrameStats>> {
-        let measured = self.device.threads().map(frames.iter(), |frame| {
+        let measured = self.frame_threads().map(frames.iter(), |frame| {
             self.check(frame, frames.len())?;
             let mut pixels = frame.decode(&self.device)?;
             let stats = self.measure(pixels.source())?;

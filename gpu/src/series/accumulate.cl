@@ -72,7 +72,7 @@ INLINE void add(u64 *totals, u64 value, Limits limits, bool moments) {
 
     totals[COUNT]++;
     totals[MIN] = max(totals[MIN], ALL_BITS - key);
-    const u64 magnitude = T_IS_SIGNED && (i64)value < 0 ? 0 - value : value;
+    const u64 magnitude = T_IS_SIGNED ? (u64)abs((i64)value) : value;
     UNROLLED for (int digit = 0; digit < SPREAD_ROWS; digit++) {
         const u64 square = digit < 2 ? magnitude * magnitude : mul_hi(magnitude, magnitude);
         totals[SPREAD + digit] += (u32)(square >> digit % 2 * 32);
