@@ -47,16 +47,18 @@ def transform(image: NDArray[np.int64], levels: int) -> NDArray[np.float64]:
     return coefficients
 
 
-def bayes_shrink(image: NDArray[np.float64], name: str, levels: int) -> NDArray[np.float64]:
-    """What scikit-image's `denoise_wavelet` does, on an image that is mirrored past its edges."""
-    image = np.pad(image, [(3, 3)] * 2, "symmetric")
-    low, *details = pywt.wavedecn(image, name, "periodization", levels)
-    variance = (np.median(np.abs(details[-1]["dd"])) / NormalDist().inv_cdf(0.75)) ** 2
-    for level in details:
+def bayes_shrink(image: NDArray[np.float64]) -> NDArray[np.float64]:
+    """What scikit-image's `denoise_wavelet` does with two levels of db2, on a padded image."""
+    image = np.pad(image, 7, "symmetric")
+    low, *details = pywt.wavedecn(image, "db2", "periodization", 2)
+    variance = (np.median(np.abs(details[-1]["dd"][3:-3, 3:-3])) / NormalDist().inv_cdf(0.75)) ** 2
+    for level, margin in zip(details, [1, 3], strict=True):
         for key, band in level.items():
-            signal = max(np.mean(band**2) - variance, np.finfo(float).eps)
+            signal = max(
+                np.mean(band[margin:-margin, margin:-margin] ** 2) - variance, np.finfo(float).eps
+            )
             level[key] = pywt.threshold(band, variance / np.sqrt(signal), "soft")
-    return np.asarray(pywt.waverecn([low, *details], name, "periodization"))[3:-3, 3:-3]
+    return np.asarray(pywt.waverecn([low, *details], "db2", "periodization"))[7:-7, 7:-7]
 
 
 def main() -> None:
@@ -92,7 +94,7 @@ def main() -> None:
         "shape": noisy.shape,
         "levels": 2,
         "input": noisy.ravel().tolist(),
-        "denoised": bayes_shrink(noisy.astype(float), "db2", 2).round(7).ravel().tolist(),
+        "denoised": bayes_shrink(noisy.astype(float)).round(7).ravel().tolist(),
     }
     lines.append(json.dumps(vector))
     Path(__file__).with_suffix(".json").write_text("[\n" + ",\n".join(lines) + "\n]\n")

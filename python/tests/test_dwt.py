@@ -76,6 +76,16 @@ def test_denoising_is_as_good_as_scikit_images(device, rng, name, picture):
     assert abs(decibels) < 0.15
 
 
+@pytest.mark.parametrize(("shape", "levels"), [((256, 256), 3), ((64, 64, 64), 1)])
+def test_denoising_does_not_mix_opposite_edges(rng, shape, levels):
+    restoration = pytest.importorskip("skimage.restoration")
+    ramp = np.indices(shape).sum(axis=0) / shape[0]
+    noisy = ramp + rng.normal(0, 0.1, shape)
+    theirs = restoration.denoise_wavelet(noisy, wavelet="sym4", wavelet_levels=levels)
+    ours = isokern.denoise(noisy, "sym4", levels, axes=range(len(shape)))
+    assert np.mean((ours - ramp) ** 2) < 10**0.015 * np.mean((theirs - ramp) ** 2)
+
+
 def test_a_denoised_integer_is_rounded_and_clipped(device, rng):
     image = rng.choice(np.uint8([0, 9, 255]), (40, 50))
     floats = device.denoise(image)

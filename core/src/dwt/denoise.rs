@@ -162,7 +162,7 @@ struct Denoiser<'a> {
     inside: Vec<Range<usize>>,
     levels: usize,
     sigma: Option<f64>,
-    /// The detail bands that are not empty, with the finest diagonal one last.
+    /// The part to measure of each detail band that is not empty, with the finest diagonal one last.
     bands: Vec<Subband>,
     /// See [`Filters::noise`].
     variances: Vec<[f64; 2]>,
@@ -215,6 +215,16 @@ impl<'a> Denoiser<'a> {
         let (shape, frames) = (&padded[..], transform.frames(&padded, 0)?);
         let mut bands = transform.subbands(shape)?;
         bands.retain(|band| band.is_detail() && band.ranges.iter().all(|range| !range.is_empty()));
+        // Where the padded edges meet there are large details, which say nothing about the image.
+        for band in &mut bands {
+            for (range, inside) in band.ranges.iter_mut().zip(&inside) {
+                let margin =
+                    (inside.start as u64 >> band.level).max(filters.len() as u64 / 2 - 1) as usize;
+                if inside.start > 0 && range.len() > 2 * margin {
+                    *range = range.start + margin..range.end - margin;
+                }
+            }
+        }
         Ok(Self {
             device,
             forward: Transform::new(shape, wavelet, &transform, Direction::Forward, 0)?,
@@ -351,7 +361,7 @@ fn lens(ranges: &[Range<usize>]) -> Vec<usize> {
 
 /// Where a line lies once it is mirrored past its ends, and its length then.
 ///
-/// A periodic wavelet would mix opposite edges, which costs a photograph up to 0.4 dB. The padding
+/// A periodic wavelet would mix opposite edges, which costs a smooth image several dB. The padding
 /// keeps them apart, and halves the samples as PyWavelets' `symmetric` mode does.
 fn padding(len: usize, taps: usize, levels: usize) -> (Range<usize>, usize) {
     /// Keeps the padding of a very deep transform to a part of the line.
@@ -362,7 +372,7 @@ fn padding(len: usize, taps: usize, levels: usize) -> (Range<usize>, usize) {
         return (0..len, len);
     }
     let block = 1 << levels.min((len / LEAST_BLOCKS).max(1).ilog2() as usize);
-    let before = ((2 * reach + 1).next_multiple_of(block) - reach).min(len);
+    let before = (reach * (block - 1) + block).min(len);
     (
         before..before + len,
         (len + 2 * before)
