@@ -240,6 +240,22 @@ typedef struct {
     isokern_dtype dtype;
 } isokern_dwt_options;
 
+// The options of `isokern_denoise`.
+typedef struct {
+    size_t size;
+    // A wavelet for floats. The default is "sym4".
+    const char *wavelet;
+    // How many levels are shrunk. The default is scikit-image's.
+    isokern_number levels;
+    // The noise's standard deviation. By default it is estimated.
+    isokern_number sigma;
+    // One to three axes to transform, which an array of more than two dimensions must name.
+    const int32_t *axes;
+    size_t axis_count;
+    // The type of the result. By default it is that of `out`, or else floats that hold the pixels.
+    isokern_dtype dtype;
+} isokern_denoise_options;
+
 // The least and the greatest element, and the row-major position of the first of each. With no
 // elements, they are `ISOKERN_NONE` and -1.
 typedef struct {
@@ -519,6 +535,14 @@ isokern_status isokern_idwt(
     const char *wavelet,
     size_t levels,
     const isokern_dwt_options *options,
+    const isokern_tensor *out,
+    isokern_buffer **result);
+
+// Removes noise by BayesShrink.
+isokern_status isokern_denoise(
+    const isokern_device *device,
+    const isokern_tensor *array,
+    const isokern_denoise_options *options,
     const isokern_tensor *out,
     isokern_buffer **result);
 

@@ -265,6 +265,10 @@ public:
                 const isokern_dwt_options *options = nullptr) const {
         return make(isokern_idwt, coefficients, wavelet, levels, options);
     }
+
+    Buffer denoise(Tensor array, const isokern_denoise_options *options = nullptr) const {
+        return make(isokern_denoise, array, options);
+    }
 };
 
 } // namespace isokern

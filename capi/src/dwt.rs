@@ -101,6 +101,51 @@ pub extern "C" fn isokern_idwt(
     })
 }
 
+/// The options of `isokern_denoise`.
+#[repr(C)]
+pub struct DenoiseOptions {
+    pub size: usize,
+    /// A wavelet for floats. The default is "sym4".
+    pub wavelet: Text,
+    /// How many levels are shrunk. The default is scikit-image's.
+    pub levels: Number,
+    /// The noise's standard deviation. By default it is estimated.
+    pub sigma: Number,
+    /// One to three axes to transform, which an array of more than two dimensions must name.
+    pub axes: List<i32>,
+    pub axis_count: usize,
+    /// The type of the result. By default it is that of `out`, or else floats that hold the pixels.
+    pub dtype: Dtype,
+}
+
+// SAFETY: the fields are numbers and pointers.
+unsafe impl Growable for DenoiseOptions {}
+
+/// Removes noise by BayesShrink.
+#[unsafe(no_mangle)]
+pub extern "C" fn isokern_denoise(
+    device: Option<&Device>,
+    array: Option<&Tensor>,
+    options: Options<DenoiseOptions>,
+    out: Option<&Tensor>,
+    result: Out<*mut Buffer>,
+) -> Status {
+    call(|| {
+        produce(out, result, &[array], |out| {
+            let (given, mut options) = (options.get()?, dwt::DenoiseOptions::default());
+            options.levels = given.levels.to_count()?;
+            options.sigma = given.sigma.to_f64()?;
+            if let Some(axes) = given.axes.axes(given.axis_count)? {
+                options = options.axes(axes);
+            }
+            let wavelet =
+                (given.wavelet.parse()?).unwrap_or_else(dwt::DenoiseOptions::usual_wavelet);
+            let (array, element) = (input(array, "array")?, given.dtype.optional()?);
+            on(device)?.denoise_any(array, &wavelet, &options, element, out)
+        })
+    })
+}
+
 /// Finds a band among coefficients of some shape: its `start` and `length` along each of `ndim`
 /// axes. Level 1 is the finest. `key` has a letter for each transformed axis, as in PyWavelets: "a"
 /// for low-pass and "d" for high-pass.

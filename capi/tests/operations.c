@@ -149,6 +149,12 @@ static void wavelets(void) {
     HOLDS(coefficients, ISOKERN_I32, int32_t, 6, 4, 10, 1);
     HOLDS(made, ISOKERN_I32, int32_t, 4, 8, 10, 10);
 
+    float smooth[4];
+    isokern_denoise_options noise = {
+        sizeof noise, "db1", isokern_int(1), isokern_real(100), options.axes, 1, {0}};
+    OK(isokern_denoise(device, rows, &noise, TENSOR(smooth, ISOKERN_F32, 2, 2), NULL));
+    CHECK(fabs(smooth[0] - 6) < 1e-4 && fabs(smooth[3] - 10.5) < 1e-4);
+
     int64_t start[2], length[2];
     OK(isokern_dwt_band(2, (int64_t[]){8, 16}, 2, NULL, 1, "ad", start, length));
     CHECK(start[0] == 0 && start[1] == 8 && length[0] == 4 && length[1] == 8);
