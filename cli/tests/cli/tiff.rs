@@ -47,7 +47,10 @@ fn pages_are_a_third_axis() {
     folder.ok(&["stack", "pages.tif", "--max", "read.npy"]);
     let expected = array![[[1, 2]], [[3, 9]], [[0, 4]]];
     assert_eq!(folder.load::<u8>("read.npy"), expected.into_dyn());
-    folder.cannot_read("pages.tif", "shape [3, 1, 2]");
+    assert_eq!(
+        folder.json(&["stats", "pages.tif"])["shape"],
+        json!([3, 1, 2])
+    );
     pages.write_image::<colortype::Gray8>(1, 1, &[1]).unwrap();
     folder.cannot_read("pages.tif", "page 3 is u8 [1, 1], but page 0 is u8 [1, 2]");
 }
