@@ -129,7 +129,12 @@ def opencv_corners(problem: Problem) -> Ready | None:
     call, array = problem.call, problem.array
     if array.dtype == np.uint16 or call["cells"]:
         return None
-    find = partial(cv2.goodFeaturesToTrack, maxCorners=call["limit"], qualityLevel=0.01, minDistance=call["distance"])
+    find = partial(
+        cv2.goodFeaturesToTrack,
+        maxCorners=call["limit"],
+        qualityLevel=0.01,
+        minDistance=call["distance"],
+    )
     if call["color"]:
         return Ready(lambda: find(cv2.cvtColor(array, cv2.COLOR_RGB2GRAY)))
     if array.ndim == 3:

@@ -88,7 +88,11 @@ def ptwt_transform(problem: Problem) -> Ready:
     import torch
 
     (wavelet, axes), levels = filter_bank(problem), problem.call["levels"]
-    pairs: list[Any] = [(ptwt.wavedec, ptwt.waverec), (ptwt.wavedec2, ptwt.waverec2), (ptwt.wavedec3, ptwt.waverec3)]
+    pairs: list[Any] = [
+        (ptwt.wavedec, ptwt.waverec),
+        (ptwt.wavedec2, ptwt.waverec2),
+        (ptwt.wavedec3, ptwt.waverec3),
+    ]
     decompose, rebuild = pairs[len(axes) - 1]
     pixels = problem.array.astype(np.float32).squeeze()
     image, whole = torch.from_numpy(pixels).cuda(), tuple(map(slice, pixels.shape))

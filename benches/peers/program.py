@@ -57,14 +57,13 @@ def program(problem: Problem) -> Ready | None:
         case "Sparsify":
             run = command("sparsify", saved(array), "-o", path("out.npz")).run
             return Ready(run, lambda _: np.load(path("out.npz"))["data"])
-        case "Corners":
+        case "Corners" if array.ndim == 2 and not call["cells"]:
             words = ["corners", saved(array), "--max", call["limit"], "--block", call["block"]]
             words += ["--min-distance", call["distance"], *["--harris"] * call["harris"]]
             for mask in problem.inputs[1:]:
                 words += ["--mask", saved(mask, "mask.npy")]
             return printing(lambda corners: [(at["x"], at["y"]) for at in corners], *words)
-        case "Dwt":
-            words = ["dwt", saved(array), "--levels", call["levels"], "--wavelet"]
-            words += ["cdf97" if array.dtype.kind == "f" else "cdf53"]
+        case "Dwt" if array.ndim == 2:
+            words = ["dwt", saved(array), "--levels", call["levels"], "--wavelet", call["wavelet"]]
             return writing(*words, *["--inverse"] * call["inverse"], "-o")
     return None

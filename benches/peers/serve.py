@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import binding  # noqa: F401
@@ -16,11 +17,14 @@ import cpu_reduce  # noqa: F401
 import gpu  # noqa: F401
 import numpy as np
 import program  # noqa: F401
+from jobs import JOBS, Setting
 from registry import PEERS, Array, Problem, Ready
 
 PACKAGES = re.compile(
     "numpy|scipy|fabio|opencv.*|pywavelets|silx|cupy.*|torch|ptwt|bitshuffle|h5py|bottleneck"
-    "|fast.histogram|scikit.image", re.IGNORECASE)
+    "|fast.histogram|scikit.image",
+    re.IGNORECASE,
+)
 LAYOUTS: dict[str, Callable[[Array], Array]] = {
     "Contiguous": lambda array: array,
     "Transposed": lambda array: array.T,
@@ -78,8 +82,27 @@ def load(request: dict[str, Any]) -> tuple[dict[str, Ready], dict[str, str]]:
                 raise ValueError("its answer is wrong")
             ready[name] = peer
         except Exception as error:
-            failed[name] = f"{type(error).__name__}: {error}".splitlines()[0]
+            failed[name] = describe(error)
     return ready, failed
+
+
+def load_job(request: dict[str, Any]) -> tuple[dict[str, Ready], dict[str, str]]:
+    """Like `load`, for a whole job. Each answer must be within 3 % of isokern's."""
+    setting = Setting(request["device"], request["scale"], request["seed"], Path(request["folder"]))
+    try:
+        ready = JOBS[request["name"]](setting)
+        ours, *others = (np.asarray(each.answer(each.run())) for each in ready.values())
+        if not all(np.allclose(other, ours, rtol=0.03) for other in others):
+            raise ValueError(
+                f"the answers differ: {ours.ravel()[-5:]} and {others[0].ravel()[-5:]}"
+            )
+        return ready, {}
+    except Exception as error:
+        return {}, {"Python": describe(error)}
+
+
+def describe(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}".splitlines()[0]
 
 
 def seconds_for(run: Callable[[], Any], calls: int) -> float:
@@ -99,9 +122,11 @@ def main() -> None:
         reply: Any
         if request["do"] == "versions":
             reply = versions()
-        elif request["do"] == "load":
+        elif request["do"] == "jobs":
+            reply = list(JOBS)
+        elif request["do"] in ("load", "load_job"):
             ready.clear()
-            ready, failed = load(request)
+            ready, failed = load(request) if request["do"] == "load" else load_job(request)
             reply = [list(ready), failed]
         else:
             reply = seconds_for(ready[request["peer"]].run, request["calls"])

@@ -14,7 +14,7 @@ use criterion::{BenchmarkId, Criterion, Throughput};
 use isokern::{Device, Error};
 
 pub use bind::{Bound, Mode, expected};
-pub use problem::{Call, Layout, Problem, Traffic, bytes};
+pub use problem::{Call, Layout, Problem, Traffic, bytes, dtype};
 pub use workloads::{Settings, Workload, workloads};
 
 /// Runs a criterion group for each operation on the device that `open` returns.

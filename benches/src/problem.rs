@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use isokern::ndarray::{ArrayD, ArrayViewD, Axis, Slice};
-use isokern::{AnyArray, Buffer, cpu, with_array};
+use isokern::ndarray::{Axis, Slice};
+use isokern::{AnyArray, AnyBuffer, AnyView, ElementType, cpu, with_array};
 use serde::Serialize;
 use tempfile::TempDir;
 
@@ -16,6 +16,23 @@ pub enum Call {
     Sum,
     /// An array to its sums along an axis.
     SumAxis { axis: usize },
+    /// An array to its maxima along an axis.
+    MaxAxis { axis: usize },
+    /// An array to its standard deviations along an axis.
+    StdAxis { axis: usize },
+    /// An array to its medians along an axis.
+    MedianAxis { axis: usize },
+    /// An array to its quantiles.
+    Quantiles {
+        q: &'static [f64],
+        min_valid: Option<i32>,
+    },
+    /// An array to its counts in equal bins.
+    Bins { bins: usize, range: [f64; 2] },
+    /// A frame and its labels to each label's statistics. The answer is the sums.
+    Labels,
+    /// An array to its commonest value.
+    Mode,
     /// An array to its minimum and maximum, then their flat indices.
     MinMax,
     /// An array to the flat index at which its last value first stands.
@@ -30,6 +47,12 @@ pub enum Call {
     Decode { shape: (usize, usize) },
     /// i32 pixels to their stream.
     Encode,
+    /// A bitshuffle-LZ4 chunk to its pixels.
+    Bitshuffle {
+        shape: (usize, usize),
+        #[serde(serialize_with = "numpy_type")]
+        dtype: ElementType,
+    },
     /// A CBF file to its pixels.
     ReadCbf { md5: bool },
     /// CBF files to the sum of their pixels that are not negative, with the maximum and statistics.
@@ -38,18 +61,46 @@ pub enum Call {
     Densify {
         shape: (usize, usize),
         allocating: bool,
+        rows: Option<(usize, usize)>,
     },
     /// A dense array to the values of its CSR form.
     Sparsify,
-    /// An image, and perhaps a mask, to the x and y of each corner.
+    /// An image or a batch, and perhaps a mask, to the x and y of each corner.
     Corners {
         limit: usize,
         distance: f64,
         block: usize,
         harris: bool,
+        color: bool,
+        /// How many cells each way, if not 0.
+        cells: usize,
     },
-    /// An array to its transform: CDF 9/7 for floats and CDF 5/3 for integers.
-    Dwt { levels: usize, inverse: bool },
+    /// An image to its minimum eigenvalues.
+    CornerResponse { block: usize },
+    /// An array to its transform along its last `axes` axes.
+    Dwt {
+        wavelet: &'static str,
+        levels: usize,
+        axes: usize,
+        inverse: bool,
+    },
+    /// An image to itself with less noise.
+    Denoise {
+        wavelet: &'static str,
+        levels: usize,
+    },
+}
+
+/// NumPy's name for an element type.
+pub fn dtype(element: ElementType) -> String {
+    format!("{}{}", &element.name()[..1], element.size())
+}
+
+fn numpy_type<S: serde::Serializer>(
+    element: &ElementType,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&dtype(*element))
 }
 
 /// The view of the first input that the call is given.
@@ -65,12 +116,12 @@ pub enum Layout {
 
 impl Layout {
     /// This view of an array.
-    pub fn of<T>(self, array: &ArrayD<T>) -> ArrayViewD<'_, T> {
-        match self {
+    pub fn of(self, array: &AnyArray) -> AnyView<'_> {
+        with_array!(array, array => match self {
             Self::Contiguous => array.view(),
             Self::Transposed => array.t(),
             Self::EveryOtherColumn => array.slice_axis(Axis(1), Slice::new(0, None, 2)),
-        }
+        }.into())
     }
 }
 
@@ -133,12 +184,14 @@ impl Problem {
         let first = bytes(&self.inputs[0]).len();
         match self.call {
             Call::Decode { shape } => Traffic::Fill(shape.0 * shape.1 * size_of::<i32>()),
-            Call::Densify { shape, .. } => {
-                Traffic::Fill(shape.0 * shape.1 * self.inputs[2].element().size())
+            Call::Bitshuffle { shape, dtype } => Traffic::Fill(shape.0 * shape.1 * dtype.size()),
+            Call::Densify { shape, rows, .. } => {
+                let rows = rows.map_or(shape.0, |(start, end)| end - start);
+                Traffic::Fill(rows * shape.1 * self.inputs[2].element().size())
             }
             Call::ReadCbf { .. } | Call::Series => Traffic::Fill(first * self.files.len()),
             Call::XorSum => Traffic::Read(2 * first),
-            Call::Dwt { .. } => Traffic::Copy(first),
+            Call::Dwt { .. } | Call::Denoise { .. } => Traffic::Copy(first),
             _ => Traffic::Read(first),
         }
     }
@@ -146,10 +199,13 @@ impl Problem {
 
 /// Moves an array to the kind of memory in which NumPy gives it to the Python peers.
 fn on_huge_pages(array: AnyArray) -> AnyArray {
-    with_array!(array, array => cpu().upload(&array).and_then(Buffer::into_array).expect("an input fits twice").into())
+    (cpu()
+        .upload_any((&array).into())
+        .and_then(AnyBuffer::into_array))
+    .expect("an input fits twice")
 }
 
 /// The bytes of an array in standard layout.
 pub fn bytes(array: &AnyArray) -> &[u8] {
-    with_array!(array, array => bytemuck::cast_slice(array.as_slice().expect("arrays are made row-major")))
+    array.view().as_bytes().expect("arrays are made row-major")
 }

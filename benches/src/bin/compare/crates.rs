@@ -47,7 +47,11 @@ pub fn peers<'a>(
             vec![("argminmax", run)]
         }
         (
-            Call::Densify { shape, allocating },
+            Call::Densify {
+                shape,
+                allocating,
+                rows: None,
+            },
             [
                 AnyArray::I32(pointers),
                 AnyArray::I32(columns),
@@ -67,34 +71,43 @@ pub fn peers<'a>(
                 distance,
                 block: 3,
                 harris: false,
+                cells: 0,
                 ..
             },
             [AnyArray::U8(image)],
             _,
-        ) => {
+        ) if image.ndim() == 2 => {
             vec![("optical-flow-lk", corners(image, distance))]
         }
-        (Call::Dwt { levels, inverse }, [image], _) => {
-            let (samples, wavelet, filter) = match image {
-                AnyArray::F32(image) => (
-                    image.clone(),
-                    ndwt::Wavelet::CDF9_7,
-                    Osclet::make_cdf97_f32(),
-                ),
+        (
+            Call::Dwt {
+                wavelet,
+                levels,
+                axes,
+                inverse,
+            },
+            [image],
+            _,
+        ) => {
+            let samples = match image {
+                AnyArray::F32(image) => image.clone(),
                 // Neither crate has the integer transform in two dimensions.
-                AnyArray::I32(image) => (
-                    image.mapv(|x| x as f32),
-                    ndwt::Wavelet::CDF5_3,
-                    Osclet::make_cdf53_f32(),
-                ),
+                AnyArray::I32(image) => image.mapv(|x| x as f32),
                 _ => return vec![],
             };
-            let mut runs = vec![("ndwt", lift(samples.clone(), wavelet, levels, inverse))];
-            if samples.shape()[0] > 1 {
-                runs.push((
-                    "osclet",
-                    filter_bank(samples, Osclet::make_2d_dwt_f32(filter), levels, inverse),
-                ));
+            let (wavelet, filter) = match wavelet {
+                "cdf97" => (ndwt::Wavelet::CDF9_7, Some(Osclet::make_cdf97_f32())),
+                "cdf53" => (ndwt::Wavelet::CDF5_3, Some(Osclet::make_cdf53_f32())),
+                "db4" => (ndwt::Wavelet::Daubechies4, None),
+                _ => return vec![],
+            };
+            let mut runs = vec![(
+                "ndwt",
+                lift(samples.clone(), wavelet, levels, axes, inverse),
+            )];
+            if let (Some(filter), [2.., 2..]) = (filter, samples.shape()) {
+                let transform = Osclet::make_2d_dwt_f32(filter);
+                runs.push(("osclet", filter_bank(samples, transform, levels, inverse)));
             }
             runs
         }
@@ -194,6 +207,7 @@ fn lift<'a>(
     image: ArrayD<f32>,
     wavelet: ndwt::Wavelet,
     levels: usize,
+    axes: usize,
     inverse: bool,
 ) -> Result<Run<'a>> {
     let transform = WaveletTransform::new(wavelet, BoundaryCondition::Symmetric);
@@ -203,7 +217,7 @@ fn lift<'a>(
         .copied()
         .filter(|&len| len > 1)
         .collect();
-    let axes: Vec<_> = (0..shape.len()).collect();
+    let axes: Vec<_> = (shape.len().saturating_sub(axes)..shape.len()).collect();
     let call = move |inverse, from: &[f32], to: &mut [f32]| match inverse {
         false => transform.par_forward_multilevel_nd(from, to, &shape, &axes, levels),
         true => transform.par_inverse_multilevel_nd(from, to, &shape, &axes, levels),

@@ -68,25 +68,23 @@ fn main() -> Result<()> {
         scale: arguments.scale,
         ..Settings::default()
     };
-    let chosen = |workload: &Workload| {
-        let full_name = format!("{} {}", workload.operation, workload.name);
-        arguments.filters.is_empty()
-            || arguments
-                .filters
-                .iter()
-                .any(|filter| full_name.contains(filter))
+    let chosen = |name: &str| {
+        arguments.filters.is_empty() || arguments.filters.iter().any(|filter| name.contains(filter))
     };
-    let all: Vec<_> = workloads(&settings).into_iter().filter(chosen).collect();
-    ensure!(
-        !all.is_empty(),
-        "no workload matches {:?}",
-        arguments.filters
-    );
+    let mut all = workloads(&settings);
+    all.retain(|workload| chosen(&format!("{} {}", workload.operation, workload.name)));
     if let Some(folder) = arguments.output.parent() {
         fs::create_dir_all(folder)?;
     }
 
     let mut run = Run::new(&arguments)?;
+    let mut jobs = run.python.jobs()?;
+    jobs.retain(|name| chosen(name));
+    ensure!(
+        all.len() + jobs.len() > 0,
+        "no workload matches {:?}",
+        arguments.filters
+    );
     let mut rows = Vec::new();
     for workload in &all {
         let row = run
@@ -94,6 +92,12 @@ fn main() -> Result<()> {
             .with_context(|| workload.name.clone())?;
         eprintln!("{row}");
         rows.push(row);
+    }
+    for name in &jobs {
+        rows.extend(
+            run.compare_job(name, &settings)?
+                .inspect(|row| eprintln!("{row}")),
+        );
     }
     let headlines = all
         .iter()
@@ -215,8 +219,27 @@ impl<'a> Run<'a> {
             headline: workload.headline,
             ours,
             peers,
-            floor,
+            floor: Some(floor),
         })
+    }
+
+    /// Times one of the Python package's examples, if the interpreter has that package.
+    fn compare_job(&mut self, name: &str, settings: &Settings) -> Result<Option<Row>> {
+        let folder = tempfile::tempdir()?;
+        let (contenders, failed) =
+            (self.python).job(name, self.device_name, settings, folder.path())?;
+        if let Some(reason) = failed.into_values().next() {
+            self.not_run.insert(name.into(), reason);
+            return Ok(None);
+        }
+        let mut ours = race(contenders)?;
+        Ok(Some(Row {
+            workload: name.into(),
+            headline: true,
+            peers: ours.split_off(1),
+            ours,
+            floor: None,
+        }))
     }
 }
 

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use isokern::AnyArray;
-use isokern_benches::{Problem, bytes};
+use isokern_benches::{Problem, Settings, bytes, dtype};
 use isokern_host::simd::InstructionSet;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -23,14 +23,18 @@ macro_rules! embedded {
 }
 
 /// The program carries its scripts, so that it runs without the repository.
-const SCRIPTS: [(&str, &str); 7] = embedded!(
+const SCRIPTS: [(&str, &str); 11] = embedded!(
     "binding.py",
     "cpu.py",
     "cpu_reduce.py",
+    "denoise.py",
     "gpu.py",
+    "hit_finding.py",
+    "jobs.py",
     "program.py",
     "registry.py",
-    "serve.py"
+    "serve.py",
+    "tracking.py"
 );
 const REQUIREMENTS: &str = include_str!("../../../peers/requirements.txt");
 
@@ -96,6 +100,9 @@ fn serve(interpreter: &Path, scripts: &Path) -> Result<(Child, BufReader<ChildSt
     Ok((child, replies))
 }
 
+/// The contenders that are ready, and why the others are not.
+type Loaded<'a> = (Vec<Contender<'a>>, BTreeMap<String, String>);
+
 pub struct Python {
     process: RefCell<(Child, BufReader<ChildStdout>)>,
     interpreter: PathBuf,
@@ -121,18 +128,13 @@ impl Python {
     }
 
     /// The peers that got `expected` for the problem, and why the others did not.
-    pub fn peers(
-        &self,
-        problem: &Problem,
-        expected: &AnyArray,
-        gpu: bool,
-    ) -> Result<(Vec<Contender<'_>>, BTreeMap<String, String>)> {
+    pub fn peers(&self, problem: &Problem, expected: &AnyArray, gpu: bool) -> Result<Loaded<'_>> {
         let inputs = problem
             .inputs
             .iter()
             .enumerate()
             .map(|(i, array)| self.save(&i.to_string(), array));
-        let loaded = self.ask(json!({
+        self.load(json!({
             "do": "load",
             "call": problem.call,
             "inputs": inputs.collect::<Result<Vec<_>>>()?,
@@ -140,9 +142,36 @@ impl Python {
             "files": problem.files,
             "expected": self.save("expected", expected)?,
             "gpu": gpu,
-        }));
+        }))
+    }
+
+    /// The names of the whole jobs.
+    pub fn jobs(&self) -> Result<Vec<String>> {
+        self.ask(json!({ "do": "jobs" }))
+    }
+
+    /// A job's contenders, isokern's first. They keep their files in `folder`.
+    pub fn job(
+        &self,
+        name: &str,
+        device: &str,
+        settings: &Settings,
+        folder: &Path,
+    ) -> Result<Loaded<'_>> {
+        let Settings { scale, seed, .. } = settings;
+        self.load(json!({
+            "do": "load_job",
+            "name": name,
+            "device": device,
+            "scale": scale,
+            "seed": seed,
+            "folder": folder,
+        }))
+    }
+
+    fn load(&self, request: Value) -> Result<Loaded<'_>> {
         // A peer that crashes its process costs this workload's Python peers, not the run.
-        let (ready, failed): (Vec<String>, _) = loaded.or_else(|error| {
+        let (ready, failed): (Vec<String>, _) = self.ask(request).or_else(|error| {
             self.process
                 .replace(serve(&self.interpreter, self.folder.path())?)
                 .0
@@ -165,8 +194,7 @@ impl Python {
     fn save(&self, name: &str, array: &AnyArray) -> Result<Value> {
         let path = self.folder.path().join(name);
         fs::write(&path, bytes(array))?;
-        let dtype = format!("{}{}", &array.element().name()[..1], array.element().size());
-        Ok(json!({ "path": path, "dtype": dtype, "shape": array.shape() }))
+        Ok(json!({ "path": path, "dtype": dtype(array.element()), "shape": array.shape() }))
     }
 
     fn ask<T: DeserializeOwned>(&self, request: Value) -> Result<T> {

@@ -32,7 +32,7 @@ pub struct Row {
     pub ours: Times,
     /// Fastest first.
     pub peers: Times,
-    pub floor: f64,
+    pub floor: Option<f64>,
 }
 
 /// A time with three significant digits.
@@ -65,11 +65,14 @@ impl Display for Row {
             .map_or(String::new(), |peer| format!("**{:.1}×**", peer.1 / ours));
         write!(
             formatter,
-            "| {} | {} | {} | {ratio} | {:.0} % | {} |",
+            "| {} | {} | {} | {ratio} | {} | {} |",
             self.workload,
             Time(ours),
             list(&self.peers),
-            100.0 * self.floor / ours,
+            self.floor.map_or(String::new(), |floor| format!(
+                "{:.0} %",
+                100.0 * floor / ours
+            )),
             list(&self.ours[1..]),
         )
     }

@@ -1,0 +1,1 @@
+../../python/examples/hit_finding.py

@@ -1,0 +1,1 @@
+../../python/examples/tracking.py
