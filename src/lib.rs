@@ -1,17 +1,17 @@
-//! Five array operations, with the same bits on a SIMD CPU backend and on OpenCL.
+//! Five array operations, with the same bits on a SIMD CPU backend, on OpenCL and on CUDA.
 //!
 //! Get a [`Device`] from [`open()`] or [`cpu`], and call its methods on slices, ndarray arrays or
-//! resident [`Buffer`]s. Each operation's module says what it computes, to the bit:
+//! resident [`Buffer`]s. Each operation's module has its options and results:
 //!
 //! | Module | Operation |
 //! | --- | --- |
 //! | [`reduce`] | Sums, extrema, statistics, searches, histograms, and reductions of your own |
 //! | [`byte_offset`] | The compression of CBF detector files, which the `cbf` module reads and writes |
-//! | [`bitshuffle`] | The compression of Eigers and other detectors that write HDF5 |
+//! | [`bitshuffle`](isokern_core::bitshuffle) | The compression of Eigers and other detectors that write HDF5 |
 //! | [`series`] | Each frame's statistics and each pixel's projections, over a series of frames |
 //! | [`csr`] | Sparse matrices to dense arrays and back |
 //! | [`corners`] | OpenCV's `goodFeaturesToTrack`, and peaks |
-//! | [`dwt`] | JPEG 2000's lifting wavelet transform |
+//! | [`dwt`] | Wavelet transforms by lifting, and denoising |
 //!
 //! ```
 //! let device = isokern::open("auto")?;
@@ -23,6 +23,7 @@
 pub mod series;
 
 mod open;
+mod operations;
 
 /// Has `cargo test` run the programs in the manual.
 #[cfg(doctest)]
@@ -63,11 +64,12 @@ pub mod cbf {
 pub use isokern_core::{
     AnyArray, AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut, AsInput, AsOutput, Backend,
     Buffer, Conversion, Converted, Device, DeviceKind, Element, ElementType, Error, HostView, Info,
-    Item, PinnedBytes, Result, Source, Target, Threads, bitshuffle, byte_offset, corners, csr, dwt,
-    f16, ndarray, reduce, valid, with_array, with_element, zeroed,
+    Item, PinnedBytes, Result, Source, Target, Threads, f16, ndarray, valid, with_array,
+    with_element, zeroed,
 };
 pub use isokern_cpu::Cpu;
 pub use open::*;
+pub use operations::{byte_offset, corners, csr, dwt, reduce};
 
 /// The CPU backend on rayon's pool. It cannot fail, and every call returns the same device.
 ///

@@ -54,6 +54,6 @@ pub mod dwt {
 
     pub use isokern_core::dwt::{
         Band, DenoiseOptions, DwtOptions, FloatSteps, FloatUpdate, IntegerUpdate, MAX_LEVELS,
-        MAX_REACH, MAX_STEPS, Parity, Rule, Shrink, Step, Subband, Taps, Thresholds, Wavelet,
+        MAX_REACH, MAX_STEPS, Parity, Shrink, Step, Subband, Taps, Wavelet,
     };
 }

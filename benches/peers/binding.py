@@ -77,7 +77,7 @@ def csr(problem: Problem) -> Ready:
         return Ready(lambda: isokern.sparsify(problem.array), lambda matrix: matrix.data)
     matrix = scipy_matrix(problem)
     out = None if problem.call["allocating"] else matrix.toarray()
-    rows = problem.call["rows"] and range(*problem.call["rows"])
+    rows = problem.call["rows"] and tuple(problem.call["rows"])
     return Ready(lambda: isokern.densify(matrix, rows=rows, out=out))
 
 

@@ -14,11 +14,12 @@ from typing import Any
 import binding  # noqa: F401
 import cpu  # noqa: F401
 import cpu_reduce  # noqa: F401
-import gpu  # noqa: F401
 import numpy as np
 import program  # noqa: F401
 from jobs import JOBS, Setting
 from registry import PEERS, Array, Problem, Ready
+
+import gpu  # noqa: F401
 
 PACKAGES = re.compile(
     "numpy|scipy|fabio|opencv.*|pywavelets|silx|cupy.*|torch|ptwt|bitshuffle|h5py|bottleneck"

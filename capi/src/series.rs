@@ -187,13 +187,19 @@ pub extern "C" fn isokern_stack_add_bitshuffle(
 
 /// Adds the frames of a `later` stack of the same type, shape and options.
 #[unsafe(no_mangle)]
-pub extern "C" fn isokern_stack_merge(stack: Option<&mut Stack>, later: Option<&Stack>) -> Status {
+#[expect(
+    clippy::not_unsafe_ptr_arg_deref,
+    reason = "only C calls it, on the header's terms"
+)]
+pub extern "C" fn isokern_stack_merge(stack: *mut Stack, later: *const Stack) -> Status {
     call(|| {
-        let (stack, later) = (required(stack, "stack")?, required(later, "later")?);
         ensure!(
-            !std::ptr::eq(stack, later),
+            stack.is_null() || !std::ptr::eq(stack, later),
             "a stack cannot be merged with itself"
         );
+        // SAFETY: each is null or a live stack, and they are not the same one.
+        let (stack, later) = unsafe { (stack.as_mut(), later.as_ref()) };
+        let (stack, later) = (required(stack, "stack")?, required(later, "later")?);
         stack.stack.merge(&later.stack)
     })
 }

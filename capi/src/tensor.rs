@@ -222,7 +222,7 @@ impl Tensor {
         }
         let view = self.view()?;
         ensure!(
-            has_distinct_elements(&view),
+            isokern_host::strided::has_distinct_elements(view.shape(), view.strides()),
             "an output of shape {:?} cannot have the strides {:?}, with which its elements overlap",
             view.shape(),
             view.strides()
@@ -258,22 +258,6 @@ fn span<B>(view: &HostView<B>, first: usize) -> Option<Range<usize>> {
         }
     }
     isize::try_from(span.len()).ok().map(|_| span)
-}
-
-/// Whether each axis steps over all that the axes of smaller strides reach.
-fn has_distinct_elements<B>(view: &HostView<B>) -> bool {
-    let axes = || {
-        let steps = view.strides().iter().map(|stride| stride.unsigned_abs());
-        steps
-            .zip(view.shape())
-            .enumerate()
-            .filter(|&(_, (_, &len))| len > 1)
-    };
-    view.is_empty()
-        || axes().all(|(axis, (step, _))| {
-            let smaller = axes().filter(|&(other, (inner, _))| other != axis && inner <= step);
-            step > smaller.map(|(_, (inner, len))| inner * (len - 1)).sum()
-        })
 }
 
 /// An input that must be given.

@@ -139,13 +139,6 @@ impl AnyBuffer {
         Ok(unsafe { &*std::ptr::from_ref(self).cast() })
     }
 
-    /// Like [`into_typed`](Self::into_typed), borrowed mutably.
-    pub fn as_typed_mut<T: Item, D: Dimension>(&mut self) -> Result<&mut Buffer<T, D>> {
-        self.check_typed::<T>(D::NDIM)?;
-        // SAFETY: `Buffer` is a transparent wrapper.
-        Ok(unsafe { &mut *std::ptr::from_mut(self).cast() })
-    }
-
     fn check_typed<T: Item>(&self, ndim: Option<usize>) -> Result<()> {
         let (shape, ndim) = (self.shape(), ndim.unwrap_or(self.shape().len()));
         ensure!(

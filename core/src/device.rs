@@ -8,7 +8,6 @@ use ndarray::{Dimension, IntoDimension};
 
 use crate::element::size_in_bytes;
 use crate::error::ensure;
-use crate::placement::Side;
 use crate::{
     AnyBuffer, AnySource, AsInput, Backend, Buffer, ElementType, Error, Info, Item, PinnedBytes,
     Pool, Result, Threads, zeroed,
@@ -30,6 +29,15 @@ pub struct Device {
     side: Side,
 }
 
+/// Which backend a handle to a device stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Side {
+    /// The one that each call chooses. Outside a call, the main one.
+    Unchosen,
+    Main,
+    Host,
+}
+
 struct Shared<B: ?Sized> {
     pool: Pool,
     /// The second backend of a [`paired`](Device::paired) device.
@@ -49,7 +57,7 @@ impl Device {
     /// | A call with | Computes on |
     /// | --- | --- |
     /// | An operand in the accelerator's memory, from [`upload`](Self::upload), [`zeros`](Self::zeros) or a call on one | The accelerator |
-    /// | Only host operands, that looks for corners in at least 2¹⁸ pixels for each host thread, if there are at most 8 | The accelerator |
+    /// | Only host operands, that looks for corners in at least 2¹⁸ pixels for each host thread, if there are at most 8 and it fits | The accelerator |
     /// | Any other host operands | The host, where its result stays |
     pub fn paired(accelerator: impl Backend, host: impl Backend) -> Result<Self> {
         ensure!(
@@ -208,7 +216,7 @@ impl Device {
     pub(crate) fn check_owns_any(&self, buffer: &AnyBuffer) -> Result<()> {
         ensure!(
             buffer.device() == self,
-            "the buffer belongs to another device ({}), not to this one ({}): move it with `to_array` and `upload`",
+            "the buffer belongs to another device ({}), not to this one ({}): download it and upload it again",
             buffer.device().info().name,
             self.info().name
         );

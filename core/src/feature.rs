@@ -10,8 +10,6 @@
 pub enum Feature {
     /// Several frames in one job, each below the one before. Without it `Device` loops over them.
     Batches,
-    /// Reductions along axes with a mask, a valid range or moments.
-    AxisStats,
     /// Sums and extrema along axes that are not neighbours, in the device's own memory.
     ScatteredAxes,
     /// Corners of a colour image.

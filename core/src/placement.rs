@@ -6,22 +6,17 @@
 
 use isokern_host::in_standard_float_mode;
 
-use crate::Device;
+use crate::device::{Device, Side};
 
 /// The pixels for each host thread from which a heavy call repays its launches and its upload.
 const HEAVY_PIXELS_PER_THREAD: usize = 1 << 18;
 
+/// Bounds what a heavy call needs on the device, scratch included. One that might not fit stays on
+/// the host.
+const HEAVY_BYTES_PER_PIXEL: u64 = 32;
+
 /// With more threads than this, the CPU finishes a heavy call before its upload would.
 const MOST_THREADS_TO_OFFLOAD: usize = 8;
-
-/// Which backend a handle to a device stands for.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Side {
-    /// The one that each call chooses. Outside a call, the main one.
-    Unchosen,
-    Main,
-    Host,
-}
 
 /// An input or an output, which may have a say in where its call computes.
 pub(crate) trait Operand {
@@ -41,7 +36,7 @@ pub(crate) struct Call<'d> {
 }
 
 impl Device {
-    /// Chooses where a call with these operands computes. Every public call starts here.
+    /// Chooses where a call with these operands computes. Every call that reaches a backend starts here.
     pub(crate) fn call(&self, operands: &[&dyn Operand]) -> Call<'_> {
         self.heavy_call(0, operands)
     }
@@ -53,7 +48,9 @@ impl Device {
             None => Side::Unchosen,
             Some(host) => {
                 let threads = host.info().compute_units;
-                let pays = threads <= MOST_THREADS_TO_OFFLOAD
+                let limit = self.info().max_allocation.unwrap_or(u64::MAX);
+                let pays = (pixels as u64) <= limit / HEAVY_BYTES_PER_PIXEL
+                    && threads <= MOST_THREADS_TO_OFFLOAD
                     && pixels >= threads * HEAVY_PIXELS_PER_THREAD;
                 let is_resident = operands.iter().any(|operand| operand.is_in_device_memory());
                 if pays || is_resident {

@@ -1,53 +1,65 @@
-"""Five array operations, with the same bits on the CPU and on OpenCL.
+"""Five array operations, with the same bits on the CPU and on GPUs.
 
-The functions here run on the CPU. `Device(name)` has the same ones as methods.
+The functions here run where their arguments lie, which for host arrays is the CPU. `Device(name)`
+has the same ones as methods.
 """
 
 from isokern._chunk import Chunk
-from isokern._native import VERSION, Buffer, Device, Header, Labels, TruncatedError, devices
+from isokern._native import (
+    VERSION,
+    Buffer,
+    Device,
+    Header,
+    Labels,
+    TruncatedError,
+    Wavelet,
+    bands,
+    devices,
+)
 from isokern._results import Extrema, GroupStats, Histogram, Image, Info, Mode, Stats
 from isokern._stack import Stack
 
 __version__ = VERSION
 
-_cpu = Device(None)
+_device = Device(None)
 
-sum = _cpu.sum
-min = _cpu.min
-max = _cpu.max
-mean = _cpu.mean
-var = _cpu.var
-std = _cpu.std
-median = _cpu.median
-quantile = _cpu.quantile
-min_max = _cpu.min_max
-stats = _cpu.stats
-find = _cpu.find
-histogram = _cpu.histogram
-mode = _cpu.mode
+sum = _device.sum
+min = _device.min
+max = _device.max
+mean = _device.mean
+var = _device.var
+std = _device.std
+median = _device.median
+quantile = _device.quantile
+min_max = _device.min_max
+stats = _device.stats
+find = _device.find
+histogram = _device.histogram
+mode = _device.mode
 
-decode_byte_offset = _cpu.decode_byte_offset
-encode_byte_offset = _cpu.encode_byte_offset
-decode_bitshuffle = _cpu.decode_bitshuffle
-encode_bitshuffle = _cpu.encode_bitshuffle
-read_cbf = _cpu.read_cbf
-read_cbf_header = _cpu.read_cbf_header
-write_cbf = _cpu.write_cbf
-stack = _cpu.stack
-read_frames = _cpu.read_frames
+decode_byte_offset = _device.decode_byte_offset
+encode_byte_offset = _device.encode_byte_offset
+decode_bitshuffle = _device.decode_bitshuffle
+encode_bitshuffle = _device.encode_bitshuffle
+read_cbf = _device.read_cbf
+read_cbf_header = _device.read_cbf_header
+write_cbf = _device.write_cbf
+stack = _device.stack
+read_frames = _device.read_frames
 
-densify = _cpu.densify
-sparsify = _cpu.sparsify
+densify = _device.densify
+sparsify = _device.sparsify
 
-corners = _cpu.corners
-corner_response = _cpu.corner_response
-find_peaks = _cpu.find_peaks
-refine_corners = _cpu.refine_corners
+corners = _device.corners
+corner_response = _device.corner_response
+find_peaks = _device.find_peaks
+refine_corners = _device.refine_corners
 
-dwt = _cpu.dwt
-idwt = _cpu.idwt
+dwt = _device.dwt
+idwt = _device.idwt
+denoise = _device.denoise
 
-check = _cpu.check
+check = _device.check
 
 # `sum`, `min` and `max` are left out, so that `import *` hides no built-in.
 __all__ = [
@@ -65,11 +77,14 @@ __all__ = [
     "Stack",
     "Stats",
     "TruncatedError",
+    "Wavelet",
+    "bands",
     "check",
     "corner_response",
     "corners",
     "decode_bitshuffle",
     "decode_byte_offset",
+    "denoise",
     "densify",
     "devices",
     "dwt",

@@ -30,7 +30,8 @@ _Frames: TypeAlias = str | PathLike[str] | Iterable[Any] | Buffer
 _Gradient: TypeAlias = Literal[1, 3, 5, 7, "scharr"]
 _Path: TypeAlias = str | PathLike[str]
 _Shape: TypeAlias = int | Sequence[int]
-_Wavelet: TypeAlias = Literal["cdf53", "cdf97", "haar"]
+_Wavelet: TypeAlias = str | Wavelet
+_Shrink: TypeAlias = float | Sequence[float | dict[str, float]]
 _Out = TypeVar("_Out", bound=_Array | Buffer)
 
 VERSION: str
@@ -105,6 +106,21 @@ class Labels:
     def shape(self) -> tuple[int, ...]: ...
     @property
     def groups(self) -> int: ...
+
+@final
+class Wavelet:
+    def __new__(
+        cls,
+        steps: Sequence[tuple[str, int, Sequence[float]]],
+        gains: tuple[float, float] = (1.0, 1.0),
+    ) -> Wavelet: ...
+    def __getnewargs__(self) -> tuple[Any, ...]: ...
+    @staticmethod
+    def names() -> list[str]: ...
+
+def bands(
+    c: Any, levels: int = 1, origin: tuple[int, int] = (0, 0), *, axes: _Shape | None = None
+) -> list[Any]: ...
 
 @final
 class Device:
@@ -707,6 +723,7 @@ class Device:
         levels: int = 1,
         origin: tuple[int, int] = (0, 0),
         *,
+        axes: _Shape | None = None,
         dtype: DTypeLike | None = None,
         out: None = None,
     ) -> Buffer: ...
@@ -718,6 +735,7 @@ class Device:
         levels: int = 1,
         origin: tuple[int, int] = (0, 0),
         *,
+        axes: _Shape | None = None,
         dtype: DTypeLike | None = None,
         out: None = None,
     ) -> _Array: ...
@@ -729,6 +747,7 @@ class Device:
         levels: int = 1,
         origin: tuple[int, int] = (0, 0),
         *,
+        axes: _Shape | None = None,
         dtype: DTypeLike | None = None,
         out: _Out,
     ) -> _Out: ...
@@ -740,7 +759,10 @@ class Device:
         levels: int = 1,
         origin: tuple[int, int] = (0, 0),
         *,
+        axes: _Shape | None = None,
         reduce: int = 0,
+        shrink: _Shrink | None = None,
+        mode: Literal["soft", "hard"] = "soft",
         out: None = None,
     ) -> Buffer: ...
     @overload
@@ -751,7 +773,10 @@ class Device:
         levels: int = 1,
         origin: tuple[int, int] = (0, 0),
         *,
+        axes: _Shape | None = None,
         reduce: int = 0,
+        shrink: _Shrink | None = None,
+        mode: Literal["soft", "hard"] = "soft",
         out: None = None,
     ) -> _Array: ...
     @overload
@@ -762,6 +787,45 @@ class Device:
         levels: int = 1,
         origin: tuple[int, int] = (0, 0),
         *,
+        axes: _Shape | None = None,
         reduce: int = 0,
+        shrink: _Shrink | None = None,
+        mode: Literal["soft", "hard"] = "soft",
+        out: _Out,
+    ) -> _Out: ...
+    @overload
+    def denoise(
+        self,
+        a: Buffer,
+        wavelet: _Wavelet | None = "sym4",
+        levels: int | None = None,
+        *,
+        axes: _Shape | None = None,
+        sigma: float | None = None,
+        dtype: DTypeLike | None = None,
+        out: None = None,
+    ) -> Buffer: ...
+    @overload
+    def denoise(
+        self,
+        a: ArrayLike,
+        wavelet: _Wavelet | None = "sym4",
+        levels: int | None = None,
+        *,
+        axes: _Shape | None = None,
+        sigma: float | None = None,
+        dtype: DTypeLike | None = None,
+        out: None = None,
+    ) -> _Array: ...
+    @overload
+    def denoise(
+        self,
+        a: ArrayLike,
+        wavelet: _Wavelet | None = "sym4",
+        levels: int | None = None,
+        *,
+        axes: _Shape | None = None,
+        sigma: float | None = None,
+        dtype: DTypeLike | None = None,
         out: _Out,
     ) -> _Out: ...

@@ -11,9 +11,8 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, Placed};
 use crate::convert::{call, exception};
-use crate::device::Placed;
 use crate::dlpack::Foreign;
 use crate::dtype::MAX_DIMENSIONS;
 pub use crate::dtype::{Dtype, check_ndim};
@@ -115,16 +114,17 @@ impl<'py> FromPyObject<'_, 'py> for Array<'py> {
             {
                 as_array(&object)?
             }
-            Err(_) => match Foreign::of(&object, false)? {
-                Some(Foreign::Cuda(array)) => {
+            Err(_) => match Foreign::of(&object, false) {
+                Ok(Some(Foreign::Cuda(array))) => {
                     let buffer = Bound::new(py, Buffer::from(array.into_buffer(py)?))?;
                     return Ok(Self::Resident(buffer.borrow()));
                 }
-                // `__array__` knows more of its own type, such as PyArrow's missing values.
-                Some(Foreign::Host) if !object.hasattr(intern!(py, "__array__"))? => {
+                Ok(Some(Foreign::Host)) if !object.hasattr(intern!(py, "__array__"))? => {
                     call!(py, "numpy", "from_dlpack", (object,))?.cast_into()?
                 }
-                _ => as_array(&object)?,
+                Ok(_) => as_array(&object)?,
+                // `__array__` takes what DLPack cannot: missing values, other devices, several shards.
+                Err(refusal) => as_array(&object).map_err(|_| refusal)?,
             },
         };
         check_ndim(array.ndim())?;
@@ -169,33 +169,5 @@ impl Placed for Array<'_> {
             Self::Host(..) => None,
             Self::Resident(buffer) => Some(buffer),
         }
-    }
-}
-
-impl Placed for Mask<'_> {
-    fn buffer(&self) -> Option<&Buffer> {
-        self.0.buffer()
-    }
-}
-
-/// An input whose non-zero elements count, of any type.
-pub struct Mask<'py>(Array<'py>);
-
-impl<'py> FromPyObject<'_, 'py> for Mask<'py> {
-    type Error = PyErr;
-
-    fn extract(object: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        match object.extract()? {
-            Array::Host(array, element) if element != ElementType::U8 => {
-                array.call_method1("astype", ("bool",))?.extract().map(Self)
-            }
-            array => Ok(Self(array)),
-        }
-    }
-}
-
-impl Mask<'_> {
-    pub fn any(&self) -> PyResult<AnySource<'_>> {
-        self.0.any()
     }
 }

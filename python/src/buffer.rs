@@ -10,8 +10,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::convert::{call, detached, exception};
-use crate::dlpack;
+use crate::convert::{call, detached};
 use crate::dtype::Dtype;
 use crate::fork::Local;
 use crate::result::to_numpy;
@@ -48,6 +47,10 @@ impl Buffer {
         self.buffer.get_mut()
     }
 
+    pub fn device(&self) -> PyResult<isokern::Device> {
+        Ok(self.buffer.get()?.device().clone())
+    }
+
     pub fn mark_shared(&self) {
         self.is_shared.store(true, Relaxed);
     }
@@ -55,7 +58,7 @@ impl Buffer {
     fn wait_for_borrowers(&self) -> PyResult<()> {
         match self.buffer.get()?.device().backend_as() {
             Some(cuda) if self.is_shared.load(Relaxed) => {
-                cuda::synchronize_context(cuda).map_err(exception)
+                Python::attach(|py| detached(py, || cuda::synchronize_context(cuda)))
             }
             _ => Ok(()),
         }
@@ -76,6 +79,17 @@ impl Buffer {
         Ok(on_host()
             .or_else(on_cuda)
             .map_or(0..0, |first| first as i128..(first + bytes) as i128))
+    }
+}
+
+/// An argument that may lie on a device.
+pub trait Placed {
+    fn buffer(&self) -> Option<&Buffer>;
+}
+
+impl<P: Placed> Placed for Option<P> {
+    fn buffer(&self) -> Option<&Buffer> {
+        self.as_ref()?.buffer()
     }
 }
 
@@ -120,24 +134,6 @@ impl Buffer {
         }
         let array = self.numpy(py)?;
         call!(py, "numpy", "asarray", (array, dtype))
-    }
-
-    /// Shares the elements, with no copy, from the host or from CUDA.
-    #[pyo3(signature = (*, stream = None, max_version = None, dl_device = None, copy = None))]
-    fn __dlpack__<'py>(
-        this: &Bound<'py, Self>,
-        stream: Option<Bound<'py, PyAny>>,
-        max_version: Option<(u32, u32)>,
-        dl_device: Option<(i32, i32)>,
-        copy: Option<bool>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        // Every call has finished when it returns, so no stream needs to wait.
-        drop(stream);
-        dlpack::export(this, max_version, dl_device, copy)
-    }
-
-    fn __dlpack_device__(&self) -> PyResult<(i32, i32)> {
-        self.buffer.get().map(dlpack::device_of)
     }
 
     fn __repr__(&self) -> String {

@@ -10,7 +10,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::{IntoPyObjectExt, prelude::*};
 
 use crate::Device;
-use crate::array::{Array, Mask};
+use crate::array::Array;
 use crate::convert::{Count, Scalar, call, detached, exception};
 use crate::csr::PerPixel;
 use crate::output::Destination;
@@ -104,7 +104,7 @@ impl Device {
         max_corners: Count,
         quality: f64,
         min_distance: f64,
-        mask: Option<Mask<'py>>,
+        mask: Option<Array<'py>>,
         existing: Option<Points>,
         color: Option<&str>,
         cells: Option<[Count; 2]>,
@@ -125,7 +125,7 @@ impl Device {
             .cells(cell_rows, cell_columns)
             .per_cell(per_cell.map_or(0, |count| count.0))
             .response(response(block, gradient, harris, k)?);
-        options.mask = mask.as_ref().map(Mask::any).transpose()?;
+        options.mask = mask.as_ref().map(Array::any).transpose()?;
         let image = image.any()?;
         let found = detached(py, || device.corners_any(image, &options))?;
         rows(py, found, |corner| {
@@ -168,14 +168,14 @@ impl Device {
         py: Python<'py>,
         a: Array<'py>,
         threshold: PerPixel<'py>,
-        mask: Option<Mask<'py>>,
+        mask: Option<Array<'py>>,
         max_peaks: Count,
         min_valid: Option<Scalar>,
         max_valid: Option<Scalar>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let device = self.on(py, &[&a, &threshold, &mask])?;
         let mut options = PeakOptions::default().max_peaks(max_peaks.0);
-        options.mask = mask.as_ref().map(Mask::any).transpose()?;
+        options.mask = mask.as_ref().map(Array::any).transpose()?;
         [options.valid.min, options.valid.max] =
             [min_valid, max_valid].map(|end| end.map(|end| end.0));
         let (a, threshold) = (a.any()?, threshold.any()?);

@@ -5,10 +5,11 @@ use isokern::{ElementType, Info};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyType};
 
-use crate::array::{Array, Dtype};
-use crate::buffer::Buffer;
+use crate::array::Array;
+use crate::buffer::{Buffer, Placed};
 use crate::convert::{Shape, detached, record};
 use crate::drivers;
+use crate::dtype::Dtype;
 use crate::fork::{Host, Local, claim_drivers};
 
 /// A processor that runs isokern's operations: "cpu", "cuda", "opencl", "cuda:N", "opencl:N" or "auto".
@@ -25,17 +26,6 @@ pub struct Device {
     opened: Option<Local<isokern::Device>>,
 }
 
-/// An argument that may lie on a device.
-pub trait Placed {
-    fn buffer(&self) -> Option<&Buffer>;
-}
-
-impl<P: Placed> Placed for Option<P> {
-    fn buffer(&self) -> Option<&Buffer> {
-        self.as_ref()?.buffer()
-    }
-}
-
 impl Device {
     pub fn get(&self, py: Python<'_>) -> PyResult<isokern::Device> {
         match &self.opened {
@@ -48,7 +38,7 @@ impl Device {
     pub fn on(&self, py: Python<'_>, arguments: &[&dyn Placed]) -> PyResult<isokern::Device> {
         let mut buffers = arguments.iter().filter_map(|argument| argument.buffer());
         match (self.asked.as_deref(), buffers.next()) {
-            (None | Some("auto"), Some(buffer)) => Ok(buffer.get()?.device().clone()),
+            (None | Some("auto"), Some(buffer)) => buffer.device(),
             _ => self.get(py),
         }
     }

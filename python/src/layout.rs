@@ -15,16 +15,3 @@ pub fn extent(first: usize, item_size: usize, shape: &[usize], strides: &[isize]
 pub fn intersect(first: &Range<i128>, second: &Range<i128>) -> bool {
     first.start < second.end && second.start < first.end
 }
-
-/// Whether the strides show that no two indices share an element, as they do in a broadcast.
-pub fn has_distinct_elements(shape: &[usize], strides: &[isize]) -> bool {
-    let mut axes: Vec<_> = (strides.iter().map(|stride| stride.unsigned_abs()))
-        .zip(shape)
-        .collect();
-    axes.retain(|&(_, &len)| len > 1);
-    axes.sort_unstable();
-    let spanned = axes.iter().try_fold(0, |span, &(stride, len)| {
-        (stride > span).then(|| span + stride * (len - 1))
-    });
-    spanned.is_some()
-}

@@ -1,7 +1,7 @@
 //! The Python binding. It converts arguments and results, and leaves all else to `isokern`.
 //!
 //! Each operation's module adds its methods to [`Device`]. The package's functions are those
-//! methods, bound to the CPU device.
+//! methods, bound to the device that follows its arguments.
 
 mod array;
 mod buffer;
@@ -36,7 +36,7 @@ mod _native {
     };
 
     #[pymodule_export]
-    use super::reduce::Labels;
+    use super::{dwt::Wavelet, dwt::bands, reduce::Labels};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

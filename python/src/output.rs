@@ -4,17 +4,17 @@
 use std::ops::Range;
 
 use isokern::{AnyBuffer, AnyTarget, ElementType, Result};
+use isokern_host::strided::has_distinct_elements;
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::{IntoPyObjectExt, intern, prelude::*};
 
 use crate::array::{Array, Dtype, check_ndim, is_native, view_of};
-use crate::buffer::Buffer;
+use crate::buffer::{Buffer, Placed};
 use crate::convert::{call, detached};
-use crate::device::Placed;
 use crate::dlpack::{CudaArray, Foreign};
-use crate::layout::{extent, has_distinct_elements, intersect};
+use crate::layout::{extent, intersect};
 use crate::result::to_numpy;
 
 /// Where a call puts the array that it makes.

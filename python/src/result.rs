@@ -7,7 +7,6 @@ use numpy::PyArrayDyn;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
-use crate::buffer::Buffer;
 use crate::convert::detached;
 use crate::fork::Local;
 
@@ -40,28 +39,12 @@ pub fn to_numpy(py: Python<'_>, mut buffer: AnyBuffer) -> PyResult<Bound<'_, PyA
     })
 }
 
-/// A NumPy array that shares the elements of a buffer in host memory.
-pub fn view_in<'py>(owner: &Bound<'py, Buffer>) -> PyResult<Bound<'py, PyAny>> {
-    let mut borrowed = owner.try_borrow_mut()?;
-    let buffer = borrowed.get_mut()?;
-    let first = buffer.view_mut().map(|view| view.into_bytes().as_mut_ptr());
-    let (element, shape) = (buffer.element(), IxDyn(buffer.shape()));
-    let owner = owner.clone().into_any();
-    // SAFETY: a buffer never moves its elements, and `Destination` sees that the two overlap.
-    Ok(unsafe {
-        array_at(
-            first.expect("the buffer is on the host"),
-            element,
-            shape,
-            owner,
-        )
-    })
-}
-
+/// A NumPy array of memory that `owner` keeps.
+///
 /// # Safety
 ///
 /// `first` must point to row-major elements that stay in place for as long as `owner` lives.
-unsafe fn array_at(
+pub unsafe fn array_at(
     first: *mut u8,
     element: ElementType,
     shape: IxDyn,

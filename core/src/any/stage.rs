@@ -1,6 +1,6 @@
 //! Brings callers' arrays to the form that a backend sees, copying only when it must.
 
-use super::{AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut, Conversion, Converted};
+use super::{AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut};
 use crate::error::ensure;
 use crate::stage::check_shape;
 use crate::{Device, ElementType, Input, Output, Result};
@@ -88,33 +88,6 @@ impl Device {
                 .into_shape(&shape)
                 .map(AnyStaged::Copied),
         }
-    }
-
-    /// Stages an array that must have a type, converting it if it has another.
-    pub(crate) fn stage_as<'a>(
-        &self,
-        source: AnySource<'a>,
-        element: ElementType,
-        conversion: Conversion,
-    ) -> Result<AnyStaged<'a>> {
-        match self.convert(source, element, conversion)? {
-            Converted::Borrowed(source) => self.stage_any(source),
-            Converted::Owned(copy) if self.is_host() => Ok(AnyStaged::Copied(copy)),
-            Converted::Owned(copy) => self.upload_any((&copy).into()).map(AnyStaged::Copied),
-        }
-    }
-
-    /// Checks that a mask of any type has `shape`, and stages it as `u8`.
-    pub(crate) fn stage_mask<'a>(
-        &self,
-        mask: Option<&AnySource<'a>>,
-        shape: &[usize],
-    ) -> Result<Option<AnyStaged<'a>>> {
-        let stage = |mask: &AnySource<'a>| {
-            check_shape("mask", mask.shape(), shape)?;
-            self.stage_as(mask.clone(), ElementType::U8, Conversion::NonZero)
-        };
-        mask.map(stage).transpose()
     }
 
     /// Has `run` fill an array as a job's output. On the host, its rows may lie any distance apart.

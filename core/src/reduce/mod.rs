@@ -144,7 +144,7 @@ pub use job::{
 pub use moments::{ExactMoments, Float, FloatMoments, Moments};
 pub use number::{Number, Numeric};
 pub use select::{CountInWindows, Rank, Window, select_quantiles, sorting_network};
-pub use sequence::{Items, Sequence};
+pub use sequence::{Sequence, Tile};
 pub use stats::{AnyStats, Stats};
 pub(crate) use summary::unravel;
 pub use summary::{Extrema, Summary};

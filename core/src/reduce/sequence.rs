@@ -136,12 +136,12 @@ impl<'a> Sequence<'a> {
     ///
     /// `T` may be any type of the item's size. Panics if the range passes the end.
     #[inline]
-    pub fn read<T: Pod>(&self, range: Range<usize>) -> Result<Items<'a, T>> {
+    pub fn read<T: Pod>(&self, range: Range<usize>) -> Result<Tile<'a, T>> {
         self.read_on(Threads::CALLER, range)
     }
 
     /// The bytes of the items in `range`, with threads to share any copying.
-    pub fn read_bytes(&self, threads: &Threads, range: Range<usize>) -> Result<Items<'a, u8>> {
+    pub fn read_bytes(&self, threads: &Threads, range: Range<usize>) -> Result<Tile<'a, u8>> {
         self.as_bytes().read_on(
             threads,
             range.start * self.item_size..range.end * self.item_size,
@@ -149,7 +149,7 @@ impl<'a> Sequence<'a> {
     }
 
     #[inline]
-    fn read_on<T: Pod>(&self, threads: &Threads, range: Range<usize>) -> Result<Items<'a, T>> {
+    fn read_on<T: Pod>(&self, threads: &Threads, range: Range<usize>) -> Result<Tile<'a, T>> {
         if size_of::<T>() != self.item_size || align_of::<T>() > self.element.size() {
             return Err(Error::Invalid(format!(
                 "the backend took an array of {} for {}",
@@ -165,9 +165,9 @@ impl<'a> Sequence<'a> {
         match self.place {
             Storage::Packed(all) => {
                 let items = cast_slice(&all[range.start * self.item_size..][..bytes]);
-                Ok(Items(Held::Borrowed(items)))
+                Ok(Tile(Held::Borrowed(items)))
             }
-            Storage::Strided(view, pool) => Items::copied(pool, bytes, |to| {
+            Storage::Strided(view, pool) => Tile::copied(pool, bytes, |to| {
                 pack(threads, view.erased(), range.start * self.item_size, to);
             }),
             Storage::Device(_) => Err(misplaced("host")),
@@ -175,12 +175,12 @@ impl<'a> Sequence<'a> {
     }
 
     /// Like [`read_bytes`](Self::read_bytes), but downloads items that are in a device's own memory.
-    pub(super) fn fetch(&self, device: &Device, range: Range<usize>) -> Result<Items<'a, u8>> {
+    pub(super) fn fetch(&self, device: &Device, range: Range<usize>) -> Result<Tile<'a, u8>> {
         let Storage::Device(buffer) = self.place else {
             return self.read_bytes(device.threads(), range);
         };
         let mut outcome = Ok(());
-        let items = Items::copied(device.pool(), range.len() * self.item_size, |to| {
+        let items = Tile::copied(device.pool(), range.len() * self.item_size, |to| {
             outcome = buffer.read_bytes(range.start * self.item_size, to);
         });
         outcome.and(items)
@@ -259,7 +259,7 @@ impl fmt::Debug for Sequence<'_> {
 
 /// Consecutive items of a [`Sequence`]. It dereferences to a slice.
 #[derive(Debug)]
-pub struct Items<'a, T>(Held<'a, T>);
+pub struct Tile<'a, T>(Held<'a, T>);
 
 #[derive(Debug)]
 enum Held<'a, T> {
@@ -268,7 +268,7 @@ enum Held<'a, T> {
     Copied(Scratch<u64>, usize),
 }
 
-impl<T> Items<'_, T> {
+impl<T> Tile<'_, T> {
     /// Takes `bytes` bytes of scratch memory, which `fill` writes.
     pub(super) fn copied(pool: &Pool, bytes: usize, fill: impl FnOnce(&mut [u8])) -> Result<Self> {
         let mut words = pool.scratch::<u64>(bytes.div_ceil(size_of::<u64>()))?;
@@ -277,7 +277,7 @@ impl<T> Items<'_, T> {
     }
 }
 
-impl<T: Pod> Deref for Items<'_, T> {
+impl<T: Pod> Deref for Tile<'_, T> {
     type Target = [T];
 
     #[inline]

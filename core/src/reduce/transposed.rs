@@ -5,7 +5,7 @@ use std::ops::Range;
 use isokern_host::strided::{PIECE_BYTES, pack_each, shortest_pack, transposed_axis};
 use ndarray::{ArrayViewD, Axis, Slice};
 
-use super::Items;
+use super::Tile;
 use crate::{Pool, Result};
 
 /// A transposed [`Sequence`](super::Sequence), as matrices whose rows lie side by side in memory.
@@ -58,12 +58,12 @@ impl<'a> Transposed<'a> {
         matrix: usize,
         rows: Range<usize>,
         items: Range<usize>,
-    ) -> Result<Items<'a, u8>> {
+    ) -> Result<Tile<'a, u8>> {
         let bytes = rows.len() * items.len() * self.item_size;
         let rows = self
             .matrix(matrix)
             .slice_axis_move(Axis(0), Slice::from(rows));
-        Items::copied(self.pool, bytes, |to| {
+        Tile::copied(self.pool, bytes, |to| {
             pack_each(rows, items.start * self.item_size, to)
         })
     }

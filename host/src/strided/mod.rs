@@ -19,7 +19,9 @@ use ndarray::{
 
 use crate::Threads;
 pub use copy::copy_bytes;
-pub use order::{PIECE_BYTES, memory_order, ordered_like, shortest_pack, transposed_axis};
+pub use order::{
+    PIECE_BYTES, has_distinct_elements, memory_order, ordered_like, shortest_pack, transposed_axis,
+};
 pub use pack::{pack, pack_each};
 
 /// Copies between arrays of one shape and any strides.

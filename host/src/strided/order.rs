@@ -54,3 +54,20 @@ pub fn ordered_like<'a>(
     }
     view.permuted_axes(memory_order(guide))
 }
+
+/// Whether the strides show that no two indices share an element, as they do in a broadcast: each
+/// axis steps over all that the axes of smaller strides reach.
+pub fn has_distinct_elements(shape: &[usize], strides: &[isize]) -> bool {
+    let axes = || {
+        let steps = strides.iter().map(|stride| stride.unsigned_abs());
+        steps
+            .zip(shape)
+            .enumerate()
+            .filter(|&(_, (_, &len))| len > 1)
+    };
+    shape.contains(&0)
+        || axes().all(|(axis, (step, _))| {
+            let smaller = axes().filter(|&(other, (inner, _))| other != axis && inner <= step);
+            step > smaller.map(|(_, (inner, len))| inner * (len - 1)).sum()
+        })
+}

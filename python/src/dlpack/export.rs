@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_void};
 use std::ptr::{NonNull, null_mut};
 
+use isokern::ndarray::IxDyn;
 use isokern::{AnyBuffer, Cuda, cuda};
 use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
@@ -12,10 +13,31 @@ use pyo3::{ffi, intern};
 use super::abi::{self, DataType, Legacy, Tensor, Versioned};
 use crate::buffer::Buffer;
 use crate::convert::{detached, exception};
-use crate::result::{to_numpy, view_in};
+use crate::result::{array_at, to_numpy};
+
+#[pymethods]
+impl Buffer {
+    /// Shares the elements, with no copy, from the host or from CUDA.
+    #[pyo3(signature = (*, stream = None, max_version = None, dl_device = None, copy = None))]
+    fn __dlpack__<'py>(
+        this: &Bound<'py, Self>,
+        stream: Option<Bound<'py, PyAny>>,
+        max_version: Option<(u32, u32)>,
+        dl_device: Option<(i32, i32)>,
+        copy: Option<bool>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        // Every call has finished when it returns, so no stream needs to wait.
+        drop(stream);
+        export(this, max_version, dl_device, copy)
+    }
+
+    fn __dlpack_device__(&self) -> PyResult<(i32, i32)> {
+        self.get().map(device_of)
+    }
+}
 
 /// DLPack's type and number for the memory that holds a buffer. An empty one is on the host.
-pub fn device_of(buffer: &AnyBuffer) -> (i32, i32) {
+fn device_of(buffer: &AnyBuffer) -> (i32, i32) {
     match (buffer.allocation(), buffer.device().backend_as::<Cuda>()) {
         (None, _) => (abi::CPU, 0),
         (_, Some(backend)) => (abi::CUDA, cuda::ordinal(backend) as i32),
@@ -23,8 +45,7 @@ pub fn device_of(buffer: &AnyBuffer) -> (i32, i32) {
     }
 }
 
-/// `Buffer.__dlpack__`.
-pub fn export<'py>(
+fn export<'py>(
     owner: &Bound<'py, Buffer>,
     max_version: Option<(u32, u32)>,
     wanted: Option<(i32, i32)>,
@@ -62,6 +83,24 @@ pub fn export<'py>(
         keywords.set_item("max_version", max_version)?;
     }
     on_host.call_method(intern!(py, "__dlpack__"), (), Some(&keywords))
+}
+
+/// A NumPy array that shares the elements of a buffer in host memory.
+fn view_in<'py>(owner: &Bound<'py, Buffer>) -> PyResult<Bound<'py, PyAny>> {
+    let mut borrowed = owner.try_borrow_mut()?;
+    let buffer = borrowed.get_mut()?;
+    let first = buffer.view_mut().map(|view| view.into_bytes().as_mut_ptr());
+    let (element, shape) = (buffer.element(), IxDyn(buffer.shape()));
+    let owner = owner.clone().into_any();
+    // SAFETY: a buffer never moves its elements, and `Destination` sees that the two overlap.
+    Ok(unsafe {
+        array_at(
+            first.expect("the buffer is on the host"),
+            element,
+            shape,
+            owner,
+        )
+    })
 }
 
 /// A managed tensor `M`, with what it points to.

@@ -3,6 +3,7 @@
 use std::ptr::{NonNull, null_mut};
 
 use isokern::{AnyBuffer, Cuda, Device, ElementType, cuda};
+use isokern_host::strided::has_distinct_elements;
 use pyo3::exceptions::{PyBufferError, PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -12,7 +13,6 @@ use super::abi::{self, ExchangeApi, Legacy, Tensor, Versioned};
 use crate::convert::{detached, exception};
 use crate::drivers::cuda_device;
 use crate::dtype::check_ndim;
-use crate::layout::has_distinct_elements;
 
 /// Where a DLPack object lies.
 pub enum Foreign {

@@ -8,5 +8,4 @@ mod abi;
 mod export;
 mod import;
 
-pub use export::{device_of, export};
 pub use import::{CudaArray, Foreign};

@@ -10,7 +10,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::Device;
-use crate::array::{Array, Mask};
+use crate::array::Array;
 use crate::convert::{Scalar, call, detached, exception};
 use crate::device::Placed;
 use crate::output::Destination;
@@ -44,7 +44,7 @@ impl Device {
     fn stack<'py>(
         &self,
         source: Bound<'py, PyAny>,
-        include: Option<Mask<'py>>,
+        include: Option<Array<'py>>,
         moments: bool,
         on_frame: Option<Bound<'py, PyAny>>,
         min_valid: Option<Scalar>,
@@ -76,7 +76,7 @@ impl Device {
 
         let device = self.on(py, &[&run, &include])?;
         let mut stack = Stack::new(&device, &options).map_err(exception)?;
-        if let Some(mask) = include.as_ref().map(Mask::any).transpose()? {
+        if let Some(mask) = include.as_ref().map(Array::any).transpose()? {
             detached(py, || stack.include(mask))?;
         }
         let (driver, device) = (run.driver(check_md5)?, stack.device());

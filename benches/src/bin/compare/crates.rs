@@ -105,7 +105,9 @@ pub fn peers<'a>(
                 "ndwt",
                 lift(samples.clone(), wavelet, levels, axes, inverse),
             )];
-            if let (Some(filter), [2.., 2..]) = (filter, samples.shape()) {
+            if let Some(filter) =
+                filter.filter(|_| samples.ndim() == 2 && !samples.shape().contains(&1))
+            {
                 let transform = Osclet::make_2d_dwt_f32(filter);
                 runs.push(("osclet", filter_bank(samples, transform, levels, inverse)));
             }
