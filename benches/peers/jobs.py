@@ -123,7 +123,7 @@ def tracking(setting: Setting) -> dict[str, Ready]:
         points, previous = example.top_up(frame, points), grey
 
     def top_up(frame: Array, points: Array) -> Array:
-        """One call with a mask of circles. A call for each cell would spread points, and be slower."""
+        """One call with a mask of circles. Spreading the points would take a call for each cell."""
         mask, wanted = np.full(frame.shape[:2], 255, np.uint8), 25 * example.PER_CELL - len(points)
         for x, y in points.round().astype(int).tolist():
             cv2.circle(mask, (x, y), example.MIN_DISTANCE, (0,), -1)

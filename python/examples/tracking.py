@@ -27,7 +27,7 @@ def read_video(path: str) -> Iterator[NDArray[Any]]:
 
 
 def pan_over_a_scene(frames: int = 30, step: int = 6) -> Iterator[NDArray[Any]]:
-    """Coloured rectangles that are dimmer towards the bottom, where one threshold would miss them."""
+    """Coloured rectangles, dimmer towards the bottom, where one threshold would miss them."""
     rng = np.random.default_rng(0)
     scene = np.full((480, 640 + frames * step, 3), 128, np.uint8)
     for _ in range(400):

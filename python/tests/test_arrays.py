@@ -7,9 +7,9 @@ import tracemalloc
 import isokern
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import as_strided
 
 MASKED = np.ma.array([1, 2], mask=[0, 1])
-from numpy.lib.stride_tricks import as_strided
 
 
 def read_only(a):

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use isokern_core::reduce::{BLOCK, Items, Sequence};
+use isokern_core::reduce::{BLOCK, Sequence, Tile};
 use isokern_core::{Pool, Result, Scratch};
 use isokern_host::stream::PAGE;
 
@@ -215,7 +215,7 @@ impl Steps<'_> {
     }
 
     #[inline]
-    fn read<'s>(&self, strip: Strip<'s>, items: Range<usize>) -> Result<Items<'s, u8>> {
+    fn read<'s>(&self, strip: Strip<'s>, items: Range<usize>) -> Result<Tile<'s, u8>> {
         strip
             .bytes
             .read(items.start * self.sizes.item..items.end * self.sizes.item)
