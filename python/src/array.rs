@@ -6,7 +6,7 @@
 use isokern::{AnySource, ElementType, HostView};
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyUntypedArray};
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};

@@ -11,8 +11,8 @@ use pyo3::{intern, prelude::*};
 use crate::Device;
 use crate::array::{Array, is_boolean};
 use crate::buffer::Buffer;
+use crate::buffer::Placed;
 use crate::convert::{Count, Scalar, call, detached};
-use crate::device::Placed;
 use crate::output::{Destination, hand_over};
 
 /// A threshold or a fill: a number, or an array with one for each pixel.

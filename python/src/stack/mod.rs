@@ -11,8 +11,8 @@ use pyo3::prelude::*;
 
 use crate::Device;
 use crate::array::Array;
+use crate::buffer::Placed;
 use crate::convert::{Scalar, call, detached, exception};
-use crate::device::Placed;
 use crate::output::Destination;
 pub use feeder::Feeder;
 pub use projections::Projections;
