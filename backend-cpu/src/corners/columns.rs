@@ -1,7 +1,8 @@
-//! The first half of the gradients: a tile's pixels, filtered down their columns.
+//! The rows of pixels that a tile holds, and the first half of their gradients: down the columns.
 
 use std::ops::Range;
 
+use bytemuck::Pod;
 use isokern_core::Result;
 use isokern_core::corners::Filter;
 use isokern_host::{Pool, Scratch};
@@ -14,75 +15,117 @@ use super::tiles::{LANES, TILE_COLUMNS, padded, parts};
 /// The rows under the largest gradient.
 const MOST_TAPS: usize = 7;
 
-/// Filters any row of a tile, and keeps the rows of pixels that the next one shares.
-pub(super) struct FilteredColumns<'a> {
+/// The latest rows of a tile's pixels, as `P`, with the margins that their gradients need.
+pub(super) struct HeldRows<'a, P: Pod + Send + Sync> {
     pub image: Image<'a>,
-    pub filter: Filter,
     /// The image's columns under the tile's boxes, which are those that need gradients.
     pub covered: Range<usize>,
+    pub rows: Scratch<P>,
     /// The length of a row of scratch.
     pub pitch: usize,
-    /// Row `y` goes to slot `y % taps`, and `held` says which row each slot has.
-    pixels: Scratch<f32>,
+    radius: usize,
+    reach: usize,
+    /// Which row each slot has.
     held: [Option<usize>; MOST_TAPS],
-    filtered: Scratch<f32>,
 }
 
-impl<'a> FilteredColumns<'a> {
-    pub(super) fn new(pool: &Pool, image: Image<'a>, filter: Filter) -> Result<Self> {
+impl<'a, P: Pod + Send + Sync> HeldRows<'a, P> {
+    pub(super) fn new(
+        pool: &Pool,
+        image: Image<'a>,
+        filter: &Filter,
+        slots: usize,
+    ) -> Result<Self> {
         let pitch = padded(image.width.min(TILE_COLUMNS + filter.block) + 2 * filter.radius);
         Ok(Self {
             image,
-            filter,
             covered: 0..0,
+            rows: pool.scratch(slots * pitch)?,
             pitch,
-            pixels: pool.scratch((2 * filter.radius + 1) * pitch)?,
+            radius: filter.radius,
+            reach: filter.block / 2,
             held: [None; _],
-            filtered: pool.scratch(2 * pitch)?,
         })
     }
 
     /// Moves to the tile that has these columns.
     pub(super) fn start(&mut self, columns: &Range<usize>) {
-        self.covered = around(columns, self.filter.block / 2, self.image.width).0;
+        self.covered = around(columns, self.reach, self.image.width).0;
         self.held = [None; _];
+    }
+
+    /// Has `read` put row `y` in a slot unless it is there already, and returns where it starts.
+    #[inline(always)]
+    pub(super) fn hold(
+        &mut self,
+        y: usize,
+        slot: usize,
+        read: impl FnOnce(&Image<'a>, usize, Range<usize>, &mut [P]),
+    ) -> usize {
+        if self.held[slot].replace(y) != Some(y) {
+            let row = &mut self.rows[slot * self.pitch..];
+            let (inside, first) = around(&self.covered, self.radius, self.image.width);
+            read(&self.image, y, inside, &mut row[first..]);
+            mirror_margins(row, &self.covered, self.radius, self.image.width);
+        }
+        slot * self.pitch
+    }
+}
+
+/// Filters any row of a tile, and keeps the rows of pixels that the next one shares.
+pub(super) struct FilteredColumns<'a> {
+    pub pixels: HeldRows<'a, f32>,
+    pub filter: Filter,
+    filtered: Scratch<f32>,
+}
+
+impl<'a> FilteredColumns<'a> {
+    pub(super) fn new(pool: &Pool, image: Image<'a>, filter: Filter) -> Result<Self> {
+        let pixels = HeldRows::new(pool, image, &filter, 2 * filter.radius + 1)?;
+        let filtered = pool.scratch(2 * pixels.pitch)?;
+        Ok(Self {
+            pixels,
+            filter,
+            filtered,
+        })
     }
 
     /// The smoothed and the derived columns around row `y`.
     pub(super) fn row(&mut self, y: usize) -> [&[f32]; 2] {
-        let radius = self.filter.radius;
+        let (radius, taps) = (self.filter.radius, 2 * self.filter.radius + 1);
         let mut starts = [0; MOST_TAPS];
-        for (tap, start) in starts[..2 * radius + 1].iter_mut().enumerate() {
-            *start = self.hold(mirror(y + tap, radius, self.image.height));
+        for (tap, start) in starts[..taps].iter_mut().enumerate() {
+            let y = mirror(y + tap, radius, self.pixels.image.height);
+            // A constant divisor spares a division.
+            let slot = if radius == 1 { y % 3 } else { y % taps };
+            *start = self.pixels.hold(y, slot, Image::read);
         }
         let [smoothed, derived] = parts(&mut self.filtered);
-        let len = (self.covered.len() + 2 * radius).next_multiple_of(LANES);
+        let len = (self.pixels.covered.len() + 2 * radius).next_multiple_of(LANES);
         filter_columns(
             &self.filter,
-            &self.pixels,
+            &self.pixels.rows,
             &starts,
             &mut smoothed[..len],
             derived,
         );
         [smoothed, derived]
     }
+}
 
-    /// Reads row `y` unless it is held already, and returns where it starts.
-    #[inline]
-    fn hold(&mut self, y: usize) -> usize {
-        let (radius, width) = (self.filter.radius, self.image.width);
-        // A constant divisor spares a division.
-        let slot = if radius == 1 {
-            y % 3
-        } else {
-            y % (2 * radius + 1)
-        };
-        if self.held[slot].replace(y) != Some(y) {
-            let row = &mut self.pixels[slot * self.pitch..];
-            let (inside, first) = around(&self.covered, radius, width);
-            self.image.read(y, inside, &mut row[first..]);
-            mirror_margins(row, &self.covered, radius, width);
-        }
-        slot * self.pitch
+/// Gives three rows of sums for a box of 3 their margins. Each starts [`LANES`] into its third of
+/// `sums`, so that it was stored in whole vectors.
+#[inline(always)]
+pub(super) fn with_margins<'s, S: Copy>(
+    sums: &'s mut [S],
+    columns: &Range<usize>,
+    width: usize,
+) -> [&'s [S]; 3] {
+    let ([xx, xy, yy], first) = (parts(sums), LANES - around(columns, 1, width).1);
+    let mut rows = [&mut xx[first..], &mut xy[first..], &mut yy[first..]];
+    for row in &mut rows {
+        mirror_margins(row, columns, 1, width);
     }
+    let [xx, xy, yy] = rows;
+    [xx, xy, yy]
 }

@@ -1,4 +1,4 @@
-//! Reads one frame's pixels as grey `f32`, whatever their type and their channels.
+//! Reads one frame's pixels as grey, whatever their type and their channels.
 
 use std::ops::Range;
 
@@ -9,10 +9,14 @@ use isokern_host::stream::prefetch;
 use isokern_host::{Threads, multiversioned};
 use ndarray::ArrayView2;
 
+use super::grey::{Sample, to_grey};
 use super::tiles::{frame_of, strips};
 
 /// A tile's rows are too short for the processor to see the next ones coming.
 const PREFETCH_ROWS: usize = 2;
+
+/// The colour pixels that become grey at a time: a whole row of a tile under a small filter.
+const GREY_PIXELS: usize = 768;
 
 /// One frame of a job's image.
 #[derive(Clone, Copy)]
@@ -75,8 +79,7 @@ impl<'a> Image<'a> {
 
     /// Writes these columns of row `y` to the start of `to`.
     pub(super) fn read(&self, y: usize, columns: Range<usize>, to: &mut [f32]) {
-        let count = self.channels.map_or(1, |channels| channels.count);
-        let samples = columns.start * count..columns.end * count;
+        let samples = self.samples(columns);
         match self.pixels {
             Pixels::U8(pixels) => self.convert(row(pixels, y, samples), to),
             Pixels::U16(pixels) => self.convert(row(pixels, y, samples), to),
@@ -84,16 +87,50 @@ impl<'a> Image<'a> {
         }
     }
 
-    fn convert<P: Sample>(&self, samples: &[P], to: &mut [f32]) {
+    /// Whether the pixels are `u8`.
+    pub(super) fn has_bytes(&self) -> bool {
+        matches!(self.pixels, Pixels::U8(_))
+    }
+
+    /// Like [`read`](Self::read), for an image that [`has_bytes`](Self::has_bytes).
+    pub(super) fn read_bytes(&self, y: usize, columns: Range<usize>, to: &mut [u8]) {
+        let Pixels::U8(pixels) = self.pixels else {
+            unreachable!("the image holds u8")
+        };
+        let (to, samples) = (
+            &mut to[..columns.len()],
+            row(pixels, y, self.samples(columns)),
+        );
         match self.channels {
-            None => widen(samples, self.scale, to),
-            Some(colour) if colour.count == 3 => to_grey::<P, 3>(samples, colour, self.scale, to),
-            Some(colour) => to_grey::<P, 4>(samples, colour, self.scale, to),
+            None => to.copy_from_slice(samples),
+            Some(colour) => to_grey(samples, colour, to),
+        }
+    }
+
+    fn samples(&self, columns: Range<usize>) -> Range<usize> {
+        let count = self.channels.map_or(1, |channels| channels.count);
+        columns.start * count..columns.end * count
+    }
+
+    fn convert<P: Sample>(&self, samples: &[P], to: &mut [f32]) {
+        let Some(colour) = self.channels else {
+            return widen(samples, self.scale, to);
+        };
+        // Narrow greys fill more lanes than floats would, so they are widened in a second step.
+        let mut greys = [P::zeroed(); GREY_PIXELS];
+        for (samples, to) in samples
+            .chunks(colour.count * GREY_PIXELS)
+            .zip(to.chunks_mut(GREY_PIXELS))
+        {
+            let greys = &mut greys[..samples.len() / colour.count];
+            to_grey(samples, colour, greys);
+            widen(greys, self.scale, to);
         }
     }
 }
 
 /// Part of row `y`. The same part of a later row is asked into the cache.
+#[inline(always)]
 fn row<P: Pod>(pixels: ArrayView2<'_, P>, y: usize, samples: Range<usize>) -> &[P] {
     if y + PREFETCH_ROWS < pixels.nrows() {
         let later = &pixels.row_slice(y + PREFETCH_ROWS)[samples.clone()];
@@ -104,50 +141,12 @@ fn row<P: Pod>(pixels: ArrayView2<'_, P>, y: usize, samples: Range<usize>) -> &[
     &pixels.row_slice(y)[samples]
 }
 
-/// A channel of a colour pixel.
-trait Sample: Pod + Into<f32> {
-    /// The weighted sum of three channels, as [`Channels::grey`] rounds it.
-    fn grey(pixel: [Self; 3], channels: Channels) -> Self;
-}
-
-impl Sample for u8 {
-    /// Adds the weights' high and low bits apart. Both sums then fit 16 bits, which doubles the lanes.
-    #[inline(always)]
-    fn grey(pixel: [u8; 3], Channels { weights, .. }: Channels) -> u8 {
-        let (mut high, mut low) = (0u16, 0u16);
-        for channel in 0..3 {
-            high = high.wrapping_add(u16::from(pixel[channel]).wrapping_mul(weights[channel] >> 7));
-            low = low.wrapping_add(u16::from(pixel[channel]) * (weights[channel] & 127));
-        }
-        (high.wrapping_add((low >> 7) + 128) >> 8) as u8
-    }
-}
-
-impl Sample for u16 {
-    #[inline(always)]
-    fn grey(pixel: [u16; 3], channels: Channels) -> u16 {
-        channels.grey(pixel)
-    }
-}
-
 #[multiversioned]
 fn widen<P: Copy + Into<f32>>(pixels: &[P], scale: f32, to: &mut [f32]) {
     for (to, &pixel) in to.iter_mut().zip(pixels) {
-        *to = scaled(pixel, scale);
+        // The scale of a `u8` is 1, and needs no multiply.
+        *to = pixel.into() * if size_of::<P>() == 1 { 1.0 } else { scale };
     }
-}
-
-#[multiversioned]
-fn to_grey<P: Sample, const N: usize>(samples: &[P], colour: Channels, scale: f32, to: &mut [f32]) {
-    for (to, pixel) in to.iter_mut().zip(samples.as_chunks::<N>().0) {
-        *to = scaled(P::grey([pixel[0], pixel[1], pixel[2]], colour), scale);
-    }
-}
-
-/// The scale of a `u8` is 1, so it needs no multiply.
-#[inline(always)]
-fn scaled<P: Into<f32>>(pixel: P, scale: f32) -> f32 {
-    pixel.into() * if size_of::<P>() == 1 { 1.0 } else { scale }
 }
 
 /// The largest magnitude below `limit` in the mask. Magnitudes order like their bits, and a maximum

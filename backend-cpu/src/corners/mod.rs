@@ -6,11 +6,13 @@
 
 mod columns;
 mod edge;
+mod grey;
 mod image;
 mod kernels;
 mod peaks;
 mod response;
 mod ring;
+mod row_pairs;
 mod search;
 mod sum;
 mod tiles;

@@ -14,6 +14,9 @@ use crate::csr::marker::{WORD, mark_word};
 /// A thread hands in its candidates once it has this many, so that it seldom takes the lock.
 const HAND_IN: usize = 2048;
 
+/// The peaks listed at a time: enough for most words, so that their number seldom decides a branch.
+const BATCH: usize = 4;
+
 /// The most pixels in a [`Line`].
 pub(super) const LINE_PIXELS: usize = 2048;
 
@@ -78,7 +81,7 @@ impl<'a, T: Score> Finder<'a, T> {
     pub(super) fn new(found: &'a Found<'a, T>) -> Result<Self> {
         Ok(Self {
             found,
-            pending: found.pool.scratch(HAND_IN + LINE_PIXELS)?,
+            pending: found.pool.scratch(HAND_IN + LINE_PIXELS + BATCH)?,
             len: 0,
         })
     }
@@ -132,10 +135,18 @@ fn collect_peaks<T: Score>(line: &Line<'_, T>, to: &mut [T::Candidate]) -> usize
     }
     let mut count = 0;
     for word in set_bits(with_peaks) {
-        for x in set_bits(peaks[word]).map(|bit| word * WORD + bit) {
-            to[count] = row[x + 1].candidate(line.index + x);
-            count += 1;
+        let (mut bits, first) = (peaks[word], word * WORD);
+        let end = count + bits.count_ones() as usize;
+        // A whole batch is written even if it has fewer peaks. The next word overwrites the excess.
+        while count < end {
+            for to in &mut to[count..][..BATCH] {
+                let x = (first + bits.trailing_zeros() as usize).min(row.len() - 2);
+                *to = row[x + 1].candidate(line.index + x);
+                bits &= bits.wrapping_sub(1);
+            }
+            count += BATCH;
         }
+        count = end;
     }
     count
 }

@@ -11,13 +11,14 @@ use isokern_core::corners::Filter;
 use isokern_core::{ElementType, Result};
 use isokern_host::{Pool, Scratch};
 
-use super::columns::FilteredColumns;
+use super::columns::{FilteredColumns, with_margins};
 use super::edge::{around, mirror, mirror_margins};
 use super::image::Image;
 use super::kernels::{
     add_rows, multiply_gradients, respond, slide_along, slide_down, sum_three_rows,
 };
 use super::ring::Ring;
+use super::row_pairs::RowPairs;
 use super::sum::Sum;
 use super::tiles::{LANES, TILE_COLUMNS, padded, parts};
 
@@ -39,6 +40,9 @@ pub(super) fn responses<'a>(
     image: Image<'a>,
     filter: Filter,
 ) -> Result<Box<dyn Responses + 'a>> {
+    if image.has_bytes() && RowPairs::suits(&filter) {
+        return Ok(Box::new(RowPairs::new(pool, image, filter)?));
+    }
     let filtered = FilteredColumns::new(pool, image, filter)?;
     Ok(match (filter.sums, filter.radius, filter.block) {
         (ElementType::F32, 1, 3) => Box::new(SmallBox::new(pool, filtered)?),
@@ -48,8 +52,18 @@ pub(super) fn responses<'a>(
     })
 }
 
-/// The default sizes: a gradient and a box of 3 × 3. It costs less to multiply each row's gradients
-/// three times than to store their products.
+impl Responses for RowPairs<'_> {
+    fn start(&mut self, top: usize, columns: Range<usize>) {
+        RowPairs::start(self, top, columns);
+    }
+
+    fn next_row(&mut self, to: &mut [f32]) {
+        RowPairs::next_row(self, to);
+    }
+}
+
+/// The default sizes in floats: a gradient and a box of 3 × 3. It costs less to multiply each row's
+/// gradients three times than to store their products.
 struct SmallBox<'a> {
     filtered: FilteredColumns<'a>,
     /// The tile's columns, and the row that comes next.
@@ -65,8 +79,8 @@ impl<'a> SmallBox<'a> {
         Ok(Self {
             columns: 0..0,
             y: 0,
-            gradients: pool.scratch(4 * filtered.pitch)?,
-            column_sums: pool.scratch(3 * (LANES + filtered.pitch))?,
+            gradients: pool.scratch(4 * filtered.pixels.pitch)?,
+            column_sums: pool.scratch(3 * (LANES + filtered.pixels.pitch))?,
             filtered,
         })
     }
@@ -74,10 +88,10 @@ impl<'a> SmallBox<'a> {
     /// Takes in the row above `below`, and sums the columns of the box that ends there. The sums
     /// start on a vector, after room for a margin.
     fn push_row_above(&mut self, below: usize) {
-        let (filter, len) = (self.filtered.filter, self.filtered.covered.len());
+        let (filter, len) = (self.filtered.filter, self.filtered.pixels.covered.len());
         let filtered = self
             .filtered
-            .row(mirror(below, 1, self.filtered.image.height));
+            .row(mirror(below, 1, self.filtered.pixels.image.height));
         let [mut top, mut middle] = parts(&mut self.gradients);
         if below % 2 == 1 {
             std::mem::swap(&mut top, &mut middle);
@@ -91,7 +105,7 @@ impl<'a> SmallBox<'a> {
 
 impl Responses for SmallBox<'_> {
     fn start(&mut self, top: usize, columns: Range<usize>) {
-        self.filtered.start(&columns);
+        self.filtered.pixels.start(&columns);
         (self.y, self.columns) = (top, columns);
         self.push_row_above(top);
         self.push_row_above(top + 1);
@@ -99,13 +113,12 @@ impl Responses for SmallBox<'_> {
 
     fn next_row(&mut self, to: &mut [f32]) {
         self.push_row_above(self.y + 2);
-        let (columns, width) = (&self.columns, self.filtered.image.width);
-        let margin = around(columns, 1, width).1;
-        let sums = parts(&mut self.column_sums).map(|sums| {
-            let sums = &mut sums[LANES - margin..];
-            mirror_margins(sums, columns, 1, width);
-            &*sums
-        });
+        let columns = &self.columns;
+        let sums = with_margins(
+            &mut self.column_sums,
+            columns,
+            self.filtered.pixels.image.width,
+        );
         let to = &mut to[..columns.len().next_multiple_of(LANES)];
         respond::<f32, 3>(&self.filtered.filter, sums, to);
         self.y += 1;
@@ -131,14 +144,14 @@ struct AnyBox<'a, S: Sum> {
 
 impl<'a, S: Sum> AnyBox<'a, S> {
     fn new(pool: &Pool, filtered: FilteredColumns<'a>) -> Result<Self> {
-        let (image, block) = (filtered.image, filtered.filter.block);
+        let (image, block) = (filtered.pixels.image, filtered.filter.block);
         let (widest, reach) = (image.width.min(TILE_COLUMNS), block / 2);
         let kept = reach + usize::from(S::IS_EXACT);
         Ok(Self {
             columns: 0..0,
             top: 0,
             y: 0,
-            products: Ring::new(pool, kept, image.height, 3 * filtered.pitch)?,
+            products: Ring::new(pool, kept, image.height, 3 * filtered.pixels.pitch)?,
             column_sums: pool.scratch(3 * padded(widest + 2 * reach))?,
             box_sums: pool.scratch(3 * padded(widest))?,
             shifts: (0..block).collect(),
@@ -148,13 +161,13 @@ impl<'a, S: Sum> AnyBox<'a, S> {
 
     /// Adds the products down the columns of the next row's boxes.
     fn sum_columns(&mut self) {
-        let (filter, pitch) = (self.filtered.filter, self.filtered.pitch);
-        let len = self.filtered.covered.len().next_multiple_of(LANES);
+        let (filter, pitch) = (self.filtered.filter, self.filtered.pixels.pitch);
+        let len = self.filtered.pixels.covered.len().next_multiple_of(LANES);
         while let Some(y) = self.products.lacking(self.y) {
             let [xx, xy, yy] = parts(self.products.push());
             multiply_gradients(&filter, self.filtered.row(y), &mut xx[..len], xy, yy);
         }
-        let (reach, width) = (filter.block / 2, self.filtered.image.width);
+        let (reach, width) = (filter.block / 2, self.filtered.pixels.image.width);
         let (_, first) = around(&self.columns, reach, width);
         let (ring, starts) = self.products.window(self.y);
         let rows = &starts[usize::from(S::IS_EXACT)..][..filter.block];
@@ -172,7 +185,7 @@ impl<'a, S: Sum> AnyBox<'a, S> {
 
 impl<S: Sum> Responses for AnyBox<'_, S> {
     fn start(&mut self, top: usize, columns: Range<usize>) {
-        self.filtered.start(&columns);
+        self.filtered.pixels.start(&columns);
         self.products.restart(top);
         (self.top, self.y, self.columns) = (top, top, columns);
     }

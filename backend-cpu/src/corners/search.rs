@@ -113,8 +113,9 @@ impl<'a> Search<'a> {
                 if y >= rows.start + 2 {
                     marks_above[0] &= !1;
                     marks_above[words - 1] &= !(1 << ((len - 1) % WORD));
+                    let from_margin = |y: usize| &ring[y % 3].0[LANES - 1..];
                     finder.search(&Line {
-                        rows: [y - 2, y - 1, y].map(|y| &ring[y % 3].0[LANES - 1..]),
+                        rows: [from_margin(y - 2), from_margin(y - 1), from_margin(y)],
                         marks: &marks_above[..words],
                         index: (y - 1) * self.width + columns.start,
                         not_valid: (None, None),

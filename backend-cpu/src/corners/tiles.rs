@@ -101,5 +101,9 @@ pub(super) fn padded(len: usize) -> usize {
 #[inline(always)]
 pub(super) fn parts<S, const N: usize>(mut rows: &mut [S]) -> [&mut [S]; N] {
     let pitch = rows.len() / N;
-    std::array::from_fn(|_| rows.split_off_mut(..pitch).expect("N rows fit"))
+    let mut parts = [(); N].map(|()| <&mut [S]>::default());
+    for part in &mut parts {
+        (*part, rows) = rows.split_at_mut(pitch);
+    }
+    parts
 }

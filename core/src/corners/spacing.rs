@@ -71,9 +71,23 @@ impl Taken {
         }
     }
 
-    /// Marks a rectangle.
+    /// Marks a rectangle, which is not empty.
     pub(super) fn mark_rectangle(&mut self, rows: Range<usize>, columns: Range<usize>) {
-        rows.for_each(|row| self.mark(row, columns.clone()));
+        for row in rows {
+            let (first, end) = (
+                row * self.width + columns.start,
+                row * self.width + columns.end,
+            );
+            let (head, tail) = (u8::MAX << (first % 8), u8::MAX >> (7 - (end - 1) % 8));
+            match &mut self.bits[first / 8..end.div_ceil(8)] {
+                [] => {}
+                [only] => *only |= head & tail,
+                [first, whole @ .., last] => {
+                    whole.fill(u8::MAX);
+                    (*first, *last) = (*first | head, *last | tail);
+                }
+            }
+        }
     }
 
     #[inline]
@@ -104,17 +118,23 @@ pub(super) fn mask_out(mask: &mut [u8], width: usize, points: &[[f32; 2]], dista
 /// The positions in `0..len` where a line crosses a disc whose centre is at `centre` along the line
 /// and `offset` from it, and whose radius is the root of `square`.
 fn chord(centre: f64, offset: f64, square: f64, len: usize) -> Range<usize> {
-    let outside =
-        |at: usize| (at as f64 - centre) * (at as f64 - centre) + offset * offset >= square;
-    // The root only estimates the ends, generously. The definition settles them.
-    let half = (square - offset * offset).max(0.0).sqrt();
-    let mut end = ((centre + half + 2.0) as usize).min(len);
-    let mut start = ((centre - half) as usize).min(end);
-    while start < end && outside(start) {
+    let is_inside =
+        |at: i64| (at as f64 - centre) * (at as f64 - centre) + offset * offset < square;
+    // The root nearly always gives the ends, but only the definition settles them.
+    let (half, len) = ((square - offset * offset).max(0.0).sqrt(), len as i64);
+    let mut end = ((centre + half + 1.0) as i64).clamp(0, len);
+    let mut start = ((centre - half + 1.0) as i64).clamp(0, end);
+    while start > 0 && is_inside(start - 1) {
+        start -= 1;
+    }
+    while end < len && is_inside(end) {
+        end += 1;
+    }
+    while start < end && !is_inside(start) {
         start += 1;
     }
-    while start < end && outside(end - 1) {
+    while start < end && !is_inside(end - 1) {
         end -= 1;
     }
-    start..end
+    start as usize..end as usize
 }

@@ -103,7 +103,8 @@ impl<'a> AnyCsr<'a> {
         rows: Range<usize>,
         run: &mut RowsCall<'_>,
     ) -> Result<()> {
-        let is_resident = matches!(device.locate(self.values.clone())?, AnySource::Resident(_));
+        let is_resident =
+            matches!(self.values, AnySource::Resident(buffer) if buffer.allocation().is_some());
         if let Some(sorted) = self.sorted
             && (device.is_host() || is_resident || rows.len() == self.shape.0)
         {

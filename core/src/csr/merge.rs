@@ -29,12 +29,14 @@ impl Device {
         run: impl FnOnce(Output<'_>) -> Result<()>,
     ) -> Result<()> {
         let (row_ndim, element) = (target.shape().len() - 1, target.element());
+        if row_ndim == 1 {
+            return self.fill_any(target, run);
+        }
         let target = match self.locate_target(target)? {
             AnyTarget::Host(view) if view.is_packed() => {
                 let merge = |view: AnyViewMut<'t>, _| view.merge_axes(1).expect("it has no gaps");
                 return self.fill_any((1..row_ndim).fold(view, merge).into(), run);
             }
-            target if row_ndim == 1 => return self.fill_any(target, run),
             target => target,
         };
         let (shape, merged) = (

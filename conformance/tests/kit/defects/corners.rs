@@ -1,7 +1,9 @@
 //! Backends with one defect in `corners`, and the case that catches each.
 
-use isokern_core::Result;
-use isokern_core::corners::{Candidate, CornersJob, PeakOptions, PeaksJob, Score};
+use isokern_core::corners::{
+    Candidate, Corner, CornerOptions, CornersJob, Frames, PeakOptions, PeaksJob, Score,
+};
+use isokern_core::{Backend, Result};
 use ndarray::{Array2, ArrayView2, s};
 
 use super::Defect;
@@ -122,4 +124,104 @@ fn filtering_rows_before_columns() {
         Ok(())
     })
     .caught_by("corners/corner_response/f32/random_shapes");
+}
+
+#[test]
+fn a_gap_that_hides_its_neighbours() {
+    Defect::find_peaks(|real, mut job| {
+        let (Some([least, most]), Some(threshold)) =
+            (job.test().valid::<u16>(), job.test().threshold())
+        else {
+            return real.find_peaks(job);
+        };
+        let map = job.map().host::<u16>()?;
+        let valid = map.mapv(|pixel| u8::from((least..=most).contains(&pixel)));
+        let mut peaks = peaks(map, Some(valid.view()), threshold)?;
+        job.selection().offer(&mut peaks)
+    })
+    .caught_by("corners/find_peaks_above/u16/thresholds");
+}
+
+#[test]
+fn one_threshold_for_all_the_cells() {
+    Defect::corners(|_, mut job| {
+        let mut corners = corners(&job, true)?;
+        job.selection().offer(&mut corners)
+    })
+    .caught_by("corners/corners_in_cells/u8/random_grids");
+}
+
+#[test]
+fn grey_from_weights_of_14_bits() {
+    Defect::corners(|_, mut job| {
+        let (samples, channels) = (job.image().host::<u8>()?, job.filter().channels.unwrap());
+        let grey = Array2::from_shape_fn(job.frames().shape(), |(y, x)| {
+            let weight = |at: usize| u32::from(channels.weights[at]).div_ceil(2);
+            let terms =
+                (0..3).map(|at| weight(at) * u32::from(samples[[y, x * channels.count + at]]));
+            ((terms.sum::<u32>() + (1 << 13)) >> 14) as u8
+        });
+        let response = reference()
+            .corner_response(&grey, &job.options())?
+            .into_array()?;
+        let largest = response.fold(0.0, |most, value| value.max(most));
+        let mut corners = peaks(response.view(), None, job.quality() * largest)?;
+        job.selection().offer(&mut corners)
+    })
+    .caught_by("corners/corners_in_color/u8/large");
+}
+
+#[test]
+fn a_threshold_from_the_whole_batch() {
+    Defect::corners(|_, mut job| {
+        let (
+            Frames {
+                count,
+                height,
+                width,
+                ..
+            },
+            quality,
+        ) = (job.frames(), job.quality());
+        let frames = job
+            .image()
+            .host::<u8>()?
+            .into_shape_with_order((count, height, width));
+        let responses = reference()
+            .corner_response(&frames.unwrap(), &job.options())?
+            .into_array()?;
+        let largest = responses.fold(0.0, |most, value| value.max(most));
+        let mask = job.mask().map(|mask| mask.host::<u8>()).transpose()?;
+        for (index, selection) in job.selections().iter_mut().enumerate() {
+            let top = |mask: &ArrayView2<'_, u8>| index * height % mask.nrows();
+            let mask = mask.map(|mask| mask.slice_move(s![top(&mask)..top(&mask) + height, ..]));
+            let response = responses.slice(s![index, .., ..]);
+            selection.offer(&mut peaks(response, mask, quality * largest)?)?;
+        }
+        Ok(())
+    })
+    .caught_by("corners/corners/u8/batches");
+}
+
+#[test]
+fn scores_of_the_scaled_image() {
+    Defect::corners(|_, mut job| {
+        let (image, mask) = (
+            job.image().host::<f32>()?,
+            job.mask().unwrap().host::<u8>()?,
+        );
+        let wanted = image.iter().zip(mask).filter(|(_, wanted)| **wanted != 0);
+        let largest = wanted.fold(0.0, |most, (pixel, _)| pixel.abs().max(most));
+        let scaled = &image * job.filter().scaling.unwrap().factor(largest);
+        let options = CornerOptions::default()
+            .min_distance(0.0)
+            .response(job.options());
+        let corners = reference().corners(&scaled, &options.mask(&mask))?;
+        let index = |corner: &Corner| corner.y as usize * image.ncols() + corner.x as usize;
+        let corners = corners
+            .iter()
+            .map(|corner| Candidate::new(corner.score, index(corner)));
+        job.selection().offer(&mut Vec::from_iter(corners))
+    })
+    .caught_by("corners/corners/f32/scales");
 }

@@ -168,3 +168,64 @@ fn subnormals_count_as_zero() {
     })
     .caught_by("csr/sparsify/f32/subnormals");
 }
+
+/// A backend that sparsifies `u16` by asking `keep` about each cell, given its place in the thresholds.
+fn keeping_above(keep: fn(u16, usize, &[f32]) -> bool) -> Defect {
+    Defect::sparsify(move |real, mut job: SparsifyJob<'_>| {
+        let Some(each) = job.test().thresholds().filter(|each| each.item_size() == 4) else {
+            return real.sparsify(job);
+        };
+        let (dense, each) = (
+            job.input().host::<u16>()?,
+            each.host::<f32>()?.to_slice().unwrap(),
+        );
+        let most = job.test().valid().map_or(u16::MAX, |[_, most]| most);
+        let (mut pointers, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+        for (y, row) in dense.rows().into_iter().enumerate() {
+            for (x, &cell) in row.iter().enumerate() {
+                if cell <= most && keep(cell, y * row.len() + x, each) {
+                    columns.push(x as u32);
+                    values.push(cell);
+                }
+            }
+            pointers.push(values.len() as u32);
+        }
+        if let Some(entries) = job.reserve(values.len())? {
+            entries.row_pointers.host()?.assign(&aview1(&pointers));
+            entries.columns.host()?.assign(&aview1(&columns));
+            entries.values.host()?.assign(&aview1(&values));
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn thresholds_cast_to_the_type_of_the_pixels() {
+    keeping_above(|cell, at, each| cell > each[at % each.len()] as u16)
+        .caught_by("csr/sparsify_above/u16/thresholds");
+}
+
+#[test]
+fn thresholds_that_do_not_start_again_with_each_frame() {
+    keeping_above(|cell, at, each| f32::from(cell) > each[at.min(each.len() - 1)])
+        .caught_by("csr/sparsify_above/u16/random_shapes");
+}
+
+#[test]
+fn entries_added_to_an_array_of_fills() {
+    Defect::densify(|_, mut job| {
+        let rows: Vec<_> = job
+            .rows()
+            .map(|row| entries(&job, row))
+            .collect::<Result<_>>()?;
+        let fill = job.fill_array().unwrap().cells.host::<f32>()?;
+        for (mut row, entries) in job.output().host::<f32>()?.rows_mut().into_iter().zip(rows) {
+            row.assign(&fill.row(0));
+            entries
+                .iter()
+                .for_each(|&(column, value)| row[column] += value);
+        }
+        Ok(())
+    })
+    .caught_by("csr/densify_over/f32/random_shapes");
+}
