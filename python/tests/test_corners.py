@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import cv2
 import isokern
 import numpy as np
@@ -128,3 +131,23 @@ def test_a_flat_image_has_no_rows():
 def test_a_bad_option_is_a_value_error(image, options):
     with pytest.raises(ValueError):
         isokern.corners(image, **options)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads and limits the address space")
+@pytest.mark.parametrize("call", ["find_peaks(board * 0, -1)", "corners(board, min_distance=0)"])
+def test_too_many_peaks_for_the_memory_are_a_memory_error(call):
+    program = f"""
+import resource, isokern, numpy as np
+board = (np.indices((3000, 3000), "i2") // 2).sum(axis=0, dtype="i2") % 2
+isokern.corners(board[:500])
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 170_000_000, -1))
+try:
+    isokern.{call}
+except MemoryError as error:
+    print(error)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, check=True
+    )
+    assert "bytes" in done.stdout

@@ -25,9 +25,9 @@ use crate::Cpu;
 use crate::csr::marker::{Marker, Real, WORD};
 use image::Image;
 use kernels::unscale;
-use peaks::{Finder, Found, LINE_PIXELS, Line, apply_mask};
+use peaks::{CandidateList, Finder, MarkedRow, ROW_PIXELS, apply_mask};
 use response::responses;
-use search::Search;
+use search::CornerSearch;
 use tiles::{LANES, OVERLAP, TILE_COLUMNS, for_each_frame, frame_of, split, strips};
 
 /// A row of a tile's responses, starting on a cache line.
@@ -85,14 +85,14 @@ fn find_peaks_of<T: Score + Real>(cpu: &Cpu, mut job: PeaksJob<'_>) -> Result<()
             let mask = masks
                 .map(|masks| frame_of(masks, frames, frame))
                 .transpose()?;
-            let mut found = Found::new(&cpu.pool, frames.pixels())?;
+            let mut found = CandidateList::new(&cpu.pool, frames.pixels())?;
             threads.try_for_each_with(
                 strips(threads, frames.shape(), 1, OVERLAP),
                 || Finder::new(&found),
                 |finder, strip| {
-                    let mut marks = [0; LINE_PIXELS / WORD];
+                    let mut marks = [0; ROW_PIXELS / WORD];
                     for y in strip.start + 1..strip.end - 1 {
-                        for columns in split(frames.width, LINE_PIXELS + OVERLAP, OVERLAP) {
+                        for columns in split(frames.width, ROW_PIXELS + OVERLAP, OVERLAP) {
                             let inner = columns.start + 1..columns.end - 1;
                             let marks = &mut marks[..inner.len().div_ceil(WORD)];
                             let pixels = &map.row_slice(y)[inner.clone()];
@@ -102,7 +102,7 @@ fn find_peaks_of<T: Score + Real>(cpu: &Cpu, mut job: PeaksJob<'_>) -> Result<()
                                 mask.inspect(|mask| {
                                     apply_mask(&mask.row_slice(y)[inner.clone()], marks)
                                 });
-                                finder.search(&Line {
+                                finder.search(&MarkedRow {
                                     rows: [y - 1, y, y + 1]
                                         .map(|y| &map.row_slice(y)[columns.start..]),
                                     marks,
@@ -134,8 +134,8 @@ pub(crate) fn corners(cpu: &Cpu, mut job: CornersJob<'_>) -> Result<()> {
                 .transpose()?;
             let image =
                 Image::new(input, frames, frame, &filter)?.scaled(threads, filter.scaling, mask);
-            let search = Search::new(frames.width, mask, quality, cells)?;
-            let mut found = Found::new(&cpu.pool, frames.pixels())?;
+            let search = CornerSearch::new(frames.width, mask, quality, cells)?;
+            let mut found = CandidateList::new(&cpu.pool, frames.pixels())?;
             threads.try_for_each_with(
                 strips(threads, frames.shape(), filter.block, OVERLAP),
                 || Ok((responses(&cpu.pool, image, filter)?, Finder::new(&found)?)),

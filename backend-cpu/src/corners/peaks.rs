@@ -17,18 +17,18 @@ const HAND_IN: usize = 2048;
 /// The peaks listed at a time: enough for most words, so that their number seldom decides a branch.
 const BATCH: usize = 4;
 
-/// The most pixels in a [`Line`].
-pub(super) const LINE_PIXELS: usize = 2048;
+/// The most pixels in a [`MarkedRow`].
+pub(super) const ROW_PIXELS: usize = 2048;
 
 /// The candidates of every thread, in no order.
-pub(super) struct Found<'a, T: Score> {
+pub(super) struct CandidateList<'a, T: Score> {
     pool: &'a Pool,
     pixels: usize,
     /// The candidates, and how many there are.
     list: Mutex<(Scratch<T::Candidate>, usize)>,
 }
 
-impl<'a, T: Score> Found<'a, T> {
+impl<'a, T: Score> CandidateList<'a, T> {
     /// Only on a plateau can two neighbours both be peaks, so a quarter of the pixels is room enough
     /// for most maps. Pages of the list that are never written cost nothing.
     pub(super) fn new(pool: &'a Pool, pixels: usize) -> Result<Self> {
@@ -58,7 +58,7 @@ impl<'a, T: Score> Found<'a, T> {
 }
 
 /// A run of pixels to search.
-pub(super) struct Line<'a, T> {
+pub(super) struct MarkedRow<'a, T> {
     /// Its row between those above and below, each from the column before the first pixel. They may
     /// go on past the last one's neighbour, which spares a scalar tail.
     pub rows: [&'a [T]; 3],
@@ -72,22 +72,22 @@ pub(super) struct Line<'a, T> {
 
 /// One thread's search for peaks.
 pub(super) struct Finder<'a, T: Score> {
-    found: &'a Found<'a, T>,
+    found: &'a CandidateList<'a, T>,
     pending: Scratch<T::Candidate>,
     len: usize,
 }
 
 impl<'a, T: Score> Finder<'a, T> {
-    pub(super) fn new(found: &'a Found<'a, T>) -> Result<Self> {
+    pub(super) fn new(found: &'a CandidateList<'a, T>) -> Result<Self> {
         Ok(Self {
             found,
-            pending: found.pool.scratch(HAND_IN + LINE_PIXELS + BATCH)?,
+            pending: found.pool.scratch(HAND_IN + ROW_PIXELS + BATCH)?,
             len: 0,
         })
     }
 
     /// Collects the peaks of a line.
-    pub(super) fn search(&mut self, line: &Line<'_, T>) -> Result<()> {
+    pub(super) fn search(&mut self, line: &MarkedRow<'_, T>) -> Result<()> {
         self.len += collect_peaks(line, &mut self.pending[self.len..]);
         if self.len >= HAND_IN {
             self.hand_in()
@@ -117,9 +117,9 @@ pub(super) fn apply_mask(mask: &[u8], marks: &mut [u64]) {
 
 /// Tests every word before it lists any peak, so that no vector waits behind a mispredicted branch.
 #[multiversioned]
-fn collect_peaks<T: Score>(line: &Line<'_, T>, to: &mut [T::Candidate]) -> usize {
+fn collect_peaks<T: Score>(line: &MarkedRow<'_, T>, to: &mut [T::Candidate]) -> usize {
     let [above, row, below] = line.rows;
-    let (mut peaks, mut with_peaks) = ([0; LINE_PIXELS / WORD], 0);
+    let (mut peaks, mut with_peaks) = ([0; ROW_PIXELS / WORD], 0);
     for word in set_bits(nonzero_words(line.marks)) {
         let first = word * WORD;
         let rows = [&above[first..], &row[first..], &below[first..]];

@@ -12,7 +12,7 @@ use isokern_core::{Error, Result, Rows};
 use isokern_host::multiversioned;
 use ndarray::ArrayView2;
 
-use super::peaks::{Finder, Line, apply_mask, nonzero_words, set_bits};
+use super::peaks::{Finder, MarkedRow, apply_mask, nonzero_words, set_bits};
 use super::response::Responses;
 use super::tiles::{LANES, TILE_COLUMNS};
 use crate::csr::marker::{WORD, mark_word};
@@ -33,7 +33,7 @@ struct PerColumn([[f32; WORD]; WORDS]);
 struct ResponseRow([f32; WORDS * WORD + 2 * LANES]);
 
 /// The search of one frame, which its threads share.
-pub(super) struct Search<'a> {
+pub(super) struct CornerSearch<'a> {
     width: usize,
     mask: Option<ArrayView2<'a, u8>>,
     quality: f32,
@@ -43,7 +43,7 @@ pub(super) struct Search<'a> {
     largest_in: Vec<AtomicU32>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> CornerSearch<'a> {
     pub(super) fn new(
         width: usize,
         mask: Option<ArrayView2<'a, u8>>,
@@ -114,7 +114,7 @@ impl<'a> Search<'a> {
                     marks_above[0] &= !1;
                     marks_above[words - 1] &= !(1 << ((len - 1) % WORD));
                     let from_margin = |y: usize| &ring[y % 3].0[LANES - 1..];
-                    finder.search(&Line {
+                    finder.search(&MarkedRow {
                         rows: [from_margin(y - 2), from_margin(y - 1), from_margin(y)],
                         marks: &marks_above[..words],
                         index: (y - 1) * self.width + columns.start,

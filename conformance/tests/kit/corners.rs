@@ -228,6 +228,7 @@ fn spacing_is_greedy_and_the_limit_applies_last() {
     ];
     for image in [
         noise((90, 150), 2),
+        noise((170, 250), 2),
         chessboard((90, 150), 2),
         scene((90, 150), 2),
     ] {

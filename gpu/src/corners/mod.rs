@@ -16,7 +16,7 @@ use isokern_core::{ElementType, Result};
 use crate::Gpu;
 use crate::csr::pixel_test::Test;
 use layout::Layout;
-use peaks::Search;
+use peaks::PeakSearch;
 use response::{Map, Response};
 
 pub(crate) fn corner_response(gpu: &Gpu, mut job: ResponseJob<'_>) -> Result<()> {
@@ -36,7 +36,7 @@ pub(crate) fn find_peaks(gpu: &Gpu, mut job: PeaksJob<'_>) -> Result<()> {
     let (maps, mask) = (job.map(), job.mask());
     let test = Test::new(maps.element(), job.test());
     for layout in Layout::launches(job.frames(), mask, (1, 1)) {
-        let search = Search {
+        let search = PeakSearch {
             maps: &maps,
             element: maps.element(),
             layout,
@@ -63,7 +63,7 @@ pub(crate) fn corners(gpu: &Gpu, mut job: CornersJob<'_>) -> Result<()> {
         let maps = gpu.scratch::<f32>(layout.range().len() * layout.pixels())?;
         let tallies = layout.tallies(gpu)?;
         response.write(layout, Some(&tallies), Map::Scratch(&maps))?;
-        let search = Search {
+        let search = PeakSearch {
             maps: &maps,
             element: ElementType::F32,
             layout,

@@ -18,7 +18,7 @@ const GROUP_SIZE: usize = 256;
 const ROWS: usize = 16;
 
 /// Maps to search on the device.
-pub(super) struct Search<'a> {
+pub(super) struct PeakSearch<'a> {
     pub maps: &'a dyn Argument,
     pub element: ElementType,
     pub layout: Layout,
@@ -40,7 +40,7 @@ pub(super) struct Candidates {
     pub lens: Vec<u32>,
 }
 
-impl Search<'_> {
+impl PeakSearch<'_> {
     /// Lists the peaks, and also returns the bits of each frame's largest pixel from the tallies.
     ///
     /// Only on a plateau can two neighbours both be peaks, so a quarter of the pixels is room enough

@@ -14,7 +14,7 @@ use crate::{Context, files};
 pub type Point = ([f32; 2], Number);
 
 /// Tells whether a file holds a batch, and finds the points of each of its frames.
-type Search<'a> = dyn Fn(&Path) -> Result<(bool, Vec<Vec<Point>>)> + Sync + 'a;
+type FindPoints<'a> = dyn Fn(&Path) -> Result<(bool, Vec<Vec<Point>>)> + Sync + 'a;
 
 /// Prints as CSV, or as a list of objects. Unless there is just one frame, each point has its file
 /// and its frame in that.
@@ -39,7 +39,7 @@ struct Row<'a> {
 
 impl Table {
     /// Searches the files side by side, since decoding one takes longer than searching it.
-    pub fn of(context: &Context, paths: &[PathBuf], search: &Search<'_>) -> Result<Self> {
+    pub fn of(context: &Context, paths: &[PathBuf], search: &FindPoints<'_>) -> Result<Self> {
         let found = if let [path] = paths {
             vec![search(path)?]
         } else {

@@ -146,7 +146,7 @@ fn the_threshold_follows_what_existing_points_leave_free() {
 /// Core fills the cells for the reference too, so the suite cannot see a fault there.
 #[test]
 fn cells_fill_in_order_from_their_own_thresholds() {
-    let (device, shape @ (height, width)) = (reference(), (91, 152));
+    let (device, shape @ (height, width)) = (reference(), (151, 152));
     let mut image = scene(shape, 3) / 2 + noise(shape, 3) / 16;
     image
         .indexed_iter_mut()
