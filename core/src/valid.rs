@@ -35,14 +35,19 @@ pub enum Detector {
 
 impl Detector {
     /// The family that some text names, in any letter case: a header's `Detector` line, a TIFF's
-    /// Model or Software, or the description of an `NXdetector`.
+    /// Model or Software, or the description of an `NXdetector`. The name must start a word.
     pub fn named(text: &str) -> Option<Self> {
         let text = text.to_ascii_lowercase();
-        if text.contains("eiger") {
+        let names = |name| {
+            let starts_word = |at: usize| !text[..at].ends_with(char::is_alphabetic);
+            text.match_indices::<&str>(name)
+                .any(|(at, _)| starts_word(at))
+        };
+        if names("eiger") {
             Some(Self::Eiger)
         } else {
             // TVX is the program that writes a Pilatus's TIFF files.
-            (text.contains("pilatus") || text.contains("tvx tiff")).then_some(Self::Pilatus)
+            (names("pilatus") || names("tvx tiff")).then_some(Self::Pilatus)
         }
     }
 }
@@ -117,6 +122,19 @@ mod tests {
     use super::Detector::{Eiger, Pilatus};
     use super::*;
     use ElementType::{F32, I16, I32, U8, U16, U64};
+
+    #[test]
+    fn a_detectors_name_starts_a_word() {
+        for (text, expected) in [
+            ("Geiger-mode APD", None),
+            ("Zeiger 2", None),
+            ("Geiger tube beside a PILATUS3 6M", Some(Pilatus)),
+            ("EIGER2 Si 9M", Some(Eiger)),
+            ("dectris_eiger1M", Some(Eiger)),
+        ] {
+            assert_eq!(Detector::named(text), expected, "{text}");
+        }
+    }
 
     #[test]
     fn integers_get_a_range_where_one_will_do() {

@@ -5,6 +5,7 @@ bitshuffle-LZ4 chunk is read raw, also from behind a virtual dataset. Anything e
 """
 
 import contextlib
+import copy
 import errno
 import functools
 import itertools
@@ -19,8 +20,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from isokern import _virtual
 from isokern._chunk import Chunk, Item
 from isokern._native import Device, TruncatedError
+from isokern._virtual import Index
 
 SUFFIXES = {".h5", ".hdf5", ".hdf", ".nxs", ".nx5"}
 SIGNATURE = b"\x89HDF\r\n\x1a\n"
@@ -33,9 +36,6 @@ SLAB_BYTES = 128 << 20
 
 MOST_OPEN = 64
 """The data files of a virtual dataset that stay open. A series may have more than a process can."""
-
-Index = tuple[int, ...]
-"""A plane's place along a dataset's leading axes."""
 
 Plane = Chunk | NDArray[Any]
 
@@ -114,10 +114,10 @@ def _beside(member: Any, filename: str) -> str:
 
 
 class Stored:
-    """Reads the planes of one dataset."""
+    """Reads the planes of one dataset. With `fills`, one that was never written is no error."""
 
-    def __init__(self, dataset: Any) -> None:
-        self.dataset = dataset
+    def __init__(self, dataset: Any, fills: bool) -> None:
+        self.dataset, self._fills = dataset, fills or dataset.is_virtual
         self._id, self._shape, self._dtype = dataset.id, dataset.shape, dataset.dtype
         options = self._id.get_create_plist()
         filters = [options.get_filter(index) for index in range(options.get_nfilters())]
@@ -132,14 +132,12 @@ class Stored:
         self._slab: tuple[int, NDArray[Any]] | None = None
 
     def plane(self, index: Index) -> Plane:
-        if any(place >= length for place, length in zip(index, self._shape, strict=False)):
-            raise TruncatedError(f"{self.dataset.file.filename} has only {self._shape[0]} frames")
         if self._is_raw:
-            # A chunk that was never written holds the fill value, which h5py knows.
             with contextlib.suppress(RuntimeError, OSError, ValueError):
                 skipped_filters, data = self._id.read_direct_chunk((*index, 0, 0))
                 if not skipped_filters:
                     return Chunk(data, self._shape[-2:], self._dtype)
+        self.check(index)
         if not index:
             return np.asarray(self.dataset[()])
         first = index[0] // self._slab_len * self._slab_len
@@ -147,6 +145,22 @@ class Stored:
             self._slab = None
             self._slab = first, self._read(first)
         return np.asarray(self._slab[1][(index[0] - first, *index[1:])])
+
+    def check(self, index: Index) -> None:
+        """Raises if nothing is stored at these leading indices, as after a run was aborted."""
+        if any(place >= length for place, length in zip(index, self._shape, strict=False)):
+            raise TruncatedError(f"{self.dataset.file.filename} has only {self._shape[0]} frames")
+        if not (self._fills or self._is_written(index)):
+            raise TruncatedError(f"the frame was never written to {self.dataset.file.filename}")
+
+    def _is_written(self, index: Index) -> bool:
+        chunks = self.dataset.chunks
+        if chunks is None:
+            return bool(self._id.get_storage_size() or not self.dataset.size)
+        corners = [range(0, length, step) for length, step in zip(self._shape, chunks, strict=True)]
+        for axis, place in enumerate(index):
+            corners[axis] = corners[axis][place // chunks[axis] :][:1]
+        return any(self._id.get_chunk_info_by_coord(at).size for at in itertools.product(*corners))
 
     def _read(self, first: int) -> NDArray[Any]:
         try:
@@ -160,13 +174,16 @@ class Stored:
 class Frames:
     """Reads the frames of one dataset, which may be virtual."""
 
-    def __init__(self, dataset: Any, detector: str) -> None:
+    def __init__(self, dataset: Any, detector: str, fills: bool) -> None:
         self._dataset, self._files, self._detector = dataset, Files(), detector
         self._name = f"{dataset.file.filename}:{dataset.name}"
         self._leading, self._dtype = dataset.shape[:-2], dataset.dtype
-        self._own = Stored(dataset)
+        self._own, self._fills = Stored(dataset, fills), fills
         self._sources: dict[tuple[str, str], Stored] = {}
-        self._places = _virtual_planes(dataset) if dataset.is_virtual else {}
+        self._places = _virtual.planes(dataset) if dataset.is_virtual else {}
+        self._mappings = (
+            _virtual.mappings(dataset) if dataset.is_virtual and not self._places else []
+        )
         self._no_data: int | None = None
         self._note_detector(dataset)
 
@@ -191,6 +208,8 @@ class Frames:
 
     def _plane(self, index: Index) -> Plane:
         if index not in self._places:
+            if self._dataset.is_virtual:
+                self._check_sources(index)
             return self._own.plane(index)
         source, position = self._places[index]
         stored = self._source(source)
@@ -203,6 +222,15 @@ class Frames:
             return _decoded(plane).astype(self._dtype)
         return self._own.plane(index)
 
+    def _check_sources(self, index: Index) -> None:
+        """Raises where HDF5 would give the fill value in place of a frame, or of a part of one."""
+        found = [origin for mapping in self._mappings if (origin := mapping.origin(index))]
+        if not (found or self._fills):
+            raise TruncatedError("the virtual dataset has no source for the frame")
+        for source, frame in found:
+            stored = self._source(source)
+            stored.check(frame if stored.dataset.ndim == self._dataset.ndim else ())
+
     def _source(self, source: tuple[str, str]) -> Stored:
         if source not in self._sources:
             if len(self._sources) == MOST_OPEN:
@@ -212,17 +240,18 @@ class Frames:
             if filename != ".":
                 file = self._files.open(_beside(self._dataset, filename))
             dataset = self._files.follow(file, name)
-            self._sources[source] = Stored(dataset)
+            self._sources[source] = Stored(dataset, self._fills)
             self._note_detector(dataset)
         return self._sources[source]
 
     def _note_detector(self, dataset: Any) -> None:
         if "image_nr_low" in dataset.attrs:
             self._detector = "Eiger"
-        # Gaps keep the largest value of the type that the detector wrote.
-        is_widened = dataset.dtype.kind == "u" and dataset.dtype != self._dtype
-        if is_widened and "eiger" in self._detector.lower():
-            self._no_data = int(np.iinfo(dataset.dtype).max)
+        # Gaps keep the largest value of the type that the detector wrote, or HDF5 clamps it.
+        is_converted = dataset.dtype.kind == "u" and dataset.dtype != self._dtype
+        if is_converted and re.search("(?<![a-z])eiger", self._detector.lower()):
+            integers = [dtype for dtype in (dataset.dtype, self._dtype) if dtype.kind in "iu"]
+            self._no_data = min(int(np.iinfo(dtype).max) for dtype in integers)
 
 
 def _decoded(plane: Plane) -> NDArray[Any]:
@@ -231,90 +260,87 @@ def _decoded(plane: Plane) -> NDArray[Any]:
     return plane
 
 
-Place = tuple[tuple[str, str], Callable[[Index], Index]]
-"""A source's file and dataset, and how to find the plane in it given its leading axes."""
-
-
-def _virtual_planes(dataset: Any) -> dict[Index, Place]:
-    """Where each plane of a virtual dataset is stored, or nothing unless all are whole planes."""
-    places: dict[Index, Place] = {}
-    for mapping in dataset.virtual_sources():
-        source = mapping.file_name, mapping.dset_name
-        targets = _whole_planes(mapping.vspace, dataset.shape)
-        takes_all = mapping.src_space.get_select_type() == _h5py().h5s.SEL_ALL
-        origins = None if takes_all else _whole_planes(mapping.src_space, dataset.shape)
-        if targets is None or "%" in "".join(source) or not (takes_all or origins):
-            return {}
-        for position, target in enumerate(targets):
-            places[target] = source, _finder(origins[position] if origins else position)
-    return places
-
-
-def _finder(origin: Index | int) -> Callable[[Index], Index]:
-    """A mapping of a whole dataset stores no shape, so it gives only a plane's position."""
-
-    def find(leading: Index) -> Index:
-        if not isinstance(origin, int):
-            return origin
-        frame, rest = divmod(origin, int(np.prod(leading[1:])))
-        return (frame, *map(int, np.unravel_index(rest, leading[1:])))[: len(leading)]
-
-    return find
-
-
-def _whole_planes(space: Any, shape: Index) -> list[Index] | None:
-    """The planes that a selection takes, in order, if it takes only whole ones of this shape."""
-    h5s = _h5py().h5s
-    if space.get_select_type() == h5s.SEL_ALL:
-        return list(np.ndindex(*shape[:-2]))
-    if space.get_select_type() != h5s.SEL_HYPERSLABS or not space.is_regular_hyperslab():
-        return None
-    runs = list(zip(*space.get_regular_hyperslab(), strict=True))
-    if any(h5s.UNLIMITED in run for run in runs):
-        return None
-    axes = [
-        [start + turn * stride + offset for turn in range(count) for offset in range(block)]
-        for start, stride, count, block in runs
-    ]
-    if axes[-2:] != [list(range(length)) for length in shape[-2:]]:
-        return None
-    return list(itertools.product(*axes[:-2]))
-
-
 class Part(NamedTuple):
     """One dataset of a series, which is open only while it is counted or read."""
 
     open: Callable[[Files], Any]
     frames: int
     detector: str
+    number: int | None = None
+    """Its first frame's number in the run, from 1, if the file says."""
+
+
+class Lost(NamedTuple):
+    """A linked dataset that cannot be opened. Its frames are bad, and may be of unknown number."""
+
+    error: Exception
+    name: str
+    frames: int | None = None
 
 
 class Series:
     """The frames of a master file, a data file, a group or a dataset, or of several in turn."""
 
-    def __init__(self, source: Any) -> None:
+    def __init__(self, source: Any, fills: bool) -> None:
         sources = source if isinstance(source, list | tuple) else [source]
-        self._parts = [part for source in sources for part in _parts(source)]
+        self._parts = [part for source in sources for part in _measured(list(_parts(source)))]
+        self._fills = fills
 
     def __len__(self) -> int:
-        return sum(part.frames if isinstance(part, Part) else 1 for part in self._parts)
+        return sum(map(_length, self._parts))
+
+    def check_range(self, start: int, stop: int | None) -> None:
+        """Raises if which frames these are, or their indices, depends on an unknown length."""
+        known = 0
+        for place, part in enumerate(self._parts):
+            if isinstance(part, Lost) and part.frames is None:
+                is_last = all(later.frames is None for later in self._parts[place:])
+                if start >= 0 and (
+                    is_last and start <= known if stop is None else 0 <= stop <= known
+                ):
+                    return
+                part.error.add_note(
+                    f"in {part.name}, whose length is unknown, so only the first {known} frames "
+                    "can be numbered: choose among those, or pass the data files themselves"
+                )
+                raise part.error
+            known += _length(part)
 
     def items(self, chosen: range) -> Generator[Item, None, None]:
         first = 0
         for part in self._parts:
-            count = part.frames if isinstance(part, Part) else 1
+            count = _length(part)
             wanted = range(max(chosen.start - first, 0), min(chosen.stop - first, count))
             first += count
             if wanted and isinstance(part, Part):
                 with Files() as files:
-                    frames = Frames(part.open(files), part.detector)
+                    frames = Frames(part.open(files), part.detector, self._fills)
                     files.callback(frames.close)
                     yield from map(frames.item, wanted)
-            elif wanted and isinstance(part, Item):
-                yield part
+            elif isinstance(part, Lost):
+                yield from (Item(copy.copy(part.error), part.name) for _ in wanted)
 
 
-def _parts(source: Any) -> Iterator[Part | Item]:
+def _length(part: Part | Lost) -> int:
+    return 1 if part.frames is None else part.frames
+
+
+def _measured(parts: list[Part | Lost]) -> list[Part | Lost]:
+    """Gives lost parts the frames that the numbers of their neighbours leave for them."""
+    expected: int | None = 1
+    lost: dict[int, Lost] = {}
+    for place, part in enumerate(parts):
+        if isinstance(part, Lost):
+            lost[place] = part
+            continue
+        if expected and part.number and part.number - expected >= len(lost):
+            for turn, (at, each) in enumerate(lost.items()):
+                parts[at] = each._replace(frames=(part.number - expected + turn) // len(lost))
+        expected, lost = part.number and part.number + part.frames, {}
+    return parts
+
+
+def _parts(source: Any) -> Iterator[Part | Lost]:
     def root(files: Files) -> Any:
         return source if _is_object(source) else files.open(os.fsdecode(source))
 
@@ -332,12 +358,13 @@ def _parts(source: Any) -> Iterator[Part | Item]:
             path = posixpath.join(group.name, name)
             try:
                 with Files() as files:
-                    count = _count(files.follow(group, name))
+                    dataset = files.follow(group, name)
+                    count, low = _count(dataset), dataset.attrs.get("image_nr_low")
             except (OSError, KeyError, TruncatedError) as error:
-                # Nothing says how many frames it holds, so it counts as one that is bad.
-                yield Item(error, f"{top.file.filename}:{path}")
+                yield Lost(error, f"{top.file.filename}:{path}")
             else:
-                yield Part(functools.partial(member, path), count, detector)
+                number = None if low is None else int(np.ravel(low)[0])
+                yield Part(functools.partial(member, path), count, detector, number)
 
 
 def _count(dataset: Any) -> int:

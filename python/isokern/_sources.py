@@ -35,10 +35,12 @@ class Run:
     Frames that are all in memory are `arrays`, or one `batch`, which native code reads where they
     are. Any other source is iterated by a thread, so that waiting for one frame never holds back
     the results of earlier ones, nor Ctrl-C.
+
+    A run that `collects` its frames into one array must know their number, so it lists a generator.
     """
 
     def __init__(
-        self, source: Any, start: int, stop: int | None, callbacks: Callbacks, counted: bool
+        self, source: Any, start: int, stop: int | None, callbacks: Callbacks, collects: bool
     ) -> None:
         self.batch: Any = None
         self.arrays: Sequence[Any] | None = None
@@ -51,7 +53,8 @@ class Run:
         self.total: int | None = None
 
         if _hdf5.is_source(source):
-            series = _hdf5.Series(source)
+            series = _hdf5.Series(source, fills=collects)
+            series.check_range(start, stop)
             self._items = series.items(self._select(len(series), start, stop))
         elif isinstance(source, str | bytes | os.PathLike | Chunk):
             raise TypeError(
@@ -69,7 +72,14 @@ class Run:
             self._select(len(source), start, stop)
             self.arrays = source[start:stop]
         else:
-            if counted and not isinstance(source, Sized):
+            lists = collects
+            if callbacks.progress and not callbacks.on_frame and not isinstance(source, Sized):
+                # Paths, such as `Path.glob` gives, are cheap to list, and give a bar its total.
+                rest = iter(source)
+                head = list(itertools.islice(rest, 1))
+                source = itertools.chain(head, rest)
+                lists = all(isinstance(item, str | os.PathLike) for item in head)
+            if lists and not isinstance(source, Sized):
                 last = stop if start >= 0 and (stop or 0) >= 0 else None
                 source = [_kept(item) for item in _slice(source, 0, last)]
             if isinstance(source, Sized):

@@ -68,6 +68,10 @@ def assert_is_the_series(source, frames):
     assert np.array_equal(isokern.stack(source).sum, np.where(frames < 65535, frames, 0).sum(0))
 
 
+def kinds_of(source):
+    return [type(frame) for frame in isokern.stack(source, skip_bad=True).frames]
+
+
 def test_real_data_files_give_their_hashes_and_leave_gaps_out(device, samples):
     expected = json.loads((samples / "eiger/expected.json").read_text())
     for name in [name for name in expected if name.endswith(".h5")]:
@@ -131,12 +135,16 @@ def test_other_filters_and_chunks_give_the_same_frames(tmp_path, frames, options
         assert isokern.stack(file["entry/data/data"]).max_valid is None
 
 
-def test_a_chunk_that_was_never_written_holds_the_fill_value(tmp_path):
+def test_a_chunk_that_was_never_written_is_read_as_the_fill_value_but_not_stacked(tmp_path):
     with h5py.File(tmp_path / "data.h5", "w") as file:
         options = {"chunks": (1, 3, 8), "fillvalue": 7, **BITSHUFFLE}
         dataset = file.create_dataset("frames", (2, 3, 8), "u2", **options)
         dataset[0] = 1
         assert isokern.read_frames(dataset)[:, 0, 0].tolist() == [1, 7]
+        packed = file.create_dataset("packed", (2, 3, 8), "u2", chunks=(1, 2, 4), compression=1)
+        packed[0, 2] = 1
+        for aborted in [dataset, packed]:
+            assert kinds_of(aborted) == [isokern.Stats, isokern.TruncatedError]
 
 
 def test_a_missing_or_cut_data_file_is_named(tmp_path, frames):
@@ -146,8 +154,7 @@ def test_a_missing_or_cut_data_file_is_named(tmp_path, frames):
     cut.write_bytes(cut.read_bytes()[:-100])
     with pytest.raises(FileNotFoundError, match="data_2.h5"):
         isokern.stack(master)
-    kinds = [type(frame) for frame in isokern.stack(master, skip_bad=True).frames]
-    assert kinds == [isokern.Stats] * 2 + [FileNotFoundError, isokern.TruncatedError]
+    assert kinds_of(master) == [isokern.Stats] * 2 + [FileNotFoundError, isokern.TruncatedError]
 
     virtual_master(tmp_path, frames, np.s_[:4, 4:])
     (tmp_path / "data_2.h5").unlink()
@@ -177,3 +184,57 @@ def test_few_of_many_data_files_are_open_at_once(tmp_path, frames):
     isokern.stack(linked_master(tmp_path, frames[:, None]), on_frame=count_files)
     assert len(most_open) == 2 * len(frames)
     assert max(most_open) < 100
+
+
+def test_frames_after_a_missing_file_keep_their_indices_or_are_refused(tmp_path, frames):
+    master = linked_master(tmp_path, [frames[:1], frames[1:4], frames[4:]])
+    (tmp_path / "data_2.h5").unlink()
+    assert np.array_equal(isokern.read_frames(master, 0, 1), frames[:1])
+    for start, stop in [(2, 4), (-2, None), (0, None)]:
+        with pytest.raises(FileNotFoundError, match="length is unknown"):
+            isokern.stack(master, start=start, stop=stop, skip_bad=True)
+
+    for name, number in [("data_1.h5", 1), ("data_3.h5", 5)]:
+        with h5py.File(tmp_path / name, "a") as file:
+            file["entry/data/data"].attrs["image_nr_low"] = number
+    assert np.array_equal(isokern.read_frames(master, 4, 6), frames[4:])
+    assert kinds_of(master) == [isokern.Stats] + [FileNotFoundError] * 3 + [isokern.Stats] * 2
+
+
+@pytest.mark.parametrize("places", [[np.s_[:]], [np.s_[:, :5], np.s_[:, 5:]]])
+def test_gaps_stay_out_of_a_virtual_dataset_that_clamps_them(tmp_path, frames, places):
+    wide = np.where(frames < 65535, frames, np.uint32(2**32 - 1))
+    stack = isokern.stack(virtual_master(tmp_path, wide, places, np.int32))
+    assert stack.max_valid == 2**31 - 2
+    assert np.array_equal(stack.sum, np.where(frames < 65535, frames, 0).sum(0))
+
+
+def test_a_missing_or_short_module_spoils_its_frames(tmp_path, frames):
+    master = virtual_master(tmp_path, frames, [np.s_[:, :5], np.s_[:2, 5:], np.s_[2:, 5:]])
+    (tmp_path / "data_2.h5").unlink()
+    with h5py.File(tmp_path / "data_3.h5", "w") as file:
+        options = {"chunks": (1, 8, 17), **BITSHUFFLE}
+        file.create_dataset("entry/data/data", (4, 8, 17), "u2", **options)[:3] = frames[2:5, 5:]
+    expected = [FileNotFoundError] * 2 + [isokern.Stats] * 3 + [isokern.TruncatedError]
+    assert kinds_of(master) == expected
+
+
+def test_a_missing_file_of_a_numbered_mapping_spoils_its_frames(tmp_path, frames):
+    h5s, block = h5py.h5s, (2, 13, 17)
+    space = h5s.create_simple(frames.shape, (h5s.UNLIMITED, 13, 17))
+    space.select_hyperslab((0, 0, 0), (h5s.UNLIMITED, 1, 1), (2, 1, 1), block)
+    options = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    options.set_virtual(space, b"data_%b.h5", b"entry/data/data", h5s.create_simple(block))
+    for number in range(3):
+        write_data(tmp_path / f"data_{number}.h5", frames[2 * number : 2 * number + 2])
+    with new_master(tmp_path / "master.h5") as file:
+        h5py.h5d.create(file["entry/data"].id, b"data", h5py.h5t.NATIVE_UINT16, space, options)
+    assert_is_the_series(tmp_path / "master.h5", frames)
+
+    (tmp_path / "data_1.h5").unlink()
+    access = h5py.h5p.create(h5py.h5p.DATASET_ACCESS)
+    access.set_virtual_printf_gap(1)
+    with h5py.File(tmp_path / "master.h5") as file:
+        dataset = h5py.Dataset(h5py.h5d.open(file.id, b"entry/data/data", access))
+        good = [isokern.Stats] * 2
+        assert kinds_of(dataset) == good + [FileNotFoundError] * 2 + good

@@ -161,3 +161,21 @@ def test_what_is_no_series_is_refused_clearly():
         isokern.stack([])
     with pytest.raises(ValueError, match=r"mask has shape \[2\]"):
         isokern.stack(np.zeros((3, 4, 5)), include=[1, 0])
+
+
+def test_progress_lists_a_generator_only_of_paths(series):
+    frames, paths = series
+    calls, has_begun = [], threading.Event()
+
+    def progress(done, total):
+        calls.append((done, total))
+        has_begun.set()
+
+    def live():
+        yield frames[0]
+        assert has_begun.wait(30)
+        yield from reusing_one_array(frames[1:3])
+
+    assert np.array_equal(isokern.stack(live(), progress=progress).sum, frames[:3].sum(axis=0))
+    isokern.stack(iter(paths[:2]), progress=progress)
+    assert calls == [(1, None), (2, None), (3, None), (1, 2), (2, 2)]

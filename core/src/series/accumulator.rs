@@ -53,6 +53,8 @@ pub struct Accumulator {
     options: AccumulatorOptions,
     /// 1 where a pixel is included, in host memory.
     include: Option<ArrayD<u8>>,
+    /// The shape of the frame that was to start the series.
+    first_shape: Option<Vec<usize>>,
     series: Option<Series>,
 }
 
@@ -67,6 +69,7 @@ impl Accumulator {
             device: device.clone(),
             options,
             include: None,
+            first_shape: None,
             series: None,
         })
     }
@@ -91,6 +94,15 @@ impl Accumulator {
         }
         self.include = Some(ArrayD::from_shape_vec(shape, flags).expect(SIZED));
         Ok(())
+    }
+
+    /// An error if the first frame did not have the mask's shape. That is no fault of a frame, and
+    /// no frame is added after it, so a caller should end the series.
+    pub fn check_mask(&self) -> Result<()> {
+        match (&self.include, &self.first_shape) {
+            (Some(mask), Some(shape)) => check_shape("include mask", mask.shape(), shape),
+            _ => Ok(()),
+        }
     }
 
     /// The device that computes. Of a paired one, it is the side that the first frame chose: the
@@ -133,6 +145,7 @@ impl Accumulator {
 
     /// The totals so far.
     pub fn projections(&self) -> Result<&Projections> {
+        self.check_mask()?;
         let series = self
             .series
             .as_ref()
@@ -145,6 +158,7 @@ impl Accumulator {
 
     /// Like [`projections`](Self::projections), and ends the series.
     pub fn into_projections(self) -> Result<Projections> {
+        self.check_mask()?;
         let series = self
             .series
             .ok_or_else(|| no_projections("it has no good frame"))?;
@@ -166,7 +180,10 @@ impl Accumulator {
 
     /// Adds a frame, and lets it start the series if it is good.
     fn add_first(&mut self, frame: &Frame<'_>) -> Result<FrameStats> {
+        self.check_mask()?;
         frame.check_size()?;
+        self.first_shape = Some(frame.shape.clone());
+        self.check_mask()?;
         let mut series = (self.device.call(&[frame]))
             .run(|device| Series::new(device, frame, self.options, self.include.as_ref()))?;
         let stats = series.add(std::slice::from_ref(frame)).remove(0)?;
@@ -206,9 +223,6 @@ impl Series {
         include: Option<&ArrayD<u8>>,
     ) -> Result<Self> {
         let (element, shape, pixels) = (first.element, first.shape.clone(), first.len()?);
-        include.map_or(Ok(()), |mask| {
-            check_shape("include mask", mask.shape(), &shape)
-        })?;
         let valid = first.valid.with_range(options.min_valid, options.max_valid);
         let limits = Limits::new(&valid, element)?;
         let layout = Layout {

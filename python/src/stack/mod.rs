@@ -35,7 +35,8 @@ impl Device {
     ///
     /// `on_frame(index, stats)` and `progress(done, total)` are called as each frame finishes. A frame
     /// that is bad or differently shaped raises its error, with its name in a note. With `skip_bad`
-    /// it is left out whole instead, and that error stands for its statistics.
+    /// it is left out whole instead, and that error stands for its statistics. `total` is `None` for a
+    /// source with no length, but without `on_frame` a generator of paths is listed first.
     #[pyo3(signature = (
         source, *, include = None, moments = false, on_frame = None, min_valid = None, max_valid = None,
         start = 0, stop = None, check_md5 = true, skip_bad = false, progress = None,
@@ -59,8 +60,6 @@ impl Device {
         let mut options = StackOptions::default().moments(moments);
         (options.min_valid, options.max_valid) =
             (min_valid.map(|end| end.0), max_valid.map(|end| end.0));
-        // A bar needs its total, and a live source cannot give one.
-        let counted = progress.is_some() && on_frame.is_none();
         let callbacks = call!(
             py,
             "isokern._sources",
@@ -71,7 +70,7 @@ impl Device {
             py,
             "isokern._sources",
             "Run",
-            (source, start, stop, callbacks, counted)
+            (source, start, stop, callbacks, false)
         )?)?;
 
         let device = self.on(py, &[&run, &include])?;
