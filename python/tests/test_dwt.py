@@ -7,6 +7,7 @@ import isokern
 import numpy as np
 import pytest
 import pywt
+import skimage
 
 FAMILIES = isokern.Wavelet.names()[3:]
 
@@ -66,7 +67,6 @@ def test_shrinking_equals_thresholding_the_bands(device, rng, mode):
 @pytest.mark.parametrize("name", ["db1", "db2", "sym4"])
 @pytest.mark.parametrize("picture", ["camera", "chelsea"])
 def test_denoising_is_as_good_as_scikit_images(device, rng, name, picture):
-    skimage = pytest.importorskip("skimage")
     clean = getattr(skimage.data, picture)() / 255
     noisy = clean + rng.normal(0, 0.08, clean.shape)
     channels = -1 if clean.ndim == 3 else None

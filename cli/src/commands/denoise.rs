@@ -4,9 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 use isokern::dwt::{DenoiseOptions, Wavelet};
-use isokern::ndarray::{ArrayD, Axis};
+use isokern::ndarray::{ArrayD, Axis, Zip};
+use isokern::reduce::Numeric;
+use isokern::valid::Valid;
 use isokern::{AnyArray, AnyView, Element, with_array};
 
+use super::corners::gaps::{Gaps, Limits};
 use super::dwt::COLOUR_AXES;
 use crate::Context;
 use crate::files::{self, Output, Picture};
@@ -54,8 +57,10 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         options = options.axes(axes);
     }
     let wavelet = args.wavelet.unwrap_or_else(DenoiseOptions::usual_wavelet);
+    let valid = header.valid_for(array.element());
+    let gaps = Gaps::of(&device, &array, &valid, colour)?;
     let made = device.denoise_any(
-        array.source(),
+        gaps.as_ref().map_or(&array, |gaps| &gaps.filled).source(),
         &wavelet,
         &options,
         Some(array.element()),
@@ -63,6 +68,9 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     );
     let made = made.with_context(|| files::name(&args.input))?;
     let mut clean: AnyArray = made.expect("no output was given").into_array()?;
+    if gaps.is_some() || valid != Valid::default() {
+        with_array!(&mut clean, clean => restore_gaps(clean, &array.any(), &valid, gaps.as_ref())?);
+    }
     if colour && array.shape().last() == Some(&(ALPHA + 1)) {
         with_array!(&mut clean, clean => restore_alpha(clean, &array.any())?);
     }
@@ -71,6 +79,36 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         false => args.output.write_frame(&clean, &header)?,
     };
     context.print(&written)
+}
+
+/// Puts the markers of gaps back, and keeps every other pixel from becoming one.
+fn restore_gaps<T: Numeric + PartialOrd>(
+    clean: &mut ArrayD<T>,
+    noisy: &AnyView<'_>,
+    valid: &Valid,
+    gaps: Option<&Gaps>,
+) -> Result<()> {
+    let (limits, noisy) = (Limits::<T>::of(valid)?, noisy.typed::<T>()?);
+    clean.zip_mut_with(&noisy, |clean, &noisy| {
+        if *clean < limits.low {
+            *clean = limits.low;
+        } else if *clean > limits.high {
+            *clean = limits.high;
+        } else if !limits.hold(*clean) {
+            *clean = noisy;
+        }
+    });
+    if let Some(gaps) = gaps {
+        Zip::from(clean)
+            .and(&noisy)
+            .and(&gaps.measured)
+            .for_each(|clean, &noisy, &flag| {
+                if flag == 0 {
+                    *clean = noisy;
+                }
+            });
+    }
+    Ok(())
 }
 
 fn restore_alpha<T: Element>(clean: &mut ArrayD<T>, noisy: &AnyView<'_>) -> Result<()> {

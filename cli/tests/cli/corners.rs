@@ -230,3 +230,35 @@ fn peaks_follow_a_background_and_ignore_the_files_gaps() {
     );
     folder.fails(&["peaks", "a.cbf", "--above", "fiv"], "not a number");
 }
+
+#[test]
+fn the_corners_of_gaps_are_left_out() {
+    let (folder, mut frame) = (Folder::new(), Array2::from_elem((24, 48), 1000));
+    frame.slice_mut(s![6..18, 6..18]).fill(1255);
+    frame.slice_mut(s![6..18, 30..42]).fill(-1);
+    folder.cbf("a.cbf", &frame, "# Detector: PILATUS 6M");
+    let sorted = |arguments: &[&str]| {
+        let mut found = points(&folder.json(arguments));
+        found.sort_unstable();
+        found
+    };
+    assert_eq!(
+        sorted(&["corners", "a.cbf"]),
+        [[6, 6], [6, 17], [17, 6], [17, 17]]
+    );
+
+    let top = Array2::from_shape_fn((24, 48), |(y, _)| u8::from(y < 12));
+    folder.save("top.npy", &top);
+    assert_eq!(
+        sorted(&["corners", "a.cbf", "--mask", "top.npy"]),
+        [[6, 6], [17, 6]]
+    );
+
+    // Where a gap cuts the square's edges, they seem to end in corners.
+    frame.slice_mut(s![12.., ..]).fill(-1);
+    folder.cbf("cut.cbf", &frame, "# Detector: PILATUS 6M");
+    assert_eq!(
+        sorted(&["corners", "cut.cbf", "--min-distance", "1"]),
+        [[6, 6], [17, 6]]
+    );
+}

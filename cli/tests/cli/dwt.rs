@@ -240,3 +240,21 @@ fn bad_input_is_refused_with_its_cause() {
         folder.fails(&dwt(&format!("{words} -o out.png")), cause);
     }
 }
+
+#[test]
+fn denoising_leaves_gaps_where_they_are_and_out_of_their_neighbours() {
+    let folder = Folder::new();
+    let noisy = Array2::from_shape_fn((64, 64), |(y, x)| match (y, x) {
+        (30..34, _) => -1,
+        (9, 9) => -2,
+        _ => 990 + (((y * 64 + x) as u32).wrapping_mul(2654435761) >> 16) as i32 % 21,
+    });
+    folder.cbf("in.cbf", &noisy, "# Detector: PILATUS 6M");
+    folder.ok(&["denoise", "in.cbf", "-o", "out.npy", "--sigma", "20"]);
+    for (&clean, &noisy) in folder.load::<i32>("out.npy").iter().zip(&noisy) {
+        match noisy {
+            ..0 => assert_eq!(clean, noisy),
+            _ => assert!((clean - 1000).abs() <= 5, "{noisy} became {clean}"),
+        }
+    }
+}

@@ -4,14 +4,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use isokern::corners::{Color, CornerOptions, Found, Gradient, RefineOptions, ResponseOptions};
+use isokern::ndarray::ArrayD;
 use isokern::{Conversion, Device, ElementType};
 
 use super::sparsify::parse_shape;
 use crate::Context;
 use crate::files::{self, Output};
+use gaps::Gaps;
 use table::{Point, Table};
 
 mod draw;
+pub mod gaps;
 pub mod peaks;
 mod table;
 
@@ -99,15 +102,30 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         } else {
             args.color
         };
-        find(
-            &device,
-            &picture.array,
-            &options.clone().color(color),
-            &args,
-        )
-        .with_context(|| files::name(path))
+        let valid = picture.header.valid_for(picture.array.element());
+        let (mut image, mut clear) = (picture.array, None);
+        if let Some(gaps) = Gaps::of(&device, &image, &valid, color.is_some())? {
+            let far = gaps.out_of_reach(&response, color.is_some());
+            (image, clear) = (gaps.filled, within(far, mask.as_ref()));
+        }
+        let options = clear
+            .iter()
+            .fold(options.clone().color(color), CornerOptions::mask);
+        find(&device, &image, &options, &args).with_context(|| files::name(path))
     })?;
     context.print(&table)
+}
+
+/// Narrows `clear` to the user's mask. `None` if that has a wrong shape, which the call then names.
+fn within(mut clear: ArrayD<u8>, mask: Option<&ArrayD<u8>>) -> Option<ArrayD<u8>> {
+    if let Some(mask) = mask {
+        let frame = &clear.shape()[clear.ndim().saturating_sub(2)..];
+        if mask.shape() != frame && mask.shape() != clear.shape() {
+            return None;
+        }
+        clear.zip_mut_with(mask, |clear, &flag| *clear &= u8::from(flag != 0));
+    }
+    Some(clear)
 }
 
 /// Whether the array is a batch, and the points of each frame.
