@@ -1,11 +1,13 @@
 //! SciPy's CSR matrices.
 
+use std::ops::Range;
+
 use isokern::ElementType::F16;
 use isokern::csr::{AnyCsr, ScalarOrArray};
 use isokern::reduce::Number;
 use isokern::valid::Valid;
 use pyo3::exceptions::{PyTypeError, PyValueError};
-use pyo3::types::{PyFloat, PyInt};
+use pyo3::types::{PyFloat, PyInt, PyRange, PySlice};
 use pyo3::{intern, prelude::*};
 
 use crate::Device;
@@ -99,19 +101,40 @@ impl<'py> FromPyObject<'_, 'py> for Matrix<'py> {
     }
 }
 
+/// The rows that a pair, a `range` or a `slice` takes of a matrix with `height` rows.
+fn chosen_rows(rows: &Bound<'_, PyAny>, height: usize) -> PyResult<Range<usize>> {
+    if rows.is_instance_of::<PySlice>() {
+        let all = rows.py().get_type::<PyRange>().call1((height,))?;
+        return chosen_rows(&all.get_item(rows)?, height);
+    }
+    if !rows.is_instance_of::<PyRange>() {
+        let [Count(start), Count(stop)] = rows.extract::<[Count; 2]>()?;
+        return Ok(start..stop);
+    }
+    let step: isize = rows.getattr("step")?.extract()?;
+    if step != 1 {
+        return Err(PyValueError::new_err(format!(
+            "rows must have a step of 1, not {step}"
+        )));
+    }
+    let Count(start) = rows.getattr("start")?.extract()?;
+    Ok(start..start + rows.len()?)
+}
+
 #[pymethods]
 impl Device {
     /// Expands a SciPy CSR matrix to a dense array, as `toarray` does.
     ///
     /// Cells with no entry get `fill`: a number, an array of the matrix's shape, or a frame, which
-    /// makes each row such a frame. `rows` is a pair `(start, stop)`, to check and expand only those.
+    /// makes each row such a frame. For an integer matrix, an array is rounded, and its NaNs become 0.
+    /// `rows` is a pair `(start, stop)`, a `range` or a `slice`, to check and expand only those.
     #[pyo3(signature = (csr, *, fill = None, rows = None, out = None))]
     fn densify<'py>(
         &self,
         py: Python<'py>,
         csr: Matrix<'py>,
         fill: Option<PerPixel<'py>>,
-        rows: Option<[Count; 2]>,
+        rows: Option<Bound<'py, PyAny>>,
         out: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let mut inputs = vec![&csr.indptr, &csr.indices, &csr.data];
@@ -125,7 +148,7 @@ impl Device {
                     ..
                 }
             );
-        let device = self.on(py, &[&fill, &out])?;
+        let device = self.on(py, &[&csr.data, &csr.indices, &csr.indptr, &fill, &out])?;
         let matrix = AnyCsr::new(
             csr.shape,
             csr.indptr.any()?,
@@ -136,7 +159,9 @@ impl Device {
             matrix.boolean(csr.boolean),
             fill.as_ref().map(PerPixel::any).transpose()?,
         );
-        let rows = rows.map(|[start, stop]| start.0..stop.0);
+        let rows = rows
+            .map(|rows| chosen_rows(&rows, csr.shape.0))
+            .transpose()?;
         let dense = out.run(|out| device.densify_any(&matrix, fill.as_ref(), rows, out))?;
         if as_booleans {
             return dense.call_method1("astype", ("bool",));

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import isokern
 import numpy as np
 import pytest
@@ -111,3 +113,28 @@ def test_a_fill_of_the_matrixs_shape_follows_the_rows(rng, dense):
         isokern.densify(csr_array(dense), fill=fill[1:])
     with pytest.raises(ValueError, match="overlaps"):
         isokern.densify(csr_array(dense), fill=fill, out=fill)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_an_array_fill_is_rounded_and_its_nans_become_zero(device, dtype):
+    matrix = csr_array(np.array([[0, 0, 0, 0, 9]], np.int32))
+    fill = np.array([2.5, 3.5, -1.7, np.nan, np.nan], dtype)
+    assert device.densify(matrix, fill=fill).tolist() == [[2, 4, -2, 0, 9]]
+    with pytest.raises(ValueError, match="i32 cannot hold"):
+        device.densify(matrix, fill=fill * 1e10)
+
+
+def test_rows_may_be_a_range_or_a_slice(dense):
+    matrix = csr_array(dense)
+    for rows in [range(5, 7), range(3), slice(5, 7), slice(-3, None), slice(None, 99)]:
+        assert np.array_equal(isokern.densify(matrix, rows=rows), dense[rows])
+    for rows in [range(5, 9, 2), slice(None, None, -1)]:
+        with pytest.raises(ValueError, match="step of 1"):
+            isokern.densify(matrix, rows=rows)
+
+
+def test_a_resident_matrix_chooses_its_device(device, dense):
+    matrix = csr_array(dense)
+    parts = {name: device.upload(getattr(matrix, name)) for name in ["indptr", "indices", "data"]}
+    resident = SimpleNamespace(format="csr", shape=matrix.shape, **parts)
+    assert np.array_equal(isokern.densify(resident), dense)

@@ -266,7 +266,7 @@ fn thresholds_of_another_type_are_compared_exactly() {
 
 #[test]
 fn a_threshold_or_a_fill_that_does_not_suit_is_named() {
-    let (device, wrong) = (reference(), Array2::<f32>::from_elem((3, 2), 0.5));
+    let (device, wrong) = (reference(), Array2::<f32>::from_elem((3, 2), 255.5));
     let sparse = device.sparsify::<i32, _>(
         &Array2::<u8>::zeros((2, 3)),
         SparsifyOptions::default().above(&wrong),
@@ -280,9 +280,11 @@ fn a_threshold_or_a_fill_that_does_not_suit_is_named() {
         invalid(device.densify_over(&empty(5), &wrong, None))
             .starts_with("the fill has shape [3, 2],")
     );
-    assert_eq!(
-        invalid(device.densify_over(&empty(6), &wrong, None)),
-        "the fill's element [0, 0] is 0.5, which u8 cannot hold"
+    let too_large = invalid(device.densify_over(&empty(6), &wrong, None));
+    assert!(
+        too_large.starts_with("the fill's element [0, 0] is 256")
+            && too_large.ends_with("which u8 cannot hold"),
+        "{too_large}"
     );
 }
 

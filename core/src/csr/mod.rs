@@ -36,7 +36,8 @@
 //! - A valid range includes its ends, which round as those of [`stats`](crate::Device::stats) do.
 //!   NaN is in no range.
 //!
-//! A fill is rounded to the nearest value of a float type. For an integer type it must be exact.
+//! A fill is rounded to the nearest value of a float type. For an integer type, a single value must be
+//! exact. An array's values are rounded half to even and must then fit, and its NaNs become 0.
 //!
 //! # Example
 //!
