@@ -250,7 +250,14 @@ fn denoising_leaves_gaps_where_they_are_and_out_of_their_neighbours() {
         _ => 990 + (((y * 64 + x) as u32).wrapping_mul(2654435761) >> 16) as i32 % 21,
     });
     folder.cbf("in.cbf", &noisy, "# Detector: PILATUS 6M");
-    folder.ok(&["denoise", "in.cbf", "-o", "out.npy", "--sigma", "20"]);
+    folder.ok(&[
+        "denoise",
+        "in.cbf",
+        "-o",
+        "out.npy",
+        "--sigma=20",
+        "--levels=3",
+    ]);
     for (&clean, &noisy) in folder.load::<i32>("out.npy").iter().zip(&noisy) {
         match noisy {
             ..0 => assert_eq!(clean, noisy),
