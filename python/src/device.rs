@@ -10,7 +10,7 @@ use crate::buffer::{Buffer, Placed};
 use crate::convert::{Shape, detached, record};
 use crate::drivers;
 use crate::dtype::Dtype;
-use crate::fork::{Host, Local, claim_drivers};
+use crate::fork::{Local, claim_drivers};
 
 /// A processor that runs isokern's operations: "cpu", "cuda", "opencl", "cuda:N", "opencl:N" or "auto".
 ///
@@ -30,7 +30,7 @@ impl Device {
     pub fn get(&self, py: Python<'_>) -> PyResult<isokern::Device> {
         match &self.opened {
             Some(device) => device.get().cloned(),
-            None => Ok(Host::get(py)?.device),
+            None => crate::fork::cpu(py),
         }
     }
 

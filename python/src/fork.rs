@@ -2,12 +2,13 @@
 #![allow(unsafe_code)]
 
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use isokern::{Cpu, Device};
+use isokern_host::lock;
 use pyo3::exceptions::PyOSError;
 use pyo3::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPoolBuilder;
 
 /// 1 in the process that imported the module, and one more in each fork of it.
 static GENERATION: AtomicU32 = AtomicU32::new(1);
@@ -86,31 +87,17 @@ pub fn claim_drivers() -> PyResult<()> {
     }
 }
 
-/// This process's threads, and the CPU device on them.
-#[derive(Clone)]
-pub struct Host {
-    pub pool: Arc<ThreadPool>,
-    pub device: Device,
-}
-
-impl Host {
-    /// Starts the threads on first use, and again after a fork. The GIL keeps a fork from
-    /// happening while the lock is held.
-    pub fn get(_: Python<'_>) -> PyResult<Self> {
-        static HOST: Mutex<Option<Local<Host>>> = Mutex::new(None);
-        let mut slot = HOST.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(Ok(host)) = slot.as_ref().map(Local::get) {
-            return Ok(host.clone());
-        }
-        let pool = ThreadPoolBuilder::new().build();
-        let pool = Arc::new(
-            pool.map_err(|cause| PyOSError::new_err(format!("cannot start threads: {cause}")))?,
-        );
-        let host = Self {
-            device: Device::new(Cpu::with_pool(pool.clone())),
-            pool,
-        };
-        *slot = Some(Local::new(host.clone()));
-        Ok(host)
+/// The CPU device of this process. It starts its threads on first use, and again after a fork. The
+/// GIL keeps a fork from happening while the lock is held.
+pub fn cpu(_: Python<'_>) -> PyResult<Device> {
+    static CPU: Mutex<Option<Local<Device>>> = Mutex::new(None);
+    let mut slot = lock(&CPU);
+    if let Some(Ok(device)) = slot.as_ref().map(Local::get) {
+        return Ok(device.clone());
     }
+    let pool = (ThreadPoolBuilder::new().build())
+        .map_err(|cause| PyOSError::new_err(format!("cannot start threads: {cause}")))?;
+    let device = Device::new(Cpu::with_pool(Arc::new(pool)));
+    *slot = Some(Local::new(device.clone()));
+    Ok(device)
 }

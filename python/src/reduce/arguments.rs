@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 
 use crate::array::Array;
 use crate::convert::{Scalar, detached};
-use crate::fork::{Host, Local};
+use crate::fork::Local;
 
 /// NumPy's `axis`: one, or a sequence of them.
 pub struct Axis(Vec<isize>);
@@ -59,7 +59,7 @@ pub struct Labels(Local<reduce::Labels>);
 impl Labels {
     #[new]
     pub fn new(py: Python<'_>, labels: Array<'_>) -> PyResult<Self> {
-        let (source, host) = (labels.any()?, Host::get(py)?.device);
+        let (source, host) = (labels.any()?, crate::fork::cpu(py)?);
         let device = match &source {
             isokern::AnySource::Resident(buffer) => buffer.device().clone(),
             isokern::AnySource::Host(_) => host,

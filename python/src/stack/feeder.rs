@@ -70,7 +70,7 @@ impl Feeder {
         detector: &str,
         no_data: Option<Scalar>,
     ) -> PyResult<bool> {
-        let (host, pixels) = (Host::get(py)?.device, frame.any()?);
+        let (host, pixels) = (crate::fork::cpu(py)?, frame.any()?);
         let valid = valid(detector, no_data, pixels.element());
         let copy = detached(py, || match pixels {
             AnySource::Resident(buffer) => buffer.download()?.into_array(),

@@ -17,7 +17,7 @@ pub struct Projections(pub series::Projections);
 impl Projections {
     #[new]
     fn new(py: Python<'_>, saved: &[u8]) -> PyResult<Self> {
-        let device = Host::get(py)?.device;
+        let device = crate::fork::cpu(py)?;
         detached(py, || series::Projections::from_bytes(&device, saved)).map(Self)
     }
 
@@ -26,13 +26,13 @@ impl Projections {
     }
 
     fn read<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-        let device = Host::get(py)?.device;
+        let device = crate::fork::cpu(py)?;
         let array = detached(py, || self.0.read(name.parse()?, device.threads()))?;
         Ok(with_array!(array, array => array.into_pyarray(py).into_any()))
     }
 
     fn merged(&self, py: Python<'_>, later: &Self) -> PyResult<Self> {
-        let device = Host::get(py)?.device;
+        let device = crate::fork::cpu(py)?;
         detached(py, || {
             let mut both = series::Projections::from_bytes(&device, &self.0.to_bytes()?)?;
             both.merge(&later.0).map(|()| Self(both))
