@@ -134,10 +134,8 @@ impl Adapter {
         };
         let mut name = [0u8; 256];
         // SAFETY: the call writes at most 255 bytes.
-        check(
-            unsafe { sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device) },
-            WHAT,
-        )?;
+        let status = unsafe { sys::cuDeviceGetName(name.as_mut_ptr().cast(), 255, device) };
+        check(status, WHAT)?;
         let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
         let capability = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?
             + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;

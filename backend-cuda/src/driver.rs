@@ -115,20 +115,22 @@ unsafe impl Driver for CudaDriver {
     unsafe fn write(&self, to: usize, offset: usize, from: &[u8], wait: bool) -> Result<()> {
         let (to, bytes) = ((to + offset) as u64, from.len());
         // SAFETY: the caller's promise.
+        let copy = || unsafe {
+            sys::cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), bytes, self.stream.raw())
+        };
         self.stream
-            .call(format_args!("upload {bytes} bytes"), || unsafe {
-                sys::cuMemcpyHtoDAsync_v2(to, from.as_ptr().cast(), bytes, self.stream.raw())
-            })?;
+            .call(format_args!("upload {bytes} bytes"), copy)?;
         if wait { self.finish() } else { Ok(()) }
     }
 
     unsafe fn read(&self, from: usize, offset: usize, to: &mut [u8], wait: bool) -> Result<()> {
         let (from, bytes) = ((from + offset) as u64, to.len());
         // SAFETY: the caller's promise.
+        let copy = || unsafe {
+            sys::cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, bytes, self.stream.raw())
+        };
         self.stream
-            .call(format_args!("download {bytes} bytes"), || unsafe {
-                sys::cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, bytes, self.stream.raw())
-            })?;
+            .call(format_args!("download {bytes} bytes"), copy)?;
         if wait { self.finish() } else { Ok(()) }
     }
 

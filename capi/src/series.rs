@@ -187,10 +187,6 @@ pub extern "C" fn isokern_stack_add_bitshuffle(
 
 /// Adds the frames of a `later` stack of the same type, shape and options.
 #[unsafe(no_mangle)]
-#[expect(
-    clippy::not_unsafe_ptr_arg_deref,
-    reason = "only C calls it, on the header's terms"
-)]
 pub extern "C" fn isokern_stack_merge(stack: *mut Stack, later: *const Stack) -> Status {
     call(|| {
         ensure!(

@@ -55,10 +55,11 @@ def main() -> None:
     args = parser.parse_args()
     device, rng = isokern.Device(args.device), np.random.default_rng(0)
 
-    for name, truth, denoise in [
+    jobs: list[tuple[str, NDArray[Any], Any]] = [
         ("photograph", read_photograph(args.photo, args.side), denoise_photograph),
         ("volume", rings((args.side,) * 3), denoise_volume),
-    ]:
+    ]
+    for name, truth, denoise in jobs:
         noise = 20 * rng.standard_normal(truth.shape, dtype=np.float32)
         noisy: NDArray[Any] = np.clip(truth + noise, 0, 255).astype(truth.dtype)
         start = time.perf_counter()

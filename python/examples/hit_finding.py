@@ -44,7 +44,7 @@ def find_hits(device: isokern.Device, source: Any, rings: isokern.Labels, valid:
     return Hits(
         np.asarray(device.quantile(frames, PERCENTILES, axis=(1, 2), **valid)),
         np.asarray(device.stats(frames, labels=rings, **valid).mean),
-        device.find_peaks(frames, limit, **valid),
+        list(device.find_peaks(frames, limit, **valid)),
         device.sparsify(frames, above=limit, **valid),
     )
 

@@ -22,9 +22,10 @@ fn a_frame_is_reported_before_the_next_exists() {
     // The source is still blocked when the call ends.
     new_stack(StackOptions::default()).add_sources(receiver, |_, stats| {
         reported += usize::from(stats.is_ok());
-        unsent
-            .next()
-            .map_or(Break(()), |path| Continue(sender.send(path).unwrap()))
+        unsent.next().map_or(Break(()), |path| {
+            sender.send(path).unwrap();
+            Continue(())
+        })
     });
     assert_eq!(reported, 5);
 }

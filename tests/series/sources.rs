@@ -28,7 +28,10 @@ fn files_arrays_and_chunks_mix_in_one_series() {
         ]
     };
     let mut series = new_stack(StackOptions::default());
-    series.add_sources(sources(), |_, stats| Continue(drop(stats.unwrap())));
+    series.add_sources(sources(), |_, stats| {
+        stats.unwrap();
+        Continue(())
+    });
     assert_holds(&series, &frames, 0);
 
     let views: Vec<_> = frames.iter().map(|frame| frame.view()).collect();
@@ -66,7 +69,7 @@ fn a_packed_file_that_outgrows_the_ones_before_it_keeps_its_place() {
             if index % 9 == 8 {
                 steps.clone()
             } else {
-                &steps * 0 + index
+                steps.mapv(|_| index)
             }
         })
         .collect();

@@ -99,7 +99,7 @@ ordered! {
 }
 
 ordered! {
-    |item| Real::widen(item) as f64;
+    |item| Into::<f64>::into(Real::widen(item));
     f16 => u16, u32;
     f32 => u32, u32;
     f64 => u64, u64;

@@ -96,8 +96,8 @@ fn accumulate<T: Element>(on: &Trial, shape: Shape, seed: u64) -> Result<()> {
         .map(|frame| Frame::pixels(frame.source()))
         .collect();
     let mut options = with_moments(Some(1.into()), None);
-    options.moments = seed % 2 == 0;
-    let include = (seed % 3 == 0).then(|| generate::mask(shape, 0.7, seed));
+    options.moments = seed.is_multiple_of(2);
+    let include = (seed.is_multiple_of(3)).then(|| generate::mask(shape, 0.7, seed));
     record(on, &frames, options, include.as_ref())
 }
 

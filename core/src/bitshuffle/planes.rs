@@ -116,6 +116,10 @@ fn padded(bytes: &[u8]) -> [u8; WIDTH] {
 #[inline(always)]
 fn transpose_bits(tile: Tile) -> Tile {
     let mut words: [[u64; WIDTH / 8]; 8] = cast(tile);
+    #[expect(
+        clippy::needless_range_loop,
+        reason = "this is the loop that vectorises"
+    )]
     for column in 0..WIDTH / 8 {
         for (side, mask) in [(4, 0x0f), (2, 0x33), (1, 0x55)] {
             for upper in 0..8 {

@@ -14,7 +14,6 @@ use pyo3::pybacked::PyBackedBytes;
 
 use crate::array::{Array, Dtype};
 use crate::convert::{Scalar, Shape, detached};
-use crate::fork::Host;
 
 /// Each `put` waits for room, and returns false if the series has stopped.
 #[pyclass(frozen, module = "isokern._native")]

@@ -7,7 +7,6 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::convert::{Scalar, detached};
-use crate::fork::Host;
 
 /// They are in host memory, and name no threads, so they outlive a device and survive a fork.
 #[pyclass(frozen, module = "isokern._native")]

@@ -284,8 +284,7 @@ impl<'a> Work<'a> {
     ) {
         let (Self { pass, centres, .. }, width) = (self, self.strip.width);
         let count = match rows.len() {
-            _ if width > NARROW => 1,
-            ..=CHAINS => 1,
+            len if width > NARROW || len <= CHAINS => 1,
             ..=ORDER_FREE_PIECE => CHAINS,
             _ => 1 << (MAX_WIDTH / width).ilog2(),
         };

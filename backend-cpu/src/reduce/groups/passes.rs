@@ -25,6 +25,10 @@ pub(super) type Column = [u64; MAX_WIDTH + 24];
 /// | Deviations | Their sum, the sum of their squares |
 pub(super) type Table = [Column; 5];
 
+#[expect(
+    clippy::large_const_arrays,
+    reason = "a constant of zeros is cleared, not copied"
+)]
 pub(super) const EMPTY: Table = [[0; _]; _];
 
 #[inline(always)]
@@ -109,7 +113,7 @@ summands! {
     u64 i64 => Wrapping<i64>, Wrapping<i64>, |items, low, high| {
         for item in items {
             *low += i64::from(item as u32);
-            *high += (item >> 32) as i64;
+            *high += cast::<_, i64>(item >> 32);
         }
     } {
         #[inline(always)]
