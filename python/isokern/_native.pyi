@@ -625,7 +625,7 @@ class Device:
         csr: _Csr,
         *,
         fill: ArrayLike | None = None,
-        rows: tuple[int, int] | None = None,
+        rows: tuple[int, int] | range | slice | None = None,
         out: None = None,
     ) -> _Array: ...
     @overload
@@ -634,7 +634,7 @@ class Device:
         csr: _Csr,
         *,
         fill: ArrayLike | None = None,
-        rows: tuple[int, int] | None = None,
+        rows: tuple[int, int] | range | slice | None = None,
         out: _Out,
     ) -> _Out: ...
     def sparsify(

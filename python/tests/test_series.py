@@ -179,3 +179,20 @@ def test_progress_lists_a_generator_only_of_paths(series):
     assert np.array_equal(isokern.stack(live(), progress=progress).sum, frames[:3].sum(axis=0))
     isokern.stack(iter(paths[:2]), progress=progress)
     assert calls == [(1, None), (2, None), (3, None), (1, 2), (2, 2)]
+
+
+def test_a_mask_of_the_wrong_shape_ends_even_a_series_that_skips_bad_frames():
+    endless, seen = itertools.repeat(np.zeros((4, 5))), []
+    with pytest.raises(ValueError, match=r"mask has shape \[2\]"):
+        isokern.stack(endless, include=[1, 0], skip_bad=True, on_frame=lambda *a: seen.append(a))
+    assert seen == []
+
+
+@pytest.mark.parametrize("dtype", ["u1", "i2", "u4", "u8"])
+def test_the_maximum_keeps_a_marker_above_the_range(device, dtype):
+    low, top = np.iinfo(dtype).min, np.iinfo(dtype).max
+    frames = np.array([[[top, low, top, top - 1]], [[top, low, low, 3]]], dtype)
+    stack = device.stack(frames, max_valid=top - 1)
+    assert stack.max.tolist() == [[top, low, low, top - 1]]
+    halves = [device.stack(half[None], max_valid=top - 1) for half in frames]
+    assert np.array_equal(halves[0].merge(halves[1]).max, stack.max)

@@ -123,11 +123,17 @@ impl Stack {
         self.accumulator.include(mask.into())
     }
 
+    /// An error if the first frame did not have the mask's shape, which ends the series.
+    pub fn check_mask(&self) -> Result<()> {
+        self.accumulator.check_mask()
+    }
+
     /// Adds CBF files of one array each. Returns, in their order, the statistics of each or the
     /// reason why it was left out.
     ///
     /// `progress` gets the same with the file's index, on the calling thread. If it breaks, the call
     /// ends with the batch in hand, and returns the results of just the files that it has dealt with.
+    /// A mask of the wrong shape ends it too, and its error is then the last result.
     pub fn add_files<P: AsRef<Path>>(
         &mut self,
         paths: &[P],
@@ -145,6 +151,7 @@ impl Stack {
             results.push(result);
             flow
         });
+        results.extend(self.check_mask().err().map(Err));
         results
     }
 
@@ -154,6 +161,9 @@ impl Stack {
     /// `on_frame` gets each frame's index and its statistics or its error, in order and on the calling
     /// thread, without waiting for later frames. If it breaks, it still gets the rest of the batch,
     /// which has been added, and then the call ends.
+    ///
+    /// A mask of the wrong shape ends it at once, with no result: [`check_mask`](Self::check_mask) and
+    /// every projection then give that error.
     pub fn add_sources<S>(
         &mut self,
         sources: S,
@@ -170,6 +180,9 @@ impl Stack {
         while !has_broken
             && let Some(results) = loader.step(Duration::MAX, |frames| self.add_frames(frames))
         {
+            if self.check_mask().is_err() {
+                return;
+            }
             for (result, index) in results.into_iter().zip(&mut indices) {
                 has_broken |= on_frame(index, result).is_break();
             }
@@ -229,7 +242,8 @@ impl Stack {
     }
 
     /// Each pixel's largest value that is not above the valid range, so a gap keeps its marker.
-    /// Where there is none, it is the type's lowest value, or NaN.
+    /// Where there is none, it is NaN, or the type's highest value if that is above the valid
+    /// range, or else its lowest.
     ///
     /// It is an error if no frame was added.
     pub fn max(&self) -> Result<&AnyArray> {

@@ -115,6 +115,7 @@ fn an_unsigned_eigers_gaps_do_not_count() {
     assert!(results.into_iter().all(|stats| stats.unwrap().mean == 3.0));
     assert_eq!(series.valid().max, Some((u32::MAX - 1).into()));
     assert_eq!(series.sum().unwrap(), &array![[6_u64, 0, 6]].into());
+    assert_eq!(series.max().unwrap(), &array![[3, u32::MAX, 3]].into());
     assert_eq!(
         series.read(Projection::Count).unwrap(),
         array![[2_u64, 0, 2]].into()

@@ -72,6 +72,7 @@ struct Rule<T> {
     low: T,
     high: T,
     cap: T,
+    max_offset: u32,
 }
 
 impl<T: Pixel> Rule<T> {
@@ -87,7 +88,12 @@ impl<T: Pixel> Partials<T> {
         Self {
             sum: Aligned([0; RUN]),
             max: Aligned([T::LIMITS[0]; RUN]),
-            rule: Rule { low, high, cap },
+            rule: Rule {
+                low,
+                high,
+                cap,
+                max_offset: limits.max_offset,
+            },
             include: Aligned([-i8::from(low <= high); RUN]),
             count: Aligned([0; RUN]),
             min: Aligned([T::LIMITS[1]; RUN]),
@@ -147,7 +153,8 @@ pub(super) fn add<T: Pixel>(
         sum = sum.wrapping_add(value);
         squares = squares.wrapping_add(value.wrapping_mul(value));
         partials.sum.0[i] = partials.sum.0[i].wrapping_add(value);
-        partials.max.0[i] = partials.max.0[i].max(if pixel <= rule.cap { pixel } else { lowest });
+        let raised = T::cut(bits.wrapping_add(rule.max_offset).into());
+        partials.max.0[i] = partials.max.0[i].max(if pixel <= rule.cap { raised } else { lowest });
     }
     if count == 0 {
         return;

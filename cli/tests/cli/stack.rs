@@ -180,3 +180,15 @@ fn the_maximum_of_a_pilatus_still_has_its_gaps_when_read_again() {
     folder.ok(&["stack", "a.cbf", "--max", "max.tif"]);
     assert_eq!(folder.json(&["stack", "max.tif"])["table"][0]["count"], 2);
 }
+
+#[test]
+fn a_mask_of_the_wrong_shape_ends_the_run_with_its_own_message() {
+    let folder = two_frames();
+    folder.save("mask.npy", &array![[1_u8, 1]]);
+    let arguments = ["stack", "a.cbf", "=b,.cbf", "--include", "mask.npy"];
+    let output = folder.command(&arguments).output().unwrap();
+    let errors = String::from_utf8(output.stderr).unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert_eq!(errors.lines().count(), 1, "{errors}");
+    assert!(errors.contains("include mask has shape [1, 2]"), "{errors}");
+}

@@ -33,7 +33,8 @@ fn add_integer(totals: &mut ArrayViewMut1<'_, u64>, value: i128, layout: Layout,
         0
     };
     if value <= cap {
-        totals[Layout::MAX] = totals[Layout::MAX].max((value - lowest) as u64);
+        let key = value - lowest + i128::from(limits.max_offset);
+        totals[Layout::MAX] = totals[Layout::MAX].max(key as u64);
     }
     if value < low || high < value {
         return;

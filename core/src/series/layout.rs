@@ -12,7 +12,7 @@ use crate::{ElementType, Result, with_element};
 ///
 /// | Rows | For integers | For floats |
 /// | --- | --- | --- |
-/// | [`MAX`](Self::MAX) | The greatest value, less the type's lowest | The inverted bits of an `f64` |
+/// | [`MAX`](Self::MAX) | The greatest value, less the type's lowest, plus [`Limits::max_offset`] | The inverted bits of an `f64` |
 /// | [`sums`](Self::sums) | The sum, in two's complement. For 64-bit values, the sums of `value & 0xffff_ffff` and of `value >> 32` | The bits of an `f64` |
 /// | [`count`](Self::count) | The number of values | The same |
 /// | [`min`](Self::min) | The type's highest, less the least value | The inverted bits of an `f64` |
@@ -85,6 +85,9 @@ pub struct Limits {
     pub cap: Number,
     /// A value that neither counts nor may be the maximum.
     pub no_data: Option<Number>,
+    /// 1 if `cap` is below an integer type's highest value, and otherwise 0. It is added to the
+    /// maximum, which tells a pixel that has none from one whose maximum is the type's lowest.
+    pub max_offset: u32,
 }
 
 impl Limits {
@@ -104,6 +107,7 @@ impl Limits {
             high,
             cap,
             no_data,
+            max_offset: u32::from(!element.is_float() && cap != greatest),
         })
     }
 }

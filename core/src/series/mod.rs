@@ -29,7 +29,7 @@
 //! | [`Projection`] | Of a pixel's values that count | With none |
 //! | --- | --- | --- |
 //! | `Sum` | Exact, as `i64` or `u64`. Floats add as `f64` from 0, in the frames' order | 0 |
-//! | `Max` | The greatest, with those below the valid range too, so that a gap keeps its marker | The type's lowest, or NaN |
+//! | `Max` | The greatest, with those below the valid range too, so that a gap keeps its marker | NaN, or the type's highest if that is above the valid range, or else its lowest |
 //! | `Count` | Their number n, as `u64` | 0 |
 //! | `Min` | The least | The type's highest, or NaN |
 //! | `Mean`, `Std` | As below, in `f64` | NaN |

@@ -100,7 +100,7 @@ fn add_integers(values: &[u64], rows: &mut [&mut [u64]], layout: Layout, limits:
 
     update(rows[Layout::MAX], values, |max, value| {
         max.max(if (key(value) <= cap) & is_data(value) {
-            key(value)
+            key(value) + u64::from(limits.max_offset)
         } else {
             0
         })

@@ -317,11 +317,13 @@ impl Totals<'_> {
 
     fn extremum<T: Numeric>(&self, which: Projection) -> Result<AnyArray> {
         let [lowest, highest] = self.projections.layout.ends();
+        let offset = i128::from(Limits::new(&self.projections.valid, T::TYPE)?.max_offset);
         self.map(|pixel| {
             let key = pixel.row(self.first_row);
             T::from_number(match which {
                 _ if T::TYPE.is_float() => canonical(f64::from_bits(!key)).into(),
-                Projection::Max => (lowest + i128::from(key)).into(),
+                Projection::Max if i128::from(key) < offset => highest.into(),
+                Projection::Max => (lowest + i128::from(key) - offset).into(),
                 _ => (highest - i128::from(key)).into(),
             })
         })

@@ -60,7 +60,8 @@ INLINE void add(u64 *totals, u64 value, Limits limits, bool moments) {
     if (limits.has_no_data && value == limits.no_data) return;
     // A value's distance from its type's lowest orders signed and unsigned types alike.
     const u64 key = value - LOWEST;
-    if (key <= limits.cap - LOWEST) totals[MAX] = max(totals[MAX], key);
+    const u64 cap = limits.cap - LOWEST, max_offset = cap != ALL_BITS ? 1 : 0;
+    if (key <= cap) totals[MAX] = max(totals[MAX], key + max_offset);
     if (key < limits.low - LOWEST || key > limits.high - LOWEST) return;
 #if SUM_ROWS == 2
     totals[SUM] += (u32)value;

@@ -3,6 +3,7 @@
 mod feeder;
 mod projections;
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use isokern::series::{Collector, Frame, FrameStats, Loader, Stack, StackOptions};
@@ -79,7 +80,8 @@ impl Device {
             detached(py, || stack.include(mask))?;
         }
         let (driver, device) = (run.driver(check_md5)?, stack.device());
-        py.detach(|| driver.drive(&device, |frames| stack.add_frames(frames), record))?;
+        let add = |frames: &[Frame<'_>]| (stack.add_frames(frames), stack.check_mask());
+        py.detach(|| driver.drive(&device, add, record))?;
 
         let projections = Projections(detached(py, || stack.into_projections()?.into_host())?);
         let class = py.import("isokern._stack")?.getattr("Stack")?;
@@ -122,7 +124,7 @@ impl Device {
             raised = driver
                 .drive(
                     &device,
-                    |frames| collector.add(frames),
+                    |frames| (collector.add(frames), Ok(())),
                     |py, ()| py.None().into_bound_py_any(py),
                 )
                 .err();
@@ -200,14 +202,26 @@ struct Driver<'a> {
 type Convert<R> = for<'py> fn(Python<'py>, R) -> PyResult<Bound<'py, PyAny>>;
 
 impl Driver<'_> {
-    /// Gives each batch of frames to `work`, and its results to Python, which may raise.
+    /// Gives each batch of frames to `work`, and its results to Python, which may raise. Beside
+    /// them `work` may give an error of the whole series, which ends it.
     fn drive<R: Send>(
         self,
         device: &isokern::Device,
-        mut work: impl FnMut(&[Frame<'_>]) -> Vec<isokern::Result<R>> + Send,
+        mut work: impl FnMut(&[Frame<'_>]) -> (Vec<isokern::Result<R>>, isokern::Result<()>) + Send,
         convert: Convert<R>,
     ) -> PyResult<()> {
+        let fatal = OnceLock::new();
+        let mut work = |frames: &[Frame<'_>]| {
+            let (results, series) = work(frames);
+            if let Err(error) = series {
+                fatal.get_or_init(|| error.to_string());
+            }
+            results
+        };
         let report = |results: Vec<isokern::Result<R>>| {
+            if let Some(why) = fatal.get() {
+                return Err(exception(isokern::Error::Invalid(why.clone())));
+            }
             Python::attach(|py| {
                 py.check_signals()?;
                 let objects = results.into_iter().map(|result| match result {

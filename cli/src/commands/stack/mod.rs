@@ -126,6 +126,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     });
     drop(bar);
     bad_list.map_or(Ok(()), Err)?;
+    stack.check_mask()?;
     let first = first.context("no frame could be read")?;
     report.set_valid(stack.valid());
 
