@@ -54,7 +54,7 @@ def vector(a: np.ndarray, rng: np.random.Generator) -> dict[str, object]:
         "stats": [int(counted.count()), counted.sum().item(), wide.mean(), wide.std()],
         "stats_extrema": [int(counted.argmin()), int(counted.argmax())],
         "along_axis_1": [f(a, axis=1).ravel().tolist() for f in (np.sum, np.min, np.max)],
-        **of_what_counts(wide.filled(np.nan)),
+        **of_what_counts(np.ma.filled(wide, np.nan)),
     }
 
 

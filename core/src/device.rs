@@ -197,7 +197,7 @@ impl Device {
     }
 
     /// Makes a buffer with arbitrary contents, which the caller must fill.
-    pub(crate) fn allocate_any(&self, element: ElementType, shape: &[usize]) -> Result<AnyBuffer> {
+    pub(crate) fn allocate(&self, element: ElementType, shape: &[usize]) -> Result<AnyBuffer> {
         AnyBuffer::new(self, (element, element.size()), shape, false).map(|(buffer, _)| buffer)
     }
 
@@ -213,7 +213,7 @@ impl Device {
         }
     }
 
-    pub(crate) fn check_owns_any(&self, buffer: &AnyBuffer) -> Result<()> {
+    pub(crate) fn check_owns(&self, buffer: &AnyBuffer) -> Result<()> {
         ensure!(
             buffer.device() == self,
             "the buffer belongs to another device ({}), not to this one ({}): download it and upload it again",

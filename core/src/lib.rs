@@ -34,7 +34,7 @@ mod feature;
 mod memory;
 mod operand;
 mod placement;
-mod stage;
+mod shape;
 
 pub use any::{
     AnyArray, AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut, Conversion, Converted, HostView,

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, Ix2, ShapeBuilder, StrideShape};
 
-use crate::stage::rows_and_columns;
+use crate::shape::rows_and_columns;
 use crate::{Allocation, ElementType, Error, Result};
 
 /// An array that a job reads.

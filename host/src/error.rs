@@ -15,6 +15,9 @@ pub enum Error {
     /// A shape, an option or a value is wrong, whatever the device.
     #[error("{0}")]
     Invalid(String),
+    /// An output has another element type than the result.
+    #[error("{0}")]
+    Mistyped(String),
     /// The call is valid, but this backend does not implement it.
     #[error("{0}")]
     Unsupported(String),

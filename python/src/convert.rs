@@ -19,7 +19,7 @@ pyo3::create_exception!(
 pub fn exception(error: Error) -> PyErr {
     let message = error.to_string();
     match error {
-        Error::Unsupported(_) => PyTypeError::new_err(message),
+        Error::Unsupported(_) | Error::Mistyped(_) => PyTypeError::new_err(message),
         Error::Truncated(_) => TruncatedError::new_err(message),
         Error::OutOfMemory(_) => PyMemoryError::new_err(message),
         Error::NoDevice(_) | Error::Driver(_) => PyOSError::new_err(message),

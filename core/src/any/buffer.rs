@@ -9,7 +9,7 @@ use super::storage::Words;
 use super::{AnyArray, AnyView, AnyViewMut};
 use crate::element::{check_type, size_in_bytes};
 use crate::error::ensure;
-use crate::stage::check_shape;
+use crate::shape::check_shape;
 use crate::{
     Allocation, Device, ElementType, Input, Item, Memory, Output, Result, with_element, zeroed,
 };

@@ -26,5 +26,5 @@ pub use array::AnyArray;
 pub use buffer::AnyBuffer;
 pub use convert::Conversion;
 pub use source::{AnySource, AnyTarget, Converted};
-pub(crate) use stage::{AnyStaged, check_output};
+pub(crate) use stage::{Staged, check_output};
 pub use view::{AnyView, AnyViewMut, HostView};

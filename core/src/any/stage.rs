@@ -1,17 +1,16 @@
 //! Brings callers' arrays to the form that a backend sees, copying only when it must.
 
 use super::{AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut};
-use crate::error::ensure;
-use crate::stage::check_shape;
-use crate::{Device, ElementType, Input, Output, Result};
+use crate::shape::check_shape;
+use crate::{Device, ElementType, Error, Input, Output, Result};
 
 /// An input in the backend's kind of memory: the caller's own array, or a copy of it.
-pub(crate) enum AnyStaged<'a> {
+pub(crate) enum Staged<'a> {
     Borrowed(Input<'a>),
     Copied(AnyBuffer),
 }
 
-impl AnyStaged<'_> {
+impl Staged<'_> {
     pub(crate) fn input(&self) -> Input<'_> {
         match self {
             Self::Borrowed(input) => *input,
@@ -29,7 +28,7 @@ impl Device {
         let AnySource::Resident(buffer) = source else {
             return Ok(source);
         };
-        self.check_owns_any(buffer)?;
+        self.check_owns(buffer)?;
         Ok(buffer.view().map_or(source, AnySource::Host))
     }
 
@@ -38,7 +37,7 @@ impl Device {
         let AnyTarget::Resident(buffer) = target else {
             return Ok(target);
         };
-        self.check_owns_any(buffer)?;
+        self.check_owns(buffer)?;
         if buffer.allocation().is_some() {
             return Ok(AnyTarget::Resident(buffer));
         }
@@ -46,52 +45,48 @@ impl Device {
     }
 
     /// Prepares an array to be a job's input. On the host, its rows may lie any distance apart.
-    pub(crate) fn stage_any<'a>(&self, source: AnySource<'a>) -> Result<AnyStaged<'a>> {
+    pub(crate) fn stage<'a>(&self, source: AnySource<'a>) -> Result<Staged<'a>> {
         match self.locate(source)? {
-            AnySource::Resident(buffer) => Ok(AnyStaged::Borrowed(buffer.input())),
+            AnySource::Resident(buffer) => Ok(Staged::Borrowed(buffer.input())),
             AnySource::Host(view) => match view.input() {
-                Some(input) if self.is_host() => Ok(AnyStaged::Borrowed(input)),
-                _ => self.upload_any(view.into()).map(AnyStaged::Copied),
+                Some(input) if self.is_host() => Ok(Staged::Borrowed(input)),
+                _ => self.upload_any(view.into()).map(Staged::Copied),
             },
         }
     }
 
-    /// Like [`stage_any`](Self::stage_any), for a job that reads its input as one slice.
-    pub(crate) fn stage_packed<'a>(&self, source: AnySource<'a>) -> Result<AnyStaged<'a>> {
+    /// Like [`stage`](Self::stage), for a job that reads its input as one slice.
+    pub(crate) fn stage_packed<'a>(&self, source: AnySource<'a>) -> Result<Staged<'a>> {
         match &source {
             AnySource::Host(view) if !view.is_packed() => {
-                self.upload_any(source).map(AnyStaged::Copied)
+                self.upload_any(source).map(Staged::Copied)
             }
-            _ => self.stage_any(source),
+            _ => self.stage(source),
         }
     }
 
-    /// Like [`stage_any`](Self::stage_any), with the last `axes` axes as one row: the channels of
+    /// Like [`stage`](Self::stage), with the last `axes` axes as one row: the channels of
     /// a row's pixels, or a whole frame.
-    pub(crate) fn stage_rows<'a>(
-        &self,
-        source: AnySource<'a>,
-        axes: usize,
-    ) -> Result<AnyStaged<'a>> {
+    pub(crate) fn stage_rows<'a>(&self, source: AnySource<'a>, axes: usize) -> Result<Staged<'a>> {
         let first = source.shape().len() - axes;
         let (outer, row) = source.shape().split_at(first);
         let shape = [outer.iter().product(), row.iter().product()];
         let view = match self.locate(source)? {
-            AnySource::Resident(buffer) => return Ok(AnyStaged::Borrowed(buffer.input_as(&shape))),
+            AnySource::Resident(buffer) => return Ok(Staged::Borrowed(buffer.input_as(&shape))),
             AnySource::Host(view) => view,
         };
         let merged = (1..axes).try_fold(view.clone(), |view, _| view.merge_axes(first).ok());
         match merged {
-            Some(merged) => self.stage_any(merged.into()),
+            Some(merged) => self.stage(merged.into()),
             None => self
                 .upload_any(view.into())?
                 .into_shape(&shape)
-                .map(AnyStaged::Copied),
+                .map(Staged::Copied),
         }
     }
 
     /// Has `run` fill an array as a job's output. On the host, its rows may lie any distance apart.
-    pub(crate) fn fill_any<R>(
+    pub(crate) fn fill<R>(
         &self,
         target: AnyTarget<'_>,
         run: impl FnOnce(Output<'_>) -> Result<R>,
@@ -105,7 +100,7 @@ impl Device {
         }
     }
 
-    /// Like [`fill_any`](Self::fill_any), for a job that writes its output as one slice.
+    /// Like [`fill`](Self::fill), for a job that writes its output as one slice.
     pub(crate) fn fill_packed<R>(
         &self,
         target: AnyTarget<'_>,
@@ -113,7 +108,7 @@ impl Device {
     ) -> Result<R> {
         match target {
             AnyTarget::Host(view) if !view.is_packed() => self.fill_through_buffer(view, run),
-            _ => self.fill_any(target, run),
+            _ => self.fill(target, run),
         }
     }
 
@@ -142,7 +137,7 @@ impl Device {
             check_output(&out, element, shape)?;
             return run(out).map(|()| None);
         }
-        let mut made = self.allocate_any(element, shape)?;
+        let mut made = self.allocate(element, shape)?;
         run((&mut made).into())?;
         Ok(Some(made))
     }
@@ -215,10 +210,11 @@ pub(crate) fn check_output(
     element: ElementType,
     shape: &[usize],
 ) -> Result<()> {
-    ensure!(
-        (out.element(), out.item_size()) == (element, element.size()),
-        "the output holds {}, but {element} is needed",
-        out.element()
-    );
+    if (out.element(), out.item_size()) != (element, element.size()) {
+        let held = out.element();
+        return Err(Error::Mistyped(format!(
+            "the output holds {held}, but {element} is needed"
+        )));
+    }
     check_shape("output", out.shape(), shape)
 }

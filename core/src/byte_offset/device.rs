@@ -181,7 +181,7 @@ impl Device {
         options: &EncodeOptions,
     ) -> Result<AnyBuffer> {
         if pixels.is_empty() {
-            return self.allocate_any(ElementType::U8, &[0]);
+            return self.allocate(ElementType::U8, &[0]);
         }
         let mut encoded = Encoded::default();
         self.backend().encode_byte_offset(EncodeJob {

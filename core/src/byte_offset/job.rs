@@ -116,7 +116,7 @@ impl<'a> EncodeJob<'a> {
 
     /// Makes the stream, one row of `len` bytes, for the backend to fill.
     pub fn reserve(&mut self, len: usize) -> Result<Output<'_>> {
-        let bytes = self.device.allocate_any(ElementType::U8, &[len])?;
+        let bytes = self.device.allocate(ElementType::U8, &[len])?;
         Ok(self.encoded.bytes.insert(bytes).output())
     }
 }

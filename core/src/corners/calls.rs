@@ -12,7 +12,7 @@ use super::scale::power_of_two;
 use super::selection::{List, Selection};
 use super::spacing::mask_out;
 use super::spread::SpreadRules;
-use crate::any::AnyStaged;
+use crate::any::Staged;
 use crate::csr::{ScalarOrArray, StagedTest};
 use crate::reduce::Number;
 use crate::{
@@ -71,7 +71,7 @@ impl Device {
                            exponent,
                            lists: &mut [Vec<Corner>]| {
                     let image = device.stage_rows(image, axes.frame_ndim - 1)?;
-                    let mask = mask.map(|mask| device.stage_any(mask)).transpose()?;
+                    let mask = mask.map(|mask| device.stage(mask)).transpose()?;
                     let degree = filter.degree();
                     let lists = lists.iter_mut().map(|list| List::Corners {
                         list,
@@ -81,7 +81,7 @@ impl Device {
                     device.backend().corners(CornersJob {
                         image: image.input(),
                         frames: axes.frames,
-                        mask: mask.as_ref().map(AnyStaged::input),
+                        mask: mask.as_ref().map(Staged::input),
                         options: options.response,
                         filter,
                         quality: (options.quality as f32).max(f32::MIN_POSITIVE),
@@ -137,8 +137,8 @@ impl Device {
                 .scaling
                 .take_if(|_| !device.backend().supports(Feature::ScaledImages));
             let run = |image: AnySource<'_>, axes: Axes, target: AnyTarget<'_>| {
-                let image = device.stage_any(image)?;
-                device.fill_any(target, |output| {
+                let image = device.stage(image)?;
+                device.fill(target, |output| {
                     device.backend().corner_response(ResponseJob {
                         image: image.input(),
                         frames: axes.frames,
@@ -202,13 +202,13 @@ impl Device {
                            mask: Option<AnySource<'_>>,
                            axes: Axes,
                            lists: &mut [Vec<Peak<Number>>]| {
-                    let map = device.stage_any(map)?;
-                    let mask = mask.map(|mask| device.stage_any(mask)).transpose()?;
+                    let map = device.stage(map)?;
+                    let mask = mask.map(|mask| device.stage(mask)).transpose()?;
                     let lists = lists.iter_mut().map(|list| List::Peaks(list, element));
                     device.backend().find_peaks(PeaksJob {
                         map: map.input(),
                         frames: axes.frames,
-                        mask: mask.as_ref().map(AnyStaged::input),
+                        mask: mask.as_ref().map(Staged::input),
                         test: test.test(),
                         selections: device.selections(axes, options.max_peaks, None, lists)?,
                     })

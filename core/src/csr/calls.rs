@@ -7,7 +7,7 @@ use ndarray::{Dimension, IxDyn};
 use super::any::{AnyCsr, CsrBuffers};
 use super::job::{DensifyJob, Entries, FillArray, Reserve, SparsifyJob};
 use super::threshold::{ElementBytes, ScalarOrArray, StagedTest};
-use crate::any::{AnyStaged, check_output};
+use crate::any::{Staged, check_output};
 use crate::error::ensure;
 use crate::reduce::Number;
 use crate::valid::Valid;
@@ -84,9 +84,9 @@ impl Device {
                 if target.is_empty() || width == 0 {
                     return Ok(());
                 }
-                let row_pointers = device.stage_any(matrix.row_pointers)?;
-                let columns = device.stage_any(or_spare(matrix.columns)?)?;
-                let values = device.stage_any(or_spare(matrix.values)?)?;
+                let row_pointers = device.stage(matrix.row_pointers)?;
+                let columns = device.stage(or_spare(matrix.columns)?)?;
+                let values = device.stage(or_spare(matrix.values)?)?;
                 device.fill_rows(target.reborrow(), |output| {
                     device.backend().densify(DensifyJob {
                         row_pointers: row_pointers.input(),
@@ -114,7 +114,7 @@ impl Device {
         fill: AnySource<'a>,
         matrix: &AnyCsr<'_>,
         rows: &Range<usize>,
-    ) -> Result<(AnyStaged<'a>, usize)> {
+    ) -> Result<(Staged<'a>, usize)> {
         if !self.backend().supports(Feature::FillArray) {
             return Err(Error::unsupported(self.info(), "an array as the fill"));
         }
@@ -284,7 +284,7 @@ impl Reserve for Unfilled<'_> {
             return Ok(None);
         }
         check_fits(self.index, count, "entries")?;
-        let arrays = self.make(count, Device::allocate_any)?;
+        let arrays = self.make(count, Device::allocate)?;
         let [row_pointers, columns, values] =
             self.arrays.insert(arrays).each_mut().map(AnyBuffer::output);
         Ok(Some(Entries {

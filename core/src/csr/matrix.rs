@@ -162,7 +162,7 @@ impl<T: Element> Part<'_, T> {
 
     fn into_buffer(self, device: &Device) -> Result<Buffer<T, Ix1>> {
         match self {
-            Self::Resident(buffer) => device.check_owns_any(buffer.as_any()).map(|()| buffer),
+            Self::Resident(buffer) => device.check_owns(buffer.as_any()).map(|()| buffer),
             host => device.upload(&host),
         }
     }

@@ -1,6 +1,6 @@
 //! Operands whose frames each make one row, as in a sparse stack.
 
-use crate::any::AnyStaged;
+use crate::any::Staged;
 use crate::{AnyBuffer, AnySource, AnyTarget, AnyViewMut, Converted, Device, Output, Result};
 
 impl Device {
@@ -9,7 +9,7 @@ impl Device {
         &self,
         array: Converted<'a>,
         row_ndim: usize,
-    ) -> Result<AnyStaged<'a>> {
+    ) -> Result<Staged<'a>> {
         let shape = merged_shape(array.source().shape(), row_ndim);
         let copy = match array {
             Converted::Borrowed(AnySource::Host(view)) if !view.is_packed() => {
@@ -19,10 +19,10 @@ impl Device {
             Converted::Owned(copy) if self.is_host() => copy,
             Converted::Owned(copy) => self.upload_any((&copy).into())?,
         };
-        copy.into_shape(&shape).map(AnyStaged::Copied)
+        copy.into_shape(&shape).map(Staged::Copied)
     }
 
-    /// Like `fill_any`, with every axis but the first as one row.
+    /// Like `fill`, with every axis but the first as one row.
     pub(super) fn fill_rows<'t>(
         &self,
         target: AnyTarget<'t>,
@@ -30,12 +30,12 @@ impl Device {
     ) -> Result<()> {
         let (row_ndim, element) = (target.shape().len() - 1, target.element());
         if row_ndim == 1 {
-            return self.fill_any(target, run);
+            return self.fill(target, run);
         }
         let target = match self.locate_target(target)? {
             AnyTarget::Host(view) if view.is_packed() => {
                 let merge = |view: AnyViewMut<'t>, _| view.merge_axes(1).expect("it has no gaps");
-                return self.fill_any((1..row_ndim).fold(view, merge).into(), run);
+                return self.fill((1..row_ndim).fold(view, merge).into(), run);
             }
             target => target,
         };
@@ -51,12 +51,11 @@ impl Device {
         match target {
             AnyTarget::Resident(buffer) => {
                 let result;
-                (*buffer, result) =
-                    fill(std::mem::replace(buffer, self.allocate_any(element, &[0])?));
+                (*buffer, result) = fill(std::mem::replace(buffer, self.allocate(element, &[0])?));
                 result
             }
             AnyTarget::Host(view) => {
-                let (buffer, result) = fill(self.allocate_any(element, &shape)?);
+                let (buffer, result) = fill(self.allocate(element, &shape)?);
                 result.and_then(|()| buffer.read(view))
             }
         }

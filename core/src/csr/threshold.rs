@@ -5,7 +5,7 @@ use bytemuck::{Pod, bytes_of, pod_read_unaligned};
 use isokern_host::in_standard_float_mode;
 use ndarray::{ArrayBase, Data, Dimension};
 
-use crate::any::AnyStaged;
+use crate::any::Staged;
 use crate::error::ensure;
 use crate::reduce::{Number, Numeric, StatsOptions};
 use crate::valid::Valid;
@@ -173,7 +173,7 @@ impl<'a> PixelTest<'a> {
 /// Owns what a [`PixelTest`] borrows.
 pub(crate) struct StagedTest<'a> {
     limits: Limits,
-    thresholds: Option<AnyStaged<'a>>,
+    thresholds: Option<Staged<'a>>,
 }
 
 impl<'a> StagedTest<'a> {
@@ -209,7 +209,7 @@ impl<'a> StagedTest<'a> {
     pub(crate) fn test(&self) -> PixelTest<'_> {
         PixelTest {
             limits: &self.limits,
-            thresholds: self.thresholds.as_ref().map(AnyStaged::input),
+            thresholds: self.thresholds.as_ref().map(Staged::input),
         }
     }
 }

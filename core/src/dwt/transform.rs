@@ -140,7 +140,7 @@ impl<'a> Transform<'a> {
         };
         let may_have_gaps = input.shape().len() <= 2;
         let staged = match may_have_gaps {
-            true => device.stage_any(input)?,
+            true => device.stage(input)?,
             false => device.stage_packed(input)?,
         };
         let (input, wavelet) = (staged.input(), self.wavelet);
@@ -153,7 +153,7 @@ impl<'a> Transform<'a> {
             })
         };
         match may_have_gaps {
-            true => device.fill_any(target, run),
+            true => device.fill(target, run),
             false => device.fill_packed(target, run),
         }
     }

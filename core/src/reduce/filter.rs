@@ -6,7 +6,7 @@ use ndarray::{IxDyn, aview0};
 
 use super::{Number, Numeric, Sequence};
 use crate::error::ensure;
-use crate::stage::check_shape;
+use crate::shape::check_shape;
 use crate::{AnySource, AnyView, AsInput, Conversion, Device, ElementType, Result, with_element};
 
 /// Which elements count in statistics, quantiles and histograms. By default, all but NaN.

@@ -325,7 +325,7 @@ impl Device {
                 None => view.bytes().map(|_| Storage::Strided(view, self.pool()))?,
             },
             AnySource::Resident(buffer) => {
-                self.check_owns_any(buffer)?;
+                self.check_owns(buffer)?;
                 return Ok(Sequence::from_buffer(buffer));
             }
         };

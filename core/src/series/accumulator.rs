@@ -6,7 +6,7 @@ use super::frame::Data;
 use super::{AccumulateJob, Frame, FusedFrame, FusedJob, Layout, Limits, Projection, Projections};
 use crate::error::ensure;
 use crate::reduce::{Number, Numeric, StatsOptions, Summary};
-use crate::stage::check_shape;
+use crate::shape::check_shape;
 use crate::valid::Valid;
 use crate::{
     AnyArray, AnyBuffer, AnySource, Conversion, Converted, Device, ElementType, Error, Feature,

@@ -91,8 +91,7 @@ impl<'a> Collector<'a> {
             (None, Some(made)) => made.into(),
             (None, none) => {
                 frame.check_size()?;
-                none.insert(device.allocate_any(frame.element, &shape)?)
-                    .into()
+                none.insert(device.allocate(frame.element, &shape)?).into()
             }
         };
         let (element, shape) = (target.element(), target.shape()[1..].to_vec());

@@ -139,7 +139,7 @@ impl<'a> Frame<'a> {
                 Ok(Some(Converted::Borrowed(device.locate(pixels.clone())?)))
             }
             Data::Part(batch, index) => {
-                device.check_owns_any(batch)?;
+                device.check_owns(batch)?;
                 let mut frame =
                     AnyBuffer::on_host(device, (self.element, self.element.size()), &self.shape)?;
                 let bytes = frame.host_bytes_mut().expect("it is on the host");
@@ -153,13 +153,13 @@ impl<'a> Frame<'a> {
     /// The pixels, packed in the backend's kind of memory.
     pub(super) fn decode(&self, device: &Device) -> Result<Converted<'a>> {
         if matches!(self.data, Data::Part(..)) && !device.is_host() {
-            let mut pixels = device.allocate_any(self.element, &self.shape)?;
+            let mut pixels = device.allocate(self.element, &self.shape)?;
             if self.copy_on_device(device, pixels.output(), 0)? {
                 return Ok(Converted::Owned(pixels));
             }
         }
         let Some(pixels) = self.plain(device)? else {
-            let mut pixels = device.allocate_any(self.element, &self.shape)?;
+            let mut pixels = device.allocate(self.element, &self.shape)?;
             self.expand(device, pixels.output(), 0..self.len()?)?;
             return Ok(Converted::Owned(pixels));
         };
@@ -186,7 +186,7 @@ impl<'a> Frame<'a> {
             Data::Pixels(AnySource::Resident(frame)) if self.is_in_device_memory() => (frame, 0),
             _ => return Ok(false),
         };
-        device.check_owns_any(buffer)?;
+        device.check_owns(buffer)?;
         let (from, range) = (
             buffer.input(),
             index * self.len()?..(index + 1) * self.len()?,

@@ -13,7 +13,7 @@ pub use job::{Accumulator, CustomJob};
 use super::job::ask;
 use crate::error::ensure;
 use crate::placement::Operand;
-use crate::stage::check_shape;
+use crate::shape::check_shape;
 use crate::{AnySource, Device, Result};
 
 /// The size of the largest accumulator that a [`Reduction`] may have.

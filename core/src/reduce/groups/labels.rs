@@ -134,7 +134,7 @@ impl Labels {
 
     fn uploaded_to(&self, device: &Device) -> Result<Arc<[AnyBuffer; 2]>> {
         let kept = lock(&self.uploaded).clone();
-        if let Some(buffers) = kept.filter(|buffers| device.check_owns_any(&buffers[0]).is_ok()) {
+        if let Some(buffers) = kept.filter(|buffers| device.check_owns(&buffers[0]).is_ok()) {
             return Ok(buffers);
         }
         let Sorted {

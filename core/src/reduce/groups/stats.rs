@@ -41,7 +41,7 @@ macro_rules! group_stats {
                 run: impl FnOnce(Vec<AnyTarget<'_>>) -> Result<()>,
             ) -> Result<Self> {
                 let [$($field),*] = STATS.map(|statistic| statistic.element(input.element()));
-                let mut stats = Self { $($field: device.allocate_any($field, shape)?),* };
+                let mut stats = Self { $($field: device.allocate($field, shape)?),* };
                 run(vec![$((&mut stats.$field).into()),*])?;
                 Ok(stats)
             }
