@@ -24,7 +24,8 @@ fn an_unknown_name_is_refused_with_the_known_ones() {
         "unknown gradient \"9\": choose 1, 3, 5, 7 or scharr"
     );
     assert_eq!(
-        invalid("db4".parse::<Wavelet>()),
-        "unknown wavelet \"db4\": choose cdf53, cdf97 or haar"
+        invalid("db9".parse::<Wavelet>()),
+        "unknown wavelet \"db9\": choose one of cdf53, cdf97, haar, db1, db2, db3, db4, db5, db6, db7, db8, \
+         sym4, sym5, sym6, sym7, sym8, coif1, coif2, bior2.2, bior4.4"
     );
 }

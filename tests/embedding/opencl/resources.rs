@@ -170,7 +170,7 @@ fn a_chain_sends_only_the_stream_and_fetches_only_small_results() {
 
 #[test]
 #[cfg(feature = "cbf")]
-fn a_stack_downloads_each_frame_in_one_transfer_and_gives_the_cpus_projections() {
+fn a_stack_downloads_no_frame_and_gives_the_cpus_projections() {
     use std::ops::ControlFlow;
 
     use isokern::cbf::{self, Stack};
@@ -180,7 +180,7 @@ fn a_stack_downloads_each_frame_in_one_transfer_and_gives_the_cpus_projections()
         let (cpu, device) = (isokern::cpu(), isokern::open("opencl")?);
         let folder = tempfile::tempdir().unwrap();
         let mut calls = Vec::new();
-        // Staging would cut the larger frame in two. Its stream is still too short to be staged.
+        // Downloading the larger frame would take more calls. Its stream is still too short to be staged.
         for shape in [(5, 7), (450, 500)] {
             let paths = [1, 2, 3].map(|seed| {
                 let path = folder.path().join(format!("{seed}.cbf"));
@@ -199,10 +199,15 @@ fn a_stack_downloads_each_frame_in_one_transfer_and_gives_the_cpus_projections()
                             .remove(0)?,
                     );
                 }
-                Ok::<_, isokern::Error>((frames, stack.sum()?.clone(), stack.max()?.clone()))
+                let calls = state().calls;
+                Ok::<_, isokern::Error>((
+                    (frames, stack.sum()?.clone(), stack.max()?.clone()),
+                    calls,
+                ))
             };
-            assert!(stack_on(&cpu)? == stack_on(&device)?);
-            calls.push(state().calls);
+            let (results, for_last_frame) = stack_on(&device)?;
+            assert!(stack_on(&cpu)?.0 == results);
+            calls.push(for_last_frame);
         }
         assert_eq!(calls[0], calls[1], "driver calls for the last frame");
         Ok(())
