@@ -23,7 +23,7 @@ def opencv_reduce(problem: Problem) -> Ready | None:
     import cv2
 
     array = problem.array
-    if array.dtype.name not in OPENCV_TYPES:
+    if array.dtype.name not in OPENCV_TYPES or array.ndim > 2:
         return None
     if problem.call["name"] == "Sum":
         return Ready(lambda: cv2.sumElems(array), lambda sums: sums[0])

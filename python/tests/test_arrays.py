@@ -133,7 +133,7 @@ def test_a_path_in_place_of_an_array_is_named():
 
 def test_a_type_that_an_operation_lacks_is_a_value_error():
     image = np.zeros((4, 4), "u1")
-    with pytest.raises(ValueError, match="u8 into i64"):
+    with pytest.raises(ValueError, match="coefficients, not i64"):
         isokern.dwt(image, "haar", dtype="i8")
 
 

@@ -191,7 +191,7 @@ def test_a_mask_of_the_wrong_shape_ends_even_a_series_that_skips_bad_frames():
 @pytest.mark.parametrize("dtype", ["u1", "i2", "u4", "u8"])
 def test_the_maximum_keeps_a_marker_above_the_range(device, dtype):
     low, top = np.iinfo(dtype).min, np.iinfo(dtype).max
-    frames = np.array([[[top, low, top, top - 1]], [[top, low, low, 3]]], dtype)
+    frames = np.array([[[top, low, top, top - 1]], [[top, low, low, 1]]], dtype)
     stack = device.stack(frames, max_valid=top - 1)
     assert stack.max.tolist() == [[top, low, low, top - 1]]
     halves = [device.stack(half[None], max_valid=top - 1) for half in frames]

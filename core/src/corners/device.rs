@@ -173,7 +173,8 @@ impl Device {
     /// use isokern_core::ndarray::array;
     ///
     /// let frame = array![[0u16, 0, 0, 0, 0], [65535, 4, 1, 9, 0], [0, 0, 0, 0, 0]];
-    /// let background = array![[0.0; 5], [0.0, 2.5, 0.0, 9.5, 0.0], [0.0; 5]];
+    /// let limits = array![[0.0, 2.5, 0.0, 9.5, 0.0]];
+    /// let background = limits.broadcast((3, 5)).unwrap();
     /// let options = PeakOptions::default().max_valid(65534);
     /// let peaks = device.find_peaks_above(&frame, &background, &options)?;
     /// assert_eq!(peaks, [Peak { x: 1, y: 1, score: 4 }]);
