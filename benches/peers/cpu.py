@@ -25,11 +25,11 @@ def fabio_codec(problem: Problem) -> Ready:
 
 @peer("bitshuffle", "Bitshuffle")
 def bitshuffle_codec(problem: Problem) -> Ready:
-    import bitshuffle
+    from bitshuffle.ext import decompress_lz4
 
     shape, dtype = tuple(problem.call["shape"]), np.dtype(problem.call["dtype"])
     block = int.from_bytes(problem.array[8:12].tobytes()) // dtype.itemsize
-    return Ready(lambda: bitshuffle.decompress_lz4(problem.array[12:], shape, dtype, block))
+    return Ready(lambda: decompress_lz4(problem.array[12:], shape, dtype, block))
 
 
 @peer("h5py", "Bitshuffle")

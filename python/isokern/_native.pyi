@@ -18,6 +18,8 @@ __all__ = [
     "Labels",
     "Projections",
     "TruncatedError",
+    "Wavelet",
+    "bands",
     "devices",
 ]
 

@@ -32,7 +32,7 @@ impl FrameSource {
         Self(Origin::Memory(Loaded::Pixels(pixels, valid)))
     }
 
-    /// A [`bitshuffle`](crate::bitshuffle) chunk, with the values that its file calls valid.
+    /// A [`bitshuffle`](isokern_core::bitshuffle) chunk, with the values that its file calls valid.
     pub fn bitshuffle(
         chunk: impl AsRef<[u8]> + Send + Sync + 'static,
         element: ElementType,
