@@ -1,9 +1,16 @@
 import os
+import signal
 from pathlib import Path
 
 import isokern
 import numpy as np
 import pytest
+
+
+@pytest.fixture(scope="module", autouse=True)
+def interruptible():
+    """A shell starts background jobs with SIGINT ignored, and the tests of Ctrl-C need it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def open_opencl():

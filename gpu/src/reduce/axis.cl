@@ -60,7 +60,11 @@ typedef ulong2 Partial;
 typedef u64 Result;
 
 #define NEUTRAL make_ulong2(0, 0)
-Partial combine(Partial a, Partial b) { return make_ulong2(a.x + b.x, a.y + b.y + (a.x + b.x < a.x)); }
+Partial combine(Partial a, Partial b) {
+    // The carry comes from the top bits, since Oclgrind gets `low < a.x` wrong.
+    const u64 low = a.x + b.x, carry = ((a.x & b.x) | ((a.x | b.x) & ~low)) >> 63;
+    return make_ulong2(low, a.y + b.y + carry);
+}
 Partial lift(Bits bits, u32 mirror) { return make_ulong2(bits, value_of(bits) < 0 ? ULONG_MAX : 0); }
 
 bool lower(Partial sum, u32 mirror, __global Result *result) {
