@@ -23,7 +23,7 @@ def ratios(report: dict[str, Any]) -> dict[str, float]:
 
 def label(report: dict[str, Any]) -> str:
     on_cpu = report["driver"].startswith("isokern-cpu")
-    return f"{report['cores']} cores" if on_cpu else str(report["device"])
+    return f"{report['cores']} cores, {report['device'][5:-1]}" if on_cpu else str(report["device"])
 
 
 def main(chart: str, *results: str) -> None:

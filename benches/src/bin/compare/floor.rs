@@ -38,10 +38,21 @@ pub fn host(traffic: Traffic) -> Result<Vec<Contender<'static>>> {
             .into_iter()
             .filter(|&threaded| threaded || words < 16 * PIECE)
         {
-            let (mut to, from) = (array(words)?, array(words)?);
+            // A series' traffic is gigabytes, so only an array that is used gets them. Each task
+            // still takes a piece of both.
+            let few = words.div_ceil(PIECE);
+            let (written, read) = match traffic {
+                Traffic::Read(_) => (few, words),
+                Traffic::Fill(_) => (words, few),
+                Traffic::Copy(_) => (words, words),
+            };
+            let (mut to, from) = (array(written)?, array(read)?);
+            let piece = move |len| if len == words { PIECE } else { 1 };
             contenders.push(Contender::new(NAME, move || {
                 if threaded {
-                    let pieces = to.par_chunks_mut(PIECE).zip(from.par_chunks(PIECE));
+                    let pieces = to
+                        .par_chunks_mut(piece(written))
+                        .zip(from.par_chunks(piece(read)));
                     pieces.for_each(|(to, from)| kernel(to, from));
                 } else {
                     kernel(black_box(&mut to), black_box(&from));
