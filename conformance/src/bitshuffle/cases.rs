@@ -95,9 +95,10 @@ fn block_sizes(case: &Case) -> Verdict {
     [16, 48, 1040, USUAL_BLOCK + 16, 1 << 17, 1 << 30]
         .into_iter()
         .try_for_each(|block| {
-            let chunk = inputs::chunk(len.min(20 * block), 2, block, case.seed);
+            let len = len.min(usize::saturating_mul(20, block));
+            let chunk = inputs::chunk(len, 2, block, case.seed);
             case.agree(&format!("blocks of {block} bytes"), &|on| {
-                decode_as::<u16>(on, &chunk, (1, len.min(20 * block)))
+                decode_as::<u16>(on, &chunk, (1, len))
             })
         })
 }
