@@ -46,13 +46,18 @@ impl<T: Default> Out<T> {
     pub fn clear(&self) {
         Self(self.0).offer(T::default());
     }
+
+    /// Like [`set`](Self::set) for a result that owns objects, which are null if `make` fails.
+    pub fn replace(self, name: &str, make: impl FnOnce() -> Result<T>) -> Result<()> {
+        self.clear();
+        self.set(name, make)
+    }
 }
 
 impl<T> Out<*mut T> {
     /// Hands an object to the caller, or leaves null if `make` fails.
     pub fn give(self, name: &str, make: impl FnOnce() -> Result<T>) -> Result<()> {
-        self.clear();
-        self.set(name, || Ok(Box::into_raw(Box::new(make()?))))
+        self.replace(name, || Ok(Box::into_raw(Box::new(make()?))))
     }
 }
 
@@ -75,6 +80,16 @@ impl Text {
     /// The value that the text names.
     pub fn parse<T: FromStr<Err = Error>>(&self) -> Result<Option<T>> {
         self.get()?.map(str::parse).transpose()
+    }
+
+    /// The choice that the text names. `argument` is the text's own name.
+    pub fn one_of<T: Copy>(&self, argument: &str, choices: &[(&str, T)]) -> Result<T> {
+        let given = required(self.get()?, argument)?;
+        let found = choices.iter().find(|(name, _)| *name == given);
+        found.map(|&(_, choice)| choice).ok_or_else(|| {
+            let names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
+            Error::Invalid(format!("{given:?} is not one of {}", names.join(", ")))
+        })
     }
 
     /// Any bytes on Unix, and UTF-8 elsewhere.

@@ -6,7 +6,7 @@ use isokern::{Error, Result, reduce};
 use crate::argument::{Growable, List, ListMut, Options, Out, Text};
 use crate::csr::number_or_array;
 use crate::device::{Device, free, on};
-use crate::number::Number;
+use crate::number::{Number, valid};
 use crate::status::{Status, call};
 use crate::tensor::{Buffer, Tensor, input, optional, produce};
 
@@ -193,9 +193,7 @@ pub extern "C" fn isokern_find_peaks(
             let (given, mut options) = (options.get()?, corners::PeakOptions::default());
             options.max_peaks = given.max_peaks;
             options.mask = optional(given.mask)?;
-            options.valid.min = given.min_valid.get()?;
-            options.valid.max = given.max_valid.get()?;
-            options.valid.no_data = given.no_data.get()?;
+            options.valid = valid(given.min_valid, given.max_valid, given.no_data)?;
             let threshold = number_or_array(threshold, thresholds)?
                 .ok_or_else(|| Error::Invalid("give `threshold` or `thresholds`".into()))?;
             Peaks::of(on(device)?.find_peaks_any(input(map, "map")?, &threshold, &options)?)

@@ -1,12 +1,11 @@
 //! Sparse matrices.
 
 use isokern::csr::{AnyCsr, ScalarOrArray};
-use isokern::valid::Valid;
 use isokern::{Result, reduce};
 
 use crate::argument::{Growable, Options, Out};
 use crate::device::{Device, on};
-use crate::number::Number;
+use crate::number::{Number, valid};
 use crate::status::{Status, call, ensure};
 use crate::tensor::{Buffer, Dtype, Tensor, input, optional, produce};
 
@@ -90,24 +89,20 @@ pub extern "C" fn isokern_densify(
     call(|| {
         result.clear();
         let given = options.get()?;
-        produce(
-            out,
-            result,
-            &[row_pointers, columns, values, given.fills],
-            |out| {
-                let matrix = AnyCsr::new(
-                    (height, width),
-                    input(row_pointers, "row_pointers")?,
-                    input(columns, "columns")?,
-                    input(values, "values")?,
-                )
-                .boolean(values.is_some_and(Tensor::is_boolean));
-                let end = (given.row_count.to_count()?)
-                    .map_or(height, |count| given.first_row.saturating_add(count));
-                let fill = number_or_array(given.fill, given.fills)?;
-                on(device)?.densify_any(&matrix, fill.as_ref(), Some(given.first_row..end), out)
-            },
-        )
+        let inputs = [row_pointers, columns, values, given.fills];
+        produce(out, result, &inputs, |out| {
+            let matrix = AnyCsr::new(
+                (height, width),
+                input(row_pointers, "row_pointers")?,
+                input(columns, "columns")?,
+                input(values, "values")?,
+            )
+            .boolean(values.is_some_and(Tensor::is_boolean));
+            let end = (given.row_count.to_count()?)
+                .map_or(height, |count| given.first_row.saturating_add(count));
+            let fill = number_or_array(given.fill, given.fills)?;
+            on(device)?.densify_any(&matrix, fill.as_ref(), Some(given.first_row..end), out)
+        })
     })
 }
 
@@ -120,15 +115,10 @@ pub extern "C" fn isokern_sparsify(
     matrix: Out<Csr>,
 ) -> Status {
     call(|| {
-        matrix.clear();
-        matrix.set("matrix", || {
+        matrix.replace("matrix", || {
             let given = options.get()?;
             let above = number_or_array(given.threshold, given.thresholds)?;
-            let valid = Valid {
-                min: given.min_valid.get()?,
-                max: given.max_valid.get()?,
-                no_data: given.no_data.get()?,
-            };
+            let valid = valid(given.min_valid, given.max_valid, given.no_data)?;
             let (dense, index) = (input(dense, "dense")?, given.index.optional()?);
             let made = on(device)?.sparsify_any(dense, above.as_ref(), valid, index)?;
             Ok(Csr {

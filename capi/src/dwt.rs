@@ -1,7 +1,7 @@
 //! Wavelets.
 
 use isokern::Result;
-use isokern::dwt::{self, Shrink, Wavelet};
+use isokern::dwt::{self, Shrink};
 
 use crate::argument::{Growable, List, ListMut, Options, Out, Text, required};
 use crate::device::{Device, on};
@@ -49,10 +49,6 @@ impl DwtOptions {
     }
 }
 
-fn named(wavelet: Text) -> Result<Wavelet> {
-    required(wavelet.parse()?, "wavelet")
-}
-
 /// The wavelet transform, in Mallat's layout. `wavelet` is "cdf53", "cdf97", "haar", or one of
 /// PyWavelets' names, such as "db4".
 #[unsafe(no_mangle)]
@@ -67,9 +63,9 @@ pub extern "C" fn isokern_dwt(
 ) -> Status {
     call(|| {
         produce(out, result, &[array], |out| {
-            let (given, array) = (options.get()?, input(array, "array")?);
+            let (given, wavelet) = (options.get()?, required(wavelet.parse()?, "wavelet")?);
             let (options, element) = (given.layout(levels)?, given.dtype.optional()?);
-            on(device)?.dwt_any(array, &named(wavelet)?, &options, element, out)
+            on(device)?.dwt_any(input(array, "array")?, &wavelet, &options, element, out)
         })
     })
 }
@@ -87,11 +83,12 @@ pub extern "C" fn isokern_idwt(
 ) -> Status {
     call(|| {
         produce(out, result, &[coefficients], |out| {
-            let (given, coefficients) = (options.get()?, input(coefficients, "coefficients")?);
+            let (given, wavelet) = (options.get()?, required(wavelet.parse()?, "wavelet")?);
             let (options, shrink) = (given.layout(levels)?, given.shrink()?);
+            let bands = input(coefficients, "coefficients")?;
             on(device)?.idwt_any(
-                coefficients,
-                &named(wavelet)?,
+                bands,
+                &wavelet,
                 &options,
                 given.reduce,
                 shrink.as_ref(),

@@ -1,6 +1,7 @@
 //! A number of any element type, or none.
 
 use isokern::reduce::Number as Exact;
+use isokern::valid::Valid;
 use isokern::{Error, Result};
 
 const NONE: i64 = 0;
@@ -56,4 +57,10 @@ impl Number {
     pub fn to_f64(self) -> Result<Option<f64>> {
         Ok(self.get()?.map(Exact::to_f64))
     }
+}
+
+/// The values that count, from the three options that say so.
+pub fn valid(min: Number, max: Number, no_data: Number) -> Result<Valid> {
+    let (min, max, no_data) = (min.get()?, max.get()?, no_data.get()?);
+    Ok(Valid { min, max, no_data })
 }

@@ -1,15 +1,14 @@
 //! Reductions.
 
-use isokern::ndarray::aview1;
-use isokern::ndarray::{Dimension, IxDyn};
+use isokern::ndarray::{Dimension, IxDyn, aview1};
 use isokern::reduce::{self, AnyGroupStats, AnyStats, Axes, AxisOp, Statistic};
-use isokern::{AnySource, Error, Result};
+use isokern::{AnySource, AnyTarget, Result};
 
 use crate::argument::{Growable, List, ListMut, Options, Out, Text, required};
 use crate::device::{Device, free, on};
 use crate::number::Number;
 use crate::status::{Status, call};
-use crate::tensor::{Buffer, Tensor, input, optional, produce};
+use crate::tensor::{Buffer, Made, Tensor, input, optional, produce};
 
 /// Which elements count. By default, all but NaN.
 #[repr(C)]
@@ -90,6 +89,21 @@ impl Statistics {
     }
 }
 
+/// Runs a call that reads one array, and leaves its answer in the argument called `name`.
+fn answer<T>(
+    device: Option<&Device>,
+    array: Option<&Tensor>,
+    (name, result): (&str, Out<T>),
+    run: impl FnOnce(&isokern::Device, AnySource<'_>, &[usize]) -> Result<T>,
+) -> Status {
+    call(|| {
+        result.set(name, || {
+            let array = input(array, "array")?;
+            run(on(device)?, array.clone(), array.shape())
+        })
+    })
+}
+
 /// The sum of all elements.
 #[unsafe(no_mangle)]
 pub extern "C" fn isokern_sum(
@@ -97,10 +111,8 @@ pub extern "C" fn isokern_sum(
     array: Option<&Tensor>,
     sum: Out<Number>,
 ) -> Status {
-    call(|| {
-        sum.set("sum", || {
-            on(device)?.sum_any(input(array, "array")?).map(Number::of)
-        })
+    answer(device, array, ("sum", sum), |device, array, _| {
+        device.sum_any(array).map(Number::of)
     })
 }
 
@@ -111,15 +123,12 @@ pub extern "C" fn isokern_min_max(
     array: Option<&Tensor>,
     extrema: Out<Extrema>,
 ) -> Status {
-    call(|| {
-        extrema.set("extrema", || {
-            let array = input(array, "array")?;
-            Ok(Extrema::of(
-                on(device)?.min_max_any(array.clone())?,
-                array.shape(),
-            ))
-        })
-    })
+    answer(
+        device,
+        array,
+        ("extrema", extrema),
+        |device, array, shape| Ok(Extrema::of(device.min_max_any(array)?, shape)),
+    )
 }
 
 /// The count, sum, mean, standard deviation and extrema, in one pass.
@@ -130,14 +139,9 @@ pub extern "C" fn isokern_stats(
     options: Options<StatsOptions<'_>>,
     stats: Out<Statistics>,
 ) -> Status {
-    call(|| {
-        stats.set("stats", || {
-            let (array, options) = (input(array, "array")?, options.get()?.translate()?);
-            Ok(Statistics::of(
-                on(device)?.stats_any(array.clone(), &options)?,
-                array.shape(),
-            ))
-        })
+    answer(device, array, ("stats", stats), |device, array, shape| {
+        let options = options.get()?.translate()?;
+        Ok(Statistics::of(device.stats_any(array, &options)?, shape))
     })
 }
 
@@ -149,12 +153,9 @@ pub extern "C" fn isokern_find(
     value: Number,
     index: Out<i64>,
 ) -> Status {
-    call(|| {
-        index.set("index", || {
-            let array = input(array, "array")?;
-            let found = on(device)?.find_any(array.clone(), value.required("value")?)?;
-            Ok(position(found.as_ref(), array.shape()))
-        })
+    answer(device, array, ("index", index), |device, array, shape| {
+        let found = device.find_any(array, value.required("value")?)?;
+        Ok(position(found.as_ref(), shape))
     })
 }
 
@@ -166,12 +167,10 @@ pub extern "C" fn isokern_mode(
     value: Out<Number>,
     count: Out<u64>,
 ) -> Status {
-    call(|| {
-        value.set("value", || {
-            let mode = on(device)?.mode_any(input(array, "array")?)?;
-            count.offer(mode.map_or(0, |(_, count)| count));
-            Ok(Number::of(mode.map(|(value, _)| value)))
-        })
+    answer(device, array, ("value", value), |device, array, _| {
+        let mode = device.mode_any(array)?;
+        count.offer(mode.map_or(0, |(_, count)| count));
+        Ok(Number::of(mode.map(|(value, _)| value)))
     })
 }
 
@@ -231,8 +230,21 @@ fn axes_of(axes: List<i32>, count: usize) -> Result<Axes> {
     Ok(axes.axes(count)?.map_or(Axes::ALL, |axes| axes[..].into()))
 }
 
-fn unknown(name: &str, known: &str) -> Error {
-    Error::Invalid(format!("{name:?} is not one of {known}"))
+/// Runs a call that makes an array from the elements that count.
+fn produce_with(
+    array: Option<&Tensor>,
+    options: Options<StatsOptions<'_>>,
+    out: Option<&Tensor>,
+    result: Out<*mut Buffer>,
+    run: impl FnOnce(AnySource<'_>, &reduce::StatsOptions<'_>, Option<AnyTarget<'_>>) -> Made,
+) -> Status {
+    call(|| {
+        result.clear();
+        let given = options.get()?;
+        produce(out, result, &[array, given.include], |out| {
+            run(input(array, "array")?, &given.translate()?, out)
+        })
+    })
 }
 
 /// The "sum", "min" or "max" of each lane along `axis_count` axes. Null `axes` means all, and a
@@ -249,12 +261,12 @@ pub extern "C" fn isokern_reduce_axes(
 ) -> Status {
     call(|| {
         produce(out, result, &[array], |out| {
-            let operation = match required(operation.get()?, "operation")? {
-                "sum" => AxisOp::Sum,
-                "min" => AxisOp::Min,
-                "max" => AxisOp::Max,
-                other => return Err(unknown(other, "sum, min and max")),
-            };
+            let known = [
+                ("sum", AxisOp::Sum),
+                ("min", AxisOp::Min),
+                ("max", AxisOp::Max),
+            ];
+            let operation = operation.one_of("operation", &known)?;
             let (array, axes) = (input(array, "array")?, axes_of(axes, axis_count)?);
             on(device)?.reduce_axes_any(operation, array, &axes, out)
         })
@@ -273,23 +285,18 @@ pub extern "C" fn isokern_statistic_axes(
     out: Option<&Tensor>,
     result: Out<*mut Buffer>,
 ) -> Status {
-    call(|| {
-        result.clear();
-        let given = options.get()?;
-        produce(out, result, &[array, given.include], |out| {
-            let statistic = match required(statistic.get()?, "statistic")? {
-                "count" => Statistic::Count,
-                "sum" => Statistic::Sum,
-                "mean" => Statistic::Mean,
-                "var" => Statistic::Var,
-                "std" => Statistic::Std,
-                "min" => Statistic::Min,
-                "max" => Statistic::Max,
-                other => return Err(unknown(other, "count, sum, mean, var, std, min and max")),
-            };
-            let (array, axes) = (input(array, "array")?, axes_of(axes, axis_count)?);
-            on(device)?.statistic_axes_any(statistic, array, &axes, &given.translate()?, out)
-        })
+    let known = [
+        ("count", Statistic::Count),
+        ("sum", Statistic::Sum),
+        ("mean", Statistic::Mean),
+        ("var", Statistic::Var),
+        ("std", Statistic::Std),
+        ("min", Statistic::Min),
+        ("max", Statistic::Max),
+    ];
+    produce_with(array, options, out, result, |array, options, out| {
+        let statistic = statistic.one_of("statistic", &known)?;
+        on(device)?.statistic_axes_any(statistic, array, &axes_of(axes, axis_count)?, options, out)
     })
 }
 
@@ -306,14 +313,12 @@ pub extern "C" fn isokern_quantiles_axes(
     out: Option<&Tensor>,
     result: Out<*mut Buffer>,
 ) -> Status {
-    call(|| {
-        result.clear();
-        let given = options.get()?;
-        produce(out, result, &[array, given.include], |out| {
-            let (array, axes) = (input(array, "array")?, axes_of(axes, axis_count)?);
-            let (fractions, options) = (fractions.get(count, "fractions")?, given.translate()?);
-            on(device)?.quantiles_axes_any(array, fractions, &[count], &axes, &options, out)
-        })
+    produce_with(array, options, out, result, |array, options, out| {
+        let (fractions, axes) = (
+            fractions.get(count, "fractions")?,
+            axes_of(axes, axis_count)?,
+        );
+        on(device)?.quantiles_axes_any(array, fractions, &[count], &axes, options, out)
     })
 }
 
@@ -335,8 +340,7 @@ fn group_stats(
     stats: Out<GroupStatistics>,
     run: impl FnOnce(AnySource<'_>, &reduce::StatsOptions<'_>) -> Result<AnyGroupStats>,
 ) -> Result<()> {
-    stats.clear();
-    stats.set("stats", || {
+    stats.replace("stats", || {
         let found = run(input(array, "array")?, &options.get()?.translate()?)?;
         Ok(GroupStatistics {
             count: Buffer::boxed(found.count),

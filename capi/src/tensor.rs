@@ -1,188 +1,90 @@
-//! DLPack's description of an array, and the buffers that this library owns.
+//! The arrays that C passes, and the buffers that this library owns.
 //!
 //! A buffer has a tensor too, so a call takes host and resident arrays alike. That of a buffer in a
 //! device's memory has a device type of its own, and its `data` points back to the buffer.
 
-use std::ffi::c_void;
 use std::ops::Range;
 
+use isokern::ndarray::Dimension;
 use isokern::{
-    AnyBuffer, AnySource, AnyTarget, AnyView, Cpu, Device, ElementType, Error, HostView, Result,
-    Threads,
+    AnyBuffer, AnySource, AnyTarget, AnyView, Cpu, Device, Error, HostView, Result, Threads,
 };
-use isokern_host::strided::copy_bytes;
+pub use isokern_core::dlpack::DataType as Dtype;
+use isokern_core::dlpack::device_type::{CPU, CUDA_PINNED, EXTENSION, ROCM_PINNED};
+use isokern_core::dlpack::{self, Layout, checked_ndim, checked_shape};
+use isokern_host::strided::{copy_bytes, has_distinct_elements};
 
 use crate::argument::{List, Out, required};
 use crate::status::ensure;
 
 /// The most axes that an array may have.
 pub const ISOKERN_MAX_NDIM: usize = 32;
+const _: () = assert!(ISOKERN_MAX_NDIM == dlpack::MAX_NDIM);
 
-/// DLPack's `kDLCPU`, `kDLCUDAHost` and `kDLROCMHost`, and the 0 of a tensor that names no device.
-const HOST: [i32; 4] = [1, 3, 11, 0];
-/// DLPack's `kDLExtDev`, and an id that no other library will have.
-const RESIDENT: [i32; 2] = [12, i32::from_be_bytes(*b"isok")];
+/// The device types of host memory, with the 0 of a tensor that names no device.
+const HOST: [i32; 4] = [CPU, CUDA_PINNED, ROCM_PINNED, 0];
+/// The device of a resident buffer, with an id that no other library will have.
+const RESIDENT: (i32, i32) = (EXTENSION, i32::from_be_bytes(*b"isok"));
 
-/// DLPack's `DLDataType`.
-#[repr(C)]
-#[derive(Clone, Copy, PartialEq)]
-pub struct Dtype {
-    code: u8,
-    bits: u8,
-    lanes: u16,
-}
-
-impl Dtype {
-    const BOOLEAN: Self = Self {
-        code: 6,
-        bits: 8,
-        lanes: 1,
-    };
-
-    pub fn of(element: ElementType) -> Self {
-        let code = match (element.is_float(), element.is_signed()) {
-            (true, _) => 2,
-            (_, true) => 0,
-            _ => 1,
-        };
-        let bits = 8 * element.size() as u8;
-        Self {
-            code,
-            bits,
-            lanes: 1,
-        }
-    }
-
-    pub fn element(self) -> Result<ElementType> {
-        let Self { code, bits, lanes } = self;
-        (ElementType::ALL
-            .into_iter()
-            .find(|&each| Self::of(each) == self))
-        .or((self == Self::BOOLEAN).then_some(ElementType::U8))
-        .ok_or_else(|| {
-            Error::Invalid(format!(
-                "there is no element type with code {code}, {bits} bits and {lanes} lanes"
-            ))
-        })
-    }
-
-    /// The type, unless this is all zeros.
-    pub fn optional(self) -> Result<Option<ElementType>> {
-        (self.bits != 0).then(|| self.element()).transpose()
-    }
-}
-
-/// DLPack's `DLTensor`.
-#[repr(C)]
-pub struct Tensor {
-    data: *mut c_void,
-    device: [i32; 2],
-    ndim: i32,
-    dtype: Dtype,
-    shape: *const i64,
-    strides: *const i64,
-    byte_offset: u64,
-}
-
-/// Lengths or strides as Rust has them, on the stack.
-struct Axes<T> {
-    values: [T; ISOKERN_MAX_NDIM],
-    len: usize,
-}
-
-impl<T: TryFrom<i64> + Copy + Default> Axes<T> {
-    fn new(given: &[i64], name: &str) -> Result<Self> {
-        let mut values = [T::default(); ISOKERN_MAX_NDIM];
-        for (value, &number) in values.iter_mut().zip(given) {
-            *value = (number.try_into()).map_err(|_| {
-                Error::Invalid(format!("{given:?} cannot be the {name} of an array"))
-            })?;
-        }
-        Ok(Self {
-            values,
-            len: given.len(),
-        })
-    }
-
-    fn get(&self) -> &[T] {
-        &self.values[..self.len]
-    }
-}
-
-fn checked_ndim(ndim: i32) -> Result<usize> {
-    ensure!(
-        (0..=ISOKERN_MAX_NDIM as i32).contains(&ndim),
-        "an array has 0 to {ISOKERN_MAX_NDIM} axes, not {ndim}"
-    );
-    Ok(ndim as usize)
-}
+/// A tensor from C or from a [`Buffer`], whose pointers can therefore be trusted.
+#[repr(transparent)]
+pub struct Tensor(dlpack::Tensor);
 
 /// A shape that is passed as two arguments.
 pub fn shape_of(ndim: i32, shape: List<i64>) -> Result<Vec<usize>> {
-    Ok(
-        Axes::new(shape.get(checked_ndim(ndim)?, "shape")?, "shape")?
-            .get()
-            .to_vec(),
-    )
+    let shape = checked_shape(shape.get(checked_ndim(ndim)?, "shape")?)?;
+    Ok(shape.slice().to_vec())
 }
 
 impl Tensor {
-    fn axes<T: TryFrom<i64> + Copy + Default>(
-        &self,
-        first: *const i64,
-        name: &str,
-    ) -> Result<Axes<T>> {
-        let ndim = checked_ndim(self.ndim)?;
-        ensure!(
-            ndim == 0 || !first.is_null(),
-            "an array's {name} is a null pointer"
-        );
+    fn layout(&self) -> Result<Layout> {
         // SAFETY: a tensor has a length and a stride for each axis.
-        let given = (ndim > 0).then(|| unsafe { std::slice::from_raw_parts(first, ndim) });
-        Axes::new(given.unwrap_or_default(), name)
+        unsafe { self.0.layout() }
+    }
+
+    fn is_resident(&self) -> bool {
+        (self.0.device_type, self.0.device_id) == RESIDENT
+    }
+
+    /// From the lowest byte to the highest, or the handle of a resident buffer.
+    fn extent(&self, layout: &Layout) -> Range<i128> {
+        let (first, size) = (self.0.first().addr(), layout.element.size());
+        match self.is_resident() {
+            true => first as i128..first as i128 + 1,
+            false => dlpack::extent(first, size, layout.shape(), layout.strides(), size),
+        }
     }
 
     fn view<B>(&self) -> Result<HostView<B>> {
         ensure!(
-            HOST.contains(&self.device[0]),
+            HOST.contains(&self.0.device_type),
             "an array is on DLPack's device type {}, but only host memory and isokern's buffers can be used",
-            self.device[0]
+            self.0.device_type
         );
-        let (element, shape) = (self.dtype.element()?, self.axes(self.shape, "shape")?);
-        let strides = (!self.strides.is_null()).then(|| self.axes(self.strides, "strides"));
-        let strides = strides.transpose()?;
-        let offset = if self.data.is_null() {
-            0
-        } else {
-            self.byte_offset as usize
-        };
-        let first = self.data.cast::<u8>().wrapping_add(offset);
-        // SAFETY: the caller lends these elements for the call, and `target` checks for overlaps.
-        let view = unsafe {
-            HostView::from_raw_parts(element, first, shape.get(), strides.as_ref().map(Axes::get))
-        }?;
+        let layout = self.layout()?;
+        let (shape, strides) = (layout.shape(), layout.strides());
+        let Range { start, end } = self.extent(&layout);
         ensure!(
-            span(&view, first.addr()).is_some(),
-            "an array of shape {:?} with the strides {:?} overflows the address space",
-            view.shape(),
-            view.strides()
+            start >= 0 && end <= usize::MAX as i128 && end - start <= isize::MAX as i128,
+            "an array of shape {shape:?} with the strides {strides:?} overflows the address space"
         );
-        Ok(view)
+        // SAFETY: the caller lends these elements for the call, and `target` checks for overlaps.
+        unsafe { HostView::from_raw_parts(layout.element, self.0.first(), shape, Some(strides)) }
     }
 
     /// The buffer that this describes, if that is in a device's memory.
     fn resident(&self) -> Result<Option<*mut AnyBuffer>> {
-        if self.device != RESIDENT {
+        if !self.is_resident() {
             return Ok(None);
         }
-        let buffer = self.data.cast::<AnyBuffer>();
+        let buffer = self.0.data.cast::<AnyBuffer>();
         // SAFETY: only `Buffer::new` makes a tensor with this device, and points it to its array.
         let own = required(unsafe { buffer.as_ref() }, "data")?;
         ensure!(
-            self.axes::<usize>(self.shape, "shape")?.get() == own.shape()
-                && self.dtype == Dtype::of(own.element())
-                && self.strides.is_null()
-                && self.byte_offset == 0,
+            self.layout()?.shape() == own.shape()
+                && self.0.dtype == Dtype::of(own.element())
+                && self.0.strides.is_null()
+                && self.0.byte_offset == 0,
             "the tensor of a buffer in a device's memory cannot be changed"
         );
         Ok(Some(buffer))
@@ -195,7 +97,7 @@ impl Tensor {
     }
 
     pub fn is_boolean(&self) -> bool {
-        self.dtype == Dtype::BOOLEAN
+        self.0.dtype == Dtype::BOOLEAN
     }
 
     pub fn source(&self) -> Result<AnySource<'_>> {
@@ -208,11 +110,10 @@ impl Tensor {
 
     /// The array as an output, if no element has two indices or belongs to one of the `inputs`.
     pub fn target(&self, inputs: &[Option<&Self>]) -> Result<AnyTarget<'_>> {
-        let own = self.addresses()?;
+        let own = self.extent(&self.layout()?);
         for input in inputs.iter().flatten() {
-            let other = input.addresses()?;
             ensure!(
-                own.start.max(other.start) >= own.end.min(other.end),
+                !dlpack::intersect(&own, &input.extent(&input.layout()?)),
                 "the output overlaps an input"
             );
         }
@@ -222,42 +123,13 @@ impl Tensor {
         }
         let view = self.view()?;
         ensure!(
-            isokern_host::strided::has_distinct_elements(view.shape(), view.strides()),
+            has_distinct_elements(view.shape(), view.strides()),
             "an output of shape {:?} cannot have the strides {:?}, with which its elements overlap",
             view.shape(),
             view.strides()
         );
         Ok(AnyTarget::Host(view))
     }
-
-    /// From the lowest byte to the highest, or the handle of a resident buffer.
-    fn addresses(&self) -> Result<Range<usize>> {
-        if self.device == RESIDENT {
-            return Ok(self.data.addr()..self.data.addr() + 1);
-        }
-        let first = self.data.addr().wrapping_add(self.byte_offset as usize);
-        Ok(span(&self.view::<()>()?, first).unwrap_or_default())
-    }
-}
-
-/// The addresses from a view's lowest byte to its highest, unless they overflow.
-fn span<B>(view: &HostView<B>, first: usize) -> Option<Range<usize>> {
-    if view.is_empty() {
-        return Some(0..0);
-    }
-    let size = view.item_size();
-    let mut span = first..first.checked_add(size)?;
-    for (&len, &stride) in view.shape().iter().zip(view.strides()) {
-        let reach = stride
-            .unsigned_abs()
-            .checked_mul(len - 1)?
-            .checked_mul(size)?;
-        match stride < 0 {
-            true => span.start = span.start.checked_sub(reach)?,
-            false => span.end = span.end.checked_add(reach)?,
-        }
-    }
-    isize::try_from(span.len()).ok().map(|_| span)
 }
 
 /// An input that must be given.
@@ -281,24 +153,15 @@ pub struct Buffer {
 impl Buffer {
     pub fn new(array: AnyBuffer) -> Self {
         let shape: Vec<_> = array.shape().iter().map(|&len| len as i64).collect();
-        let dtype = Dtype::of(array.element());
+        let element = array.element();
         let array = Box::into_raw(Box::new(array));
         // SAFETY: nothing else has the array yet.
         let (data, device) = match unsafe { (*array).view_mut() } {
-            Some(view) => (view.into_bytes().as_mut_ptr().cast(), [HOST[0], 0]),
+            Some(view) => (view.into_bytes().as_mut_ptr().cast(), (CPU, 0)),
             None => (array.cast(), RESIDENT),
         };
-        let tensor = Tensor {
-            data,
-            device,
-            ndim: shape.len() as i32,
-            dtype,
-            shape: shape.as_ptr(),
-            strides: std::ptr::null(),
-            byte_offset: 0,
-        };
         Self {
-            tensor,
+            tensor: Tensor(dlpack::Tensor::packed(data, device, element, &shape)),
             array,
             _shape: shape,
         }
@@ -350,12 +213,15 @@ pub fn copy(from: AnySource<'_>, to: AnyTarget<'_>) -> Result<()> {
     }
 }
 
+/// What a call that makes an array returns: a new buffer, unless it was given a target.
+pub type Made = Result<Option<AnyBuffer>>;
+
 /// Runs a call that makes an array: into `out`, or else as a new buffer in `result`.
 pub fn produce(
     out: Option<&Tensor>,
     result: Out<*mut Buffer>,
     inputs: &[Option<&Tensor>],
-    run: impl FnOnce(Option<AnyTarget<'_>>) -> Result<Option<AnyBuffer>>,
+    run: impl FnOnce(Option<AnyTarget<'_>>) -> Made,
 ) -> Result<()> {
     result.clear();
     ensure!(

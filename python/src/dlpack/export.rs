@@ -5,12 +5,14 @@ use std::ptr::{NonNull, null_mut};
 
 use isokern::ndarray::IxDyn;
 use isokern::{AnyBuffer, Cuda, cuda};
+use isokern_core::dlpack::Tensor;
+use isokern_core::dlpack::device_type::{CPU, CUDA, OPENCL};
 use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
 use pyo3::{ffi, intern};
 
-use super::abi::{self, DataType, Legacy, Tensor, Versioned};
+use super::abi::{self, Legacy, Versioned};
 use crate::buffer::Buffer;
 use crate::convert::{detached, exception};
 use crate::result::{array_at, to_numpy};
@@ -39,9 +41,9 @@ impl Buffer {
 /// DLPack's type and number for the memory that holds a buffer. An empty one is on the host.
 fn device_of(buffer: &AnyBuffer) -> (i32, i32) {
     match (buffer.allocation(), buffer.device().backend_as::<Cuda>()) {
-        (None, _) => (abi::CPU, 0),
-        (_, Some(backend)) => (abi::CUDA, cuda::ordinal(backend) as i32),
-        (_, None) => (abi::OPENCL, 0),
+        (None, _) => (CPU, 0),
+        (_, Some(backend)) => (CUDA, cuda::ordinal(backend) as i32),
+        (_, None) => (OPENCL, 0),
     }
 }
 
@@ -56,7 +58,7 @@ fn export<'py>(
     let location = device_of(buffer);
     let is_versioned = max_version.is_some_and(|(major, _)| major >= 1);
     let on_host = match (location.0, wanted.unwrap_or(location), copy) {
-        (_, wanted, Some(true)) if wanted == location && wanted.0 != abi::OPENCL => {
+        (_, wanted, Some(true)) if wanted == location && wanted.0 != OPENCL => {
             let copy = detached(py, || buffer.device().upload_any(buffer.into()))?;
             return export(
                 &Bound::new(py, Buffer::from(copy))?,
@@ -65,12 +67,12 @@ fn export<'py>(
                 None,
             );
         }
-        (abi::CUDA, wanted, _) if wanted == location => return lend(owner, buffer, is_versioned),
-        (abi::CPU, (abi::CPU, _), _) => {
+        (CUDA, wanted, _) if wanted == location => return lend(owner, buffer, is_versioned),
+        (CPU, (CPU, _), _) => {
             drop(borrowed);
             view_in(owner)?
         }
-        (_, (abi::CPU, _), None | Some(true)) => to_numpy(py, detached(py, || buffer.download())?)?,
+        (_, (CPU, _), None | Some(true)) => to_numpy(py, detached(py, || buffer.download())?)?,
         (_, wanted, _) => {
             return Err(PyBufferError::new_err(format!(
                 "a buffer on {} cannot be shared as DLPack device {wanted:?}: copy it with `numpy()`",
@@ -151,21 +153,17 @@ fn lend<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let backend: &Cuda = buffer.device().backend_as().expect("the buffer is on CUDA");
     let address = backend.handle(buffer.allocation().expect("the buffer is on CUDA"));
-    let (shape, (device_type, device_id)) = (buffer.shape(), device_of(buffer));
+    let shape = buffer.shape();
     let strides = (1..=shape.len()).map(|axis| shape[axis..].iter().product());
-    let mut numbers: Vec<_> = (shape.iter().copied().chain(strides))
+    let numbers: Vec<_> = (shape.iter().copied().chain(strides))
         .map(|n: usize| n as i64)
         .collect();
-    let first = numbers.as_mut_ptr();
+    let (shape, strides) = numbers.split_at(shape.len());
+    let data = std::ptr::with_exposed_provenance_mut(address.map_err(exception)?);
     let tensor = Tensor {
-        data: std::ptr::with_exposed_provenance_mut(address.map_err(exception)?),
-        device_type,
-        device_id,
-        ndim: shape.len() as i32,
-        dtype: DataType::of(buffer.element()),
-        shape: first,
-        strides: first.wrapping_add(shape.len()),
-        byte_offset: 0,
+        // DLPack has required strides since 1.2.
+        strides: strides.as_ptr(),
+        ..Tensor::packed(data, device_of(buffer), buffer.element(), shape)
     };
     owner.try_borrow()?.mark_shared();
     match is_versioned {

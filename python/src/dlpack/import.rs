@@ -2,17 +2,18 @@
 
 use std::ptr::{NonNull, null_mut};
 
-use isokern::{AnyBuffer, Cuda, Device, ElementType, cuda};
+use isokern::{AnyBuffer, Cuda, Device, cuda};
+use isokern_core::dlpack::device_type::{CPU, CUDA, CUDA_MANAGED, CUDA_PINNED};
+use isokern_core::dlpack::{DataType, Layout, Tensor};
 use isokern_host::strided::has_distinct_elements;
 use pyo3::exceptions::{PyBufferError, PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
 
-use super::abi::{self, ExchangeApi, Legacy, Tensor, Versioned};
+use super::abi::{self, ExchangeApi, Legacy, Versioned};
 use crate::convert::{detached, exception};
 use crate::drivers::cuda_device;
-use crate::dtype::check_ndim;
 
 /// Where a DLPack object lies.
 pub enum Foreign {
@@ -87,8 +88,8 @@ impl Foreign {
 /// The device of a DLPack location, or `None` for the host.
 fn device_at(py: Python<'_>, kind: i32, ordinal: i32) -> PyResult<Option<Device>> {
     match kind {
-        abi::CPU | abi::CUDA_PINNED => Ok(None),
-        abi::CUDA | abi::CUDA_MANAGED => cuda_device(py, Some(ordinal as usize)).map(Some),
+        CPU | CUDA_PINNED => Ok(None),
+        CUDA | CUDA_MANAGED => cuda_device(py, Some(ordinal as usize)).map(Some),
         _ => Err(PyTypeError::new_err(format!(
             "isokern takes DLPack arrays on the host and on CUDA, not on device type {kind}"
         ))),
@@ -164,11 +165,9 @@ impl Drop for Managed {
 /// Another library's array in the memory of a CUDA device.
 pub struct CudaArray {
     device: Device,
-    element: ElementType,
     /// The address of the element at index zero.
     first: usize,
-    shape: Vec<usize>,
-    strides: Vec<isize>,
+    layout: Layout,
     owner: Box<dyn Send + Sync>,
 }
 
@@ -177,47 +176,32 @@ impl CudaArray {
     ///
     /// `tensor` must be valid, on `device`, and stay so until `owner` is dropped.
     unsafe fn new(device: Device, tensor: &Tensor, owner: Box<dyn Send + Sync>) -> PyResult<Self> {
-        let element = tensor.dtype.element().ok_or_else(|| {
-            let abi::DataType { code, bits, .. } = tensor.dtype;
+        tensor.dtype.element().map_err(|_| {
+            let DataType { code, bits, .. } = tensor.dtype;
             PyTypeError::new_err(format!(
                 "isokern takes integers and IEEE floats of up to 64 bits, not DLPack's type {code} of {bits} bits"
             ))
         })?;
-        let ndim = tensor.ndim as usize;
-        check_ndim(ndim)?;
-        // SAFETY: a valid tensor has a length for each axis, and a stride unless it has none at all.
-        let at = |values: *mut i64, axis| unsafe { values.add(axis).read() };
-        let shape: Vec<_> = (0..ndim)
-            .map(|axis| at(tensor.shape, axis) as usize)
-            .collect();
-        let stride = |axis| match tensor.strides.is_null() {
-            true => row_major_stride(&shape, axis),
-            false => at(tensor.strides, axis) as isize,
-        };
         Ok(Self {
             device,
-            element,
-            first: tensor.data.expose_provenance() + tensor.byte_offset as usize,
-            strides: (0..ndim).map(stride).collect(),
-            shape,
+            first: tensor.first().expose_provenance(),
+            // SAFETY: the caller's promise.
+            layout: unsafe { tensor.layout() }.map_err(exception)?,
             owner,
         })
     }
 
     /// Whether kernels can use the array where it is.
     pub fn is_direct(&self) -> bool {
-        let is_packed = |axis| {
-            self.shape[axis] == 1 || self.strides[axis] == row_major_stride(&self.shape, axis)
-        };
-        self.shape.contains(&0)
-            || (self.first.is_multiple_of(cuda::ALIGNMENT) && (0..self.shape.len()).all(is_packed))
+        self.layout.shape().contains(&0)
+            || (self.first.is_multiple_of(cuda::ALIGNMENT) && self.layout.is_packed())
     }
 
     /// The array itself as a buffer if it [`is_direct`](Self::is_direct), and otherwise a copy that
     /// is packed on the device.
     pub fn into_buffer(self, py: Python<'_>) -> PyResult<AnyBuffer> {
         let (cuda, is_direct) = (backend(&self.device), self.is_direct());
-        let (element, shape) = (self.element, &self.shape);
+        let (element, shape) = (self.layout.element, self.layout.shape());
         if shape.contains(&0) {
             return self.device.zeros_any(element, shape).map_err(exception);
         }
@@ -226,7 +210,7 @@ impl CudaArray {
             let allocation = match is_direct {
                 true => cuda.wrap(self.first, self.owner).map_err(exception)?,
                 false => detached(py, || {
-                    cuda.pack(self.first, element.size(), shape, &self.strides)
+                    cuda.pack(self.first, element.size(), shape, self.layout.strides())
                 })?,
             };
             AnyBuffer::from_allocation(&self.device, allocation, element, shape)
@@ -236,29 +220,36 @@ impl CudaArray {
 
     /// A buffer for a call to fill in place of this `out`, before [`assign`](Self::assign).
     pub fn stand_in(&self, py: Python<'_>) -> PyResult<AnyBuffer> {
-        if !has_distinct_elements(&self.shape, &self.strides) {
+        if !has_distinct_elements(self.layout.shape(), self.layout.strides()) {
             return Err(PyValueError::new_err(
                 "the elements of `out` overlap each other",
             ));
         }
-        detached(py, || self.device.zeros_any(self.element, &self.shape))
+        detached(py, || {
+            self.device
+                .zeros_any(self.layout.element, self.layout.shape())
+        })
     }
 
     /// Copies the filled [`stand_in`](Self::stand_in) to the array.
     pub fn assign(&self, packed: &AnyBuffer) -> isokern::Result<()> {
         assert_eq!(
             (packed.element(), packed.shape()),
-            (self.element, &self.shape[..])
+            (self.layout.element, self.layout.shape())
         );
-        let (cuda, size) = (backend(&self.device), self.element.size());
+        let (cuda, size) = (backend(&self.device), self.layout.element.size());
         let packed = packed
             .allocation()
             .expect("an empty array needs no stand-in");
         // SAFETY: as in `into_buffer`. The producer said that the array is writable.
-        unsafe { cuda.unpack(packed, self.first, size, &self.shape, &self.strides) }
+        unsafe {
+            cuda.unpack(
+                packed,
+                self.first,
+                size,
+                self.layout.shape(),
+                self.layout.strides(),
+            )
+        }
     }
-}
-
-fn row_major_stride(shape: &[usize], axis: usize) -> isize {
-    shape[axis + 1..].iter().product::<usize>() as isize
 }
