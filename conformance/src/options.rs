@@ -1,8 +1,12 @@
 //! What to run, and what the backend must support.
 
-use std::fmt;
+use std::{fmt, fs};
 
+use isokern_core::Device;
 use serde::Serialize;
+
+/// The memory that a case of the full suite may need, on the host or on the device.
+const FULL_CASE_BYTES: u64 = 2 << 30;
 
 /// How to run the suite. The default is a quick run of every case, all of them required.
 ///
@@ -27,6 +31,9 @@ pub struct Options {
     pub filters: Vec<String>,
     /// The cases that the backend may not decline.
     pub support: Support,
+    /// How many cases run side by side, all on the one device. With 0 or 1, they run in order on
+    /// the calling thread. The report is the same.
+    pub jobs: usize,
     /// The command that started the run, such as `isokern check --device opencl`. A failure's
     /// replay command adds `--case`, `--seed` and `--small` or `--full` to it. Without one, the
     /// replay command is `cargo test`, for the tests that [`suite!`](crate::suite) makes.
@@ -55,11 +62,35 @@ impl Options {
         Self { support, ..self }
     }
 
+    /// Sets how many cases run side by side.
+    pub fn jobs(self, jobs: usize) -> Self {
+        Self { jobs, ..self }
+    }
+
+    /// Runs a case for each of the device's host threads, as far as memory allows at this scale.
+    pub fn jobs_for(self, device: &Device) -> Self {
+        let memory = host_memory().min(device.info().memory.unwrap_or(u64::MAX));
+        let fitting = self
+            .scale
+            .pick(u64::MAX, u64::MAX, memory / FULL_CASE_BYTES);
+        self.jobs(fitting.min(device.threads().count() as u64) as usize)
+    }
+
     /// Sets the command that a failure's replay command starts with.
     pub fn command(self, command: impl Into<String>) -> Self {
         let command = Some(command.into());
         Self { command, ..self }
     }
+}
+
+/// The bytes that Linux says are available, or else those of a modest machine.
+fn host_memory() -> u64 {
+    let listing = fs::read_to_string("/proc/meminfo").unwrap_or_default();
+    let line = listing
+        .lines()
+        .find_map(|line| line.strip_prefix("MemAvailable:"));
+    let kibibytes = line.and_then(|line| line.split_whitespace().next()?.parse::<u64>().ok());
+    kibibytes.map_or(8 << 30, |kibibytes| kibibytes << 10)
 }
 
 /// How large and how many the inputs are.

@@ -1,10 +1,13 @@
 //! Selects the cases, runs them and counts how they ended.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc;
+use std::thread;
 
 use isokern_core::{Device, ElementType, Error, Result};
 
-use crate::harness::{Cases, Entry, Stop};
+use crate::harness::{Cases, Entry, Stop, Verdict};
 use crate::options::matches;
 use crate::{Failure, Mismatch, Options, Report, Tally};
 
@@ -66,14 +69,18 @@ pub fn run_with_progress(
     progress: &mut dyn FnMut(Progress<'_>),
 ) -> Result<Report> {
     let entries = select(options)?;
+    let mut verdicts = BTreeMap::new();
+    run_cases(&entries, device, options, &mut |event| match event {
+        Event::Started(index) => progress(Progress {
+            case: &entries[index].name,
+            done: verdicts.len(),
+            total: entries.len(),
+        }),
+        Event::Ended(index, verdict) => _ = verdicts.insert(index, verdict),
+    });
     let mut tallies = BTreeMap::new();
     let mut failures = Vec::new();
-    for (done, entry) in entries.iter().enumerate() {
-        progress(Progress {
-            case: &entry.name,
-            done,
-            total: entries.len(),
-        });
+    for (entry, verdict) in entries.iter().zip(verdicts.into_values()) {
         let tally = tallies
             .entry((entry.operation, entry.element))
             .or_insert_with(|| Tally {
@@ -81,7 +88,7 @@ pub fn run_with_progress(
                 element: entry.element.name(),
                 ..Tally::default()
             });
-        if let Some(mismatch) = run_case(entry, device, options, tally) {
+        if let Some(mismatch) = count(verdict, entry, device, options, tally) {
             tally.failed += 1;
             failures.push(Failure {
                 case: entry.name.clone(),
@@ -101,6 +108,51 @@ pub fn run_with_progress(
         tallies: tallies.into_values().collect(),
         failures,
     })
+}
+
+/// What happens to the case with some index.
+enum Event {
+    Started(usize),
+    Ended(usize, Verdict),
+}
+
+/// Runs every case once, and calls `tell` on the calling thread.
+fn run_cases(entries: &[Entry], device: &Device, options: &Options, tell: &mut dyn FnMut(Event)) {
+    let next = AtomicUsize::new(0);
+    let work = |entries: &[Entry], tell: &mut dyn FnMut(Event)| {
+        loop {
+            let index = next.fetch_add(1, Relaxed);
+            let Some(entry) = entries.get(index) else {
+                break;
+            };
+            tell(Event::Started(index));
+            let verdict = entry.run(device, options.scale, options.seed);
+            tell(Event::Ended(index, verdict));
+        }
+    };
+    if options.jobs > 1 {
+        thread::scope(|scope| {
+            let (sender, events) = mpsc::channel();
+            for sender in vec![sender; options.jobs.min(entries.len())] {
+                // A case is a closure that cannot leave its thread, so each thread lists its own.
+                let entries = || select(options).expect("the same options gave the caller's list");
+                let (next, work) = (&next, &work);
+                let worker = move || {
+                    let entries = entries();
+                    work(&entries, &mut |event| {
+                        // The caller has unwound, so no more cases start.
+                        if sender.send(event).is_err() {
+                            next.store(entries.len(), Relaxed);
+                        }
+                    });
+                };
+                // If no thread starts, the caller runs the cases below.
+                _ = thread::Builder::new().spawn_scoped(scope, worker);
+            }
+            events.into_iter().for_each(&mut *tell);
+        });
+    }
+    work(entries, tell);
 }
 
 /// The cases that the options ask for. A mistyped pattern must not make an easier run.
@@ -129,8 +181,9 @@ fn no_case(patterns: &str) -> Error {
     ))
 }
 
-/// Runs a case, and either counts it or returns why it failed.
-fn run_case(
+/// Counts a case, or returns why it failed.
+fn count(
+    verdict: Verdict,
     entry: &Entry,
     device: &Device,
     options: &Options,
@@ -138,7 +191,7 @@ fn run_case(
 ) -> Option<Box<Mismatch>> {
     let required = options.support.requires(&entry.name)
         && (entry.element != ElementType::F64 || device.info().supports_f64);
-    match entry.run(device, options.scale, options.seed) {
+    match verdict {
         Ok(()) => tally.passed += 1,
         Err(Stop::Excused) => tally.excused += 1,
         Err(Stop::Declined(_)) if !required => tally.unsupported += 1,

@@ -26,6 +26,7 @@ impl Device {
         options.filters.extend(op);
         options.seed = seed.map_or(options.seed, |seed| seed.0 as u64);
         options.scale = if full { Scale::Full } else { Scale::Quick };
+        let options = options.jobs_for(&device);
         // The suite cannot be told to stop, so Ctrl-C unwinds out of it between two cases.
         let run = || {
             run_with_progress(&device, &options, &mut |_| {

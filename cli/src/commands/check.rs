@@ -1,5 +1,7 @@
 //! `isokern check`
 
+use std::num::NonZeroUsize;
+
 use anyhow::{Result, ensure};
 use isokern_conformance::{OPERATIONS, Options, Scale, run_with_progress};
 
@@ -22,6 +24,9 @@ pub struct Args {
     /// Use tiny inputs, for simulators and memory checkers
     #[arg(long, conflicts_with = "full")]
     small: bool,
+    /// How many cases run side by side [default: one for each core, as far as memory allows]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
 }
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
@@ -34,6 +39,11 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     } else if args.small {
         options.scale = Scale::Small;
     }
+
+    let options = match args.jobs {
+        Some(jobs) => options.jobs(jobs.get()),
+        None => options.jobs_for(&device),
+    };
 
     let bar = context.progress(0);
     let report = run_with_progress(&device, &options, &mut |progress| {

@@ -68,6 +68,14 @@ fn the_reference_passes_every_case_and_no_two_share_a_name() {
 }
 
 #[test]
+fn cases_side_by_side_give_the_same_report() {
+    let [in_order, side_by_side] =
+        [1, 5].map(|jobs| report(one_wrong_cell(), &options("csr/f32").jobs(jobs)));
+    assert!(in_order.failures.len() > 1, "{in_order}");
+    assert_eq!(in_order.to_string(), side_by_side.to_string());
+}
+
+#[test]
 fn a_backend_that_implements_nothing_passes_no_case() {
     let options = Options::default()
         .scale(Scale::Small)
