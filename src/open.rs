@@ -9,8 +9,8 @@ use isokern_host::simd::InstructionSet;
 #[cfg(feature = "opencl")]
 pub use isokern_opencl::{Adapter, Adapters, OpenCl};
 
-use crate::{Device, Error, Info, Result, cpu};
-use drivers::{Candidate, Pairing};
+use crate::{Cpu, Device, Error, Info, Result, cpu};
+use drivers::Candidate;
 
 /// Opens a device by name.
 ///
@@ -103,7 +103,7 @@ fn open_checked(gpu: &Candidate) -> Result<Device> {
             "it flushes subnormal floats to zero".into(),
         ));
     }
-    let device = (gpu.open)(Pairing::WithCpu)?;
+    let device = (gpu.open)()?.paired(Cpu::new())?;
     known_answers::check(&device).map(|()| device)
 }
 

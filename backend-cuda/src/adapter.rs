@@ -1,6 +1,5 @@
 //! Finds the machine's CUDA devices and reads their properties.
 
-use std::cmp::Reverse;
 use std::ffi::{CStr, c_void};
 use std::sync::Arc;
 
@@ -21,39 +20,12 @@ use crate::stream::Stream;
 /// }
 /// assert!(!adapters.usable.is_empty() || !adapters.problems.is_empty());
 /// ```
-#[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Adapters {
-    /// The devices that can run the kernels, in the driver's order.
-    pub usable: Vec<Adapter>,
-    /// Why there are not more: a missing driver, a missing NVRTC, a GPU that is too old.
-    pub problems: Vec<String>,
-}
+pub type Adapters = isokern_gpu::Adapters<Adapter>;
 
-impl Adapters {
-    /// Asks CUDA's driver, which is started if it has not been.
-    pub fn list() -> Self {
-        let mut found = Self::default();
-        let results = match count() {
-            Ok(count) => (0..count).map(Adapter::new).collect(),
-            Err(why) => vec![Err(why)],
-        };
-        for result in results {
-            match result {
-                Ok(adapter) => found.usable.push(adapter),
-                Err(why) => found.problems.push(why.to_string()),
-            }
-        }
-        // Without NVRTC, every GPU has the same problem.
-        found.problems.dedup();
-        found
-    }
-
-    /// The usable devices, those with the most multiprocessors first.
-    pub fn ranked(&self) -> Vec<&Adapter> {
-        let mut ranked: Vec<_> = self.usable.iter().collect();
-        ranked.sort_by_key(|adapter| Reverse(adapter.info.compute_units));
-        ranked
+pub(crate) fn find_all() -> Vec<Result<Adapter>> {
+    match count() {
+        Ok(count) => (0..count).map(Adapter::new).collect(),
+        Err(why) => vec![Err(why)],
     }
 }
 
@@ -156,6 +128,7 @@ impl Adapter {
                 local_memory: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK)?,
                 // An integrated GPU reaches only pinned memory directly, like any other.
                 shares_host_memory: false,
+                reaches_pinned_memory: attribute(CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING)? != 0,
             },
             compiler,
             lent: None,

@@ -9,15 +9,21 @@ use cudarc::driver::sys;
 use isokern_core::{Error, Info, PinnedBytes, Result};
 use isokern_gpu::{Block, Driver, Kernels, Limits, Open};
 
-use crate::adapter::{Adapter, Adapters};
+use crate::adapter::{Adapter, find_all};
 use crate::module::Module;
 use crate::stream::{Owned, Stream};
 
 impl Open for Adapter {
-    fn best() -> Result<Self> {
-        let adapters = Adapters::list();
-        let best = adapters.ranked().first().copied().cloned();
-        best.ok_or_else(|| Error::NoDevice(adapters.problems.join("; ")))
+    fn find_all() -> Vec<Result<Self>> {
+        find_all()
+    }
+
+    fn info(&self) -> &Info {
+        self.info()
+    }
+
+    fn limits(&self) -> Limits {
+        self.limits
     }
 
     fn open(&self) -> Result<Box<dyn Driver>> {

@@ -2,7 +2,7 @@
 //!
 //! This crate is the driver alone: the kernels are those of `isokern-gpu`, which NVRTC compiles
 //! after `prelude.cu`. NVIDIA's driver and NVRTC are opened by the first call to
-//! [`Adapters::list`], and compiled programs are kept on disk.
+//! [`Adapters::list`](isokern_gpu::Adapters::list), and compiled programs are kept on disk.
 //!
 //! `cudarc`'s safe types panic on a missing library, so only its raw calls are used, and only once
 //! the library is known to be there.
@@ -26,7 +26,7 @@ pub use nvrtc::search_for_nvrtc_in;
 
 /// The CUDA backend, on one GPU. Wrap it in a [`Device`](isokern_core::Device) to use it.
 ///
-/// `Cuda::new(&adapter)` opens one of the GPUs that [`Adapters::list`] found, and `Cuda::best()`
+/// `Cuda::new(&adapter)` opens one of the [`Adapters`], and `Cuda::best()`
 /// the one with the most multiprocessors. It works in the GPU's primary context, which the CUDA
 /// runtime also uses, on a stream of its own.
 ///

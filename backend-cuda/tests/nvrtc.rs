@@ -57,11 +57,21 @@ fn a_gpu_newer_than_nvrtc_gets_ptx_with_no_fused_arithmetic() -> Result<()> {
     Ok(())
 }
 
+#[derive(Clone)]
 struct Adapter(isokern_opencl::Adapter);
 
 impl Open for Adapter {
-    fn best() -> Result<Self> {
-        Open::best().map(Self)
+    fn find_all() -> Vec<Result<Self>> {
+        let found = Open::find_all().into_iter();
+        found.map(|adapter| adapter.map(Self)).collect()
+    }
+
+    fn info(&self) -> &Info {
+        self.0.info()
+    }
+
+    fn limits(&self) -> Limits {
+        self.0.limits()
     }
 
     fn open(&self) -> Result<Box<dyn Driver>> {

@@ -10,14 +10,20 @@ use ocl::ffi;
 use crate::call::{check, query};
 use crate::kernel::Program;
 use crate::pinned::Pinned;
-use crate::platform::{Adapter, Adapters};
+use crate::platform::{Adapter, find_all};
 use crate::queue::Queue;
 
 impl Open for Adapter {
-    fn best() -> Result<Self> {
-        let adapters = Adapters::list();
-        let best = adapters.ranked().first().copied().cloned();
-        best.ok_or_else(|| Error::NoDevice(adapters.problems.join("; ")))
+    fn find_all() -> Vec<Result<Self>> {
+        find_all()
+    }
+
+    fn info(&self) -> &Info {
+        self.info()
+    }
+
+    fn limits(&self) -> Limits {
+        self.limits
     }
 
     fn open(&self) -> Result<Box<dyn Driver>> {

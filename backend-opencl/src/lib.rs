@@ -1,7 +1,7 @@
 //! isokern's OpenCL backend, which needs no driver to build or start.
 //!
 //! This crate is the driver alone: the kernels are those of `isokern-gpu`. The system's OpenCL
-//! loader is opened by the first call to [`Adapters::list`], not at start-up.
+//! loader is opened by the first call to [`Adapters::list`](isokern_gpu::Adapters::list), not at start-up.
 //!
 //! An application must survive a missing or failing driver, but `ocl` links the loader at build
 //! time, and its wrappers panic when there is no platform, when a release fails, and on a status
@@ -22,7 +22,7 @@ pub use platform::{Adapter, Adapters};
 
 /// The OpenCL backend, on one device. Wrap it in a [`Device`](isokern_core::Device) to use it.
 ///
-/// `OpenCl::new(&adapter)` opens one of the devices that [`Adapters::list`] found, and
+/// `OpenCl::new(&adapter)` opens one of the [`Adapters`], and
 /// `OpenCl::best()` the best GPU, or else any device.
 ///
 /// ```

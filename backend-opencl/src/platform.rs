@@ -1,5 +1,6 @@
 //! Finds the machine's OpenCL devices and reads their properties.
 
+use std::collections::HashSet;
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
@@ -24,61 +25,25 @@ const NVIDIA: u32 = 0x10de;
 /// }
 /// assert!(!adapters.usable.is_empty() || !adapters.problems.is_empty());
 /// ```
-#[derive(Debug, Default)]
-#[non_exhaustive]
-pub struct Adapters {
-    /// The devices that can run the kernels, in the loader's order.
-    pub usable: Vec<Adapter>,
-    /// Why there are not more: a missing loader, a failing platform, an unsuitable device.
-    pub problems: Vec<String>,
-}
+pub type Adapters = isokern_gpu::Adapters<Adapter>;
 
-impl Adapters {
-    /// Asks the OpenCL loader, which is opened if it has not been.
-    pub fn list() -> Self {
-        // Some drivers are not thread-safe until they have answered once.
-        static LISTING: Mutex<()> = Mutex::new(());
-        let _alone = lock(&LISTING);
+pub(crate) fn find_all() -> Vec<Result<Adapter>> {
+    // Some drivers are not thread-safe until they have answered once.
+    static LISTING: Mutex<()> = Mutex::new(());
+    let _alone = lock(&LISTING);
 
-        let mut found = Self::default();
-        for platform in found.note(platforms()).unwrap_or_default() {
-            let devices = Platform::new(platform).and_then(|platform| platform.adapters());
-            for adapter in found.note(devices).unwrap_or_default() {
-                // A driver that is registered twice shows the same devices twice.
-                if let Some(adapter) = found.note(adapter)
-                    && found.usable.iter().all(|known| known.id != adapter.id)
-                {
-                    found.usable.push(adapter);
-                }
-            }
-        }
-        found
-    }
-
-    /// The usable devices, most promising first: GPUs before others, those with memory of their
-    /// own before integrated ones, then by compute units.
-    pub fn ranked(&self) -> Vec<&Adapter> {
-        let mut ranked: Vec<_> = self.usable.iter().collect();
-        ranked.sort_by_key(|adapter| {
-            let Info {
-                kind,
-                compute_units,
-                ..
-            } = adapter.info;
-            std::cmp::Reverse((
-                kind == DeviceKind::Gpu,
-                !adapter.limits.shares_host_memory,
-                compute_units,
-            ))
-        });
-        ranked
-    }
-
-    fn note<T>(&mut self, result: Result<T>) -> Option<T> {
-        result
-            .map_err(|error| self.problems.push(error.to_string()))
-            .ok()
-    }
+    let on = |platform| Platform::new(platform).and_then(|platform| platform.adapters());
+    let or_why = |found: Result<Vec<_>>| found.unwrap_or_else(|why| vec![Err(why)]);
+    let mut found =
+        or_why(platforms().map(|ids| ids.into_iter().map(on).flat_map(or_why).collect()));
+    // A driver that is registered twice shows the same devices twice.
+    let mut seen = HashSet::new();
+    found.retain(|adapter| {
+        adapter
+            .as_ref()
+            .map_or(true, |adapter| seen.insert(adapter.id.0))
+    });
+    found
 }
 
 fn platforms() -> Result<Vec<Id>> {
@@ -231,6 +196,7 @@ impl Adapter {
                     .map_or(1, |&items| items.min(group_limit)),
                 local_memory: device.number::<u64>(ffi::CL_DEVICE_LOCAL_MEM_SIZE)? as usize,
                 shares_host_memory: device.flag(ffi::CL_DEVICE_HOST_UNIFIED_MEMORY)?,
+                reaches_pinned_memory: false,
             },
             has_exact_sqrt: single & ffi::CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0,
             // On NVIDIA's driver an abort fails every later wait, and events add up to half to a

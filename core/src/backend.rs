@@ -10,7 +10,7 @@ use crate::csr::{DensifyJob, SparsifyJob};
 use crate::dwt::DwtJob;
 use crate::reduce::ReduceJob;
 use crate::series::{AccumulateJob, CopyJob, FusedJob};
-use crate::{Error, Feature, Memory, Result, Threads};
+use crate::{ConvertJob, Error, Feature, Memory, Result, Threads};
 
 /// The kernels of one device.
 ///
@@ -73,6 +73,12 @@ pub trait Backend: Any + Send + Sync {
 
     /// Frees whatever memory the backend keeps for later calls.
     fn release_scratch(&self) {}
+
+    /// Changes the type of an array in the device's own memory, and tells whether every element
+    /// fits. This is only for speed: core takes the array through the host for a backend that declines.
+    fn convert(&self, _job: ConvertJob<'_>) -> Result<bool> {
+        Err(Error::unsupported(self.info(), "convert"))
+    }
 
     /// Runs one of the reductions of [`reduce`](crate::reduce).
     fn reduce(&self, _job: ReduceJob<'_>) -> Result<()> {

@@ -22,10 +22,12 @@ const HOST_POOL_BYTES: usize = 256 << 20;
 /// done. Inputs are any [`AsInput`]. A call that makes an array returns a [`Buffer`], which stays on
 /// the device; its `*_into` form fills any [`AsOutput`](crate::AsOutput) instead.
 ///
-/// Two devices are equal if one is a clone of the other.
+/// Two devices are equal if one is a clone of the other, or was [`paired`](Self::paired) from it.
 #[derive(Clone)]
 pub struct Device {
     shared: Arc<Shared<dyn Backend>>,
+    /// The second backend of a [`paired`](Device::paired) device.
+    host: Option<Arc<dyn Backend>>,
     side: Side,
 }
 
@@ -40,44 +42,38 @@ pub(crate) enum Side {
 
 struct Shared<B: ?Sized> {
     pool: Pool,
-    /// The second backend of a [`paired`](Device::paired) device.
-    host: Option<Box<dyn Backend>>,
     backend: B,
 }
 
 impl Device {
     /// Gives a backend, from any crate, the whole API.
     pub fn new(backend: impl Backend) -> Self {
-        Self::with_host(backend, None)
+        let pool = Pool::new(HOST_POOL_BYTES);
+        Self {
+            shared: Arc::new(Shared { pool, backend }),
+            host: None,
+            side: Side::Unchosen,
+        }
     }
 
-    /// Makes one device of an accelerator and a backend that computes on host memory. Each call
-    /// computes where it is fastest, and no error causes a switch.
+    /// This accelerator together with a backend that computes on host memory. Each call computes
+    /// where it is fastest, and no error causes a switch. Both handles take each other's buffers.
     ///
     /// | A call with | Computes on |
     /// | --- | --- |
     /// | An operand in the accelerator's memory, from [`upload`](Self::upload), [`zeros`](Self::zeros) or a call on one | The accelerator |
     /// | Only host operands, that looks for corners in at least 2¹⁸ pixels for each host thread, if there are at most 8 and it fits | The accelerator |
     /// | Any other host operands | The host, where its result stays |
-    pub fn paired(accelerator: impl Backend, host: impl Backend) -> Result<Self> {
+    pub fn paired(&self, host: impl Backend) -> Result<Self> {
         ensure!(
             host.memory().is_none(),
             "{} does not compute on host memory",
             host.info()
         );
-        Ok(Self::with_host(accelerator, Some(Box::new(host))))
-    }
-
-    fn with_host(backend: impl Backend, host: Option<Box<dyn Backend>>) -> Self {
-        let pool = Pool::new(HOST_POOL_BYTES);
-        Self {
-            shared: Arc::new(Shared {
-                pool,
-                host,
-                backend,
-            }),
-            side: Side::Unchosen,
-        }
+        Ok(Self {
+            host: Some(Arc::new(host)),
+            ..self.owner()
+        })
     }
 
     /// The backend, if it is a `B`. Of a paired device, the accelerator.
@@ -164,13 +160,13 @@ impl Device {
     pub fn release_scratch(&self) {
         self.pool().release();
         self.shared.backend.release_scratch();
-        if let Some(host) = &self.shared.host {
+        if let Some(host) = &self.host {
             host.release_scratch();
         }
     }
 
     pub(crate) fn backend(&self) -> &dyn Backend {
-        match &self.shared.host {
+        match &self.host {
             Some(host) if self.side == Side::Host => &**host,
             _ => &self.shared.backend,
         }
@@ -178,12 +174,14 @@ impl Device {
 
     /// The host backend of a paired device, unless a call has chosen a side already.
     pub(crate) fn unchosen_host(&self) -> Option<&dyn Backend> {
-        (self.shared.host.as_deref()).filter(|_| self.side == Side::Unchosen)
+        (self.host.as_deref()).filter(|_| self.side == Side::Unchosen)
     }
 
     pub(crate) fn on(&self, side: Side) -> Self {
-        let shared = self.shared.clone();
-        Self { shared, side }
+        Self {
+            side,
+            ..self.clone()
+        }
     }
 
     /// The handle that a buffer keeps, which belongs to no call.

@@ -12,6 +12,9 @@ pub enum Feature {
     Batches,
     /// Sums and extrema along axes that are not neighbours, in the device's own memory.
     ScatteredAxes,
+    /// A reduction's mask that is shorter than its input, in the device's own memory. The element
+    /// at position `p` has the flag at `p` modulo the mask's length.
+    RepeatedMask,
     /// Corners of a colour image.
     Color,
     /// Corners of a float image that is first scaled by a power of two.

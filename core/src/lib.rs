@@ -39,7 +39,8 @@ mod placement;
 mod shape;
 
 pub use any::{
-    AnyArray, AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut, Conversion, Converted, HostView,
+    AnyArray, AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut, Conversion, ConvertJob,
+    Converted, HostView,
 };
 pub use array::{AsInput, AsOutput, Source, Target};
 pub use backend::{Backend, DeviceKind, Info};

@@ -15,9 +15,8 @@ use crate::{Error, Result, zeroed};
 ///
 /// Kernels index an allocation by its array's shape, and trust the indices that `Device` checked
 /// before it uploaded them. So [`allocate`](Self::allocate) must give at least the bytes asked for,
-/// shared with no other live allocation, and [`write`](Self::write) and [`read`](Self::read) must
-/// copy exactly their bytes or return an error. A backend that wraps another meets this by passing
-/// each call on unchanged.
+/// shared with no other live allocation, and the other calls must set exactly their bytes or return
+/// an error. A backend that wraps another meets this by passing each call on unchanged.
 #[allow(unsafe_code)]
 pub unsafe trait Memory: Send + Sync {
     /// Reserves `bytes` bytes with arbitrary contents, aligned for any element type.
@@ -31,6 +30,17 @@ pub unsafe trait Memory: Send + Sync {
 
     /// Fills `to` from `from`, starting `offset` bytes in.
     fn read(&self, from: &Allocation, offset: usize, to: &mut [u8]) -> Result<()>;
+
+    /// Zeroes the first `bytes` bytes of `to`. By default it uploads zeros.
+    fn clear(&self, to: &mut Allocation, bytes: usize) -> Result<()> {
+        /// Large enough to hide the cost of starting a transfer.
+        const PIECE_BYTES: usize = 16 << 20;
+
+        let zeros = zeroed::<u8>(bytes.min(PIECE_BYTES))?;
+        (0..bytes)
+            .step_by(PIECE_BYTES)
+            .try_for_each(|start| self.write(to, start, &zeros[..PIECE_BYTES.min(bytes - start)]))
+    }
 
     /// Reserves `bytes` zeroed bytes of the host memory that uploads fastest.
     fn allocate_pinned(&self, bytes: usize) -> Result<PinnedBytes> {

@@ -4,19 +4,33 @@
 use std::any::Any;
 use std::fmt::Debug;
 
-use isokern_core::{Info, PinnedBytes, Result};
+use isokern_core::{Error, Info, PinnedBytes, Result};
+
+use crate::Adapters;
 
 /// Kernels load this many bytes at once, so every buffer starts at a multiple of it.
 pub const ALIGNMENT: usize = 16;
 
 /// A device that has been found, and can be opened.
-pub trait Open: Sized + Send + Sync + 'static {
-    /// The most promising device. [`Error::NoDevice`](isokern_core::Error::NoDevice) says why
-    /// there is none.
-    fn best() -> Result<Self>;
+pub trait Open: Clone + Send + Sync + 'static {
+    /// Each of the driver's devices, or why it cannot be used. With none, a reason for that.
+    fn find_all() -> Vec<Result<Self>>;
+
+    /// The device's name, memory and float guarantees.
+    fn info(&self) -> &Info;
+
+    /// What a work-group can be.
+    fn limits(&self) -> Limits;
 
     /// Starts the device's driver.
     fn open(&self) -> Result<Box<dyn Driver>>;
+
+    /// The most promising device. [`Error::NoDevice`] says why there is none.
+    fn best() -> Result<Self> {
+        let adapters = Adapters::<Self>::list();
+        let best = adapters.ranked().first().copied().cloned();
+        best.ok_or_else(|| Error::NoDevice(adapters.problems.join("; ")))
+    }
 }
 
 /// One device, with one queue of commands that run in the order in which any thread enqueued them.
@@ -96,6 +110,8 @@ pub struct Limits {
     pub local_memory: usize,
     /// Whether the device's memory is the host's, so that pinning gains nothing.
     pub shares_host_memory: bool,
+    /// Whether kernels can write to pinned memory, with its address as their handle.
+    pub reaches_pinned_memory: bool,
 }
 
 /// The kernels of one compiled source.
@@ -134,7 +150,7 @@ impl Value<'_> {
 #[derive(Debug)]
 pub struct Block {
     handle: usize,
-    _owner: Box<dyn Any + Send + Sync>,
+    pub(crate) owner: Box<dyn Any + Send + Sync>,
 }
 
 impl Block {
@@ -142,7 +158,7 @@ impl Block {
     pub fn new(handle: usize, owner: impl Any + Send + Sync) -> Self {
         Self {
             handle,
-            _owner: Box::new(owner),
+            owner: Box::new(owner),
         }
     }
 

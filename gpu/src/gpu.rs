@@ -5,23 +5,28 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use isokern_core::{Allocation, Error, Info, Memory, PinnedBytes, Result};
-use isokern_host::Pool;
+use isokern_host::{Lease, Pool};
 
 use crate::argument::{Resident, Scratch};
 use crate::defines::Defines;
 use crate::driver::{Block, Driver};
 use crate::pending::Pending;
-use crate::program::{Group, Program, Programs};
+use crate::program::{Group, Program, Programs, Recipe};
 use crate::staging::Staging;
 
 /// The most device memory kept between calls, unless an eighth of the device's is less.
 const IDLE_BUFFER_BYTES: u64 = 2 << 30;
+
+/// The most pinned memory kept for replies: a few for each of many threads.
+const IDLE_REPLY_BYTES: usize = 4 << 20;
 
 #[derive(Debug)]
 pub(crate) struct Gpu {
     programs: Programs,
     pending: Arc<Pending>,
     buffers: Pool,
+    /// Apart from staging memory, which the host writes to: a kernel may outlast its reply's loan.
+    replies: Pool,
     staging: Staging,
     driver: Box<dyn Driver>,
 }
@@ -34,6 +39,7 @@ impl Gpu {
             programs: Programs::new(Arc::clone(&pending)),
             pending,
             buffers: Pool::new(idle_bytes as usize),
+            replies: Pool::new(IDLE_REPLY_BYTES),
             staging: Staging::new(),
             driver,
         }
@@ -59,6 +65,7 @@ impl Gpu {
 
     pub(crate) fn release_scratch(&self) {
         self.buffers.release();
+        self.replies.release();
         self.staging.release();
     }
 
@@ -108,8 +115,12 @@ impl Gpu {
         defines: &Defines,
         group: impl Into<Group>,
     ) -> Result<Arc<Program>> {
-        self.programs
-            .get(self.driver(), source, defines, group.into())
+        let recipe = Recipe {
+            group: group.into(),
+            defines: defines.clone(),
+            source,
+        };
+        self.programs.get(self.driver(), recipe)
     }
 
     /// Lends room for `len` values, with arbitrary contents.
@@ -123,14 +134,34 @@ impl Gpu {
         Ok(Block::new(lease.handle(), lease))
     }
 
+    /// Like [`scratch`](Self::scratch), for a few values that a kernel writes once and the host then
+    /// [`read`](Self::read)s. If it can, the kernel writes to the host's memory, which saves a copy.
+    pub(crate) fn reply<T>(&self, len: usize) -> Result<Scratch> {
+        if !self.driver.limits().reaches_pinned_memory {
+            return self.scratch::<T>(len);
+        }
+        let bytes = (len * size_of::<T>()).next_power_of_two();
+        let mut lease = self
+            .replies
+            .take(bytes, || self.driver.allocate_pinned(bytes))?;
+        Ok(Block::new(lease.as_mut_ptr().expose_provenance(), lease))
+    }
+
     /// Lends `len` zeros.
     pub(crate) fn zeroed<T>(&self, len: usize) -> Result<Scratch> {
         let words = len.saturating_mul(size_of::<T>()).div_ceil(4).max(1);
         let scratch = self.scratch::<u32>(words)?;
-        // SAFETY: the buffer has just been made with these words.
-        let cleared = unsafe { self.driver.clear(scratch.handle(), words) };
+        self.clear_words(&scratch, words).map(|()| scratch)
+    }
+
+    fn clear_words(&self, block: &Block, words: usize) -> Result<()> {
+        if words == 0 {
+            return Ok(());
+        }
+        // SAFETY: both callers keep to their block.
+        let cleared = unsafe { self.driver.clear(block.handle(), words) };
         self.pending.add();
-        cleared.map(|()| scratch)
+        cleared
     }
 
     /// Lends a copy of `values`.
@@ -154,7 +185,13 @@ impl Gpu {
     ) -> Result<()> {
         match from.block()? {
             Some(from) => {
-                self.read_bytes(from.handle(), first * size_of::<T>(), cast_slice_mut(to))
+                let (offset, to) = (first * size_of::<T>(), cast_slice_mut(to));
+                let Some(reply) = from.owner.downcast_ref::<Lease<PinnedBytes>>() else {
+                    return self.read_bytes(from.handle(), offset, to);
+                };
+                self.wait(|driver| driver.finish())?;
+                to.copy_from_slice(&reply[offset..][..to.len()]);
+                Ok(())
             }
             None if to.is_empty() => Ok(()),
             None => Err(Error::Invalid(format!(
@@ -217,6 +254,15 @@ unsafe impl Memory for Gpu {
 
     fn read(&self, from: &Allocation, offset: usize, to: &mut [u8]) -> Result<()> {
         self.read_bytes(from.get::<Block>()?.handle(), offset, to)
+    }
+
+    fn clear(&self, to: &mut Allocation, bytes: usize) -> Result<()> {
+        let clear = |gpu: &Self, (block, bytes): (&Block, usize)| {
+            let (words, rest) = (bytes / 4, bytes % 4);
+            gpu.clear_words(block, words)?;
+            gpu.write(block, 4 * words, &[0u8; 4][..rest])
+        };
+        self.run(clear, (to.get()?, bytes))
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<PinnedBytes> {

@@ -7,12 +7,14 @@
 
 mod bitshuffle;
 mod byte_offset;
+mod convert;
 mod corners;
 mod csr;
 mod dwt;
 mod reduce;
 mod series;
 
+mod adapters;
 mod argument;
 mod backend;
 mod defines;
@@ -31,9 +33,10 @@ use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::dwt::DwtJob;
 use isokern_core::reduce::ReduceJob;
 use isokern_core::series::{AccumulateJob, CopyJob};
-use isokern_core::{Backend, Feature, Info, Memory, Result};
+use isokern_core::{Backend, ConvertJob, Feature, Info, Memory, Result};
 use isokern_host::Threads;
 
+pub use adapters::Adapters;
 use argument::{Argument, Bytes, Scratch};
 pub use backend::GpuBackend;
 use defines::Defines;
@@ -60,6 +63,10 @@ impl<A: Open> Backend for GpuBackend<A> {
 
     fn release_scratch(&self) {
         self.gpu.release_scratch();
+    }
+
+    fn convert(&self, job: ConvertJob<'_>) -> Result<bool> {
+        self.gpu.run(convert::convert, job)
     }
 
     fn reduce(&self, job: ReduceJob<'_>) -> Result<()> {

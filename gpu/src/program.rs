@@ -91,66 +91,56 @@ impl Program {
 }
 
 /// What a program was built from.
-#[derive(Debug)]
-struct Recipe {
-    source: &'static str,
-    defines: Defines,
-    group: Group,
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Recipe {
+    pub(crate) group: Group,
+    pub(crate) defines: Defines,
+    pub(crate) source: &'static str,
 }
 
-/// The programs built so far.
+/// A program, once it is built. Its lock is held meanwhile, so that threads which need the same
+/// program build it once, and those which need another do not wait.
+type Slot = Arc<Mutex<Option<Arc<Program>>>>;
+
+/// The programs asked for so far.
 #[derive(Debug)]
 pub(crate) struct Programs {
     /// The most recently used is last.
-    built: Mutex<Vec<(Recipe, Arc<Program>)>>,
-    /// Held during a build, so that threads which need the same program build it once.
-    building: Mutex<()>,
+    slots: Mutex<Vec<(Recipe, Slot)>>,
     pending: Arc<Pending>,
 }
 
 impl Programs {
     pub(crate) fn new(pending: Arc<Pending>) -> Self {
         Self {
-            built: Mutex::default(),
-            building: Mutex::default(),
+            slots: Mutex::default(),
             pending,
         }
     }
 
-    pub(crate) fn get(
-        &self,
-        driver: &dyn Driver,
-        source: &'static str,
-        defines: &Defines,
-        group: Group,
-    ) -> Result<Arc<Program>> {
-        let find = || {
-            let mut built = lock(&self.built);
-            let index = built.iter().rposition(|(recipe, _)| {
-                recipe.group == group && recipe.defines == *defines && recipe.source == source
-            })?;
-            built[index..].rotate_left(1);
-            built.last().map(|(_, program)| Arc::clone(program))
+    pub(crate) fn get(&self, driver: &dyn Driver, recipe: Recipe) -> Result<Arc<Program>> {
+        let slot = self.slot(&recipe);
+        let mut program = lock(&slot);
+        match &*program {
+            Some(program) => Ok(Arc::clone(program)),
+            None => Ok(Arc::clone(
+                program.insert(Arc::new(self.build(driver, &recipe)?)),
+            )),
+        }
+    }
+
+    fn slot(&self, recipe: &Recipe) -> Slot {
+        let mut slots = lock(&self.slots);
+        let entry = match slots.iter().rposition(|(known, _)| known == recipe) {
+            Some(index) => slots.remove(index),
+            None => (recipe.clone(), Slot::default()),
         };
-        if let Some(program) = find() {
-            return Ok(program);
+        if slots.len() == MOST_PROGRAMS {
+            slots.remove(0);
         }
-        let _alone = lock(&self.building);
-        if let Some(program) = find() {
-            return Ok(program);
-        }
-        let recipe = Recipe {
-            source,
-            defines: defines.clone(),
-            group,
-        };
-        let program = Arc::new(self.build(driver, &recipe)?);
-        let mut built = lock(&self.built);
-        if built.len() == MOST_PROGRAMS {
-            built.remove(0);
-        }
-        built.push((recipe, Arc::clone(&program)));
-        Ok(program)
+        let slot = Arc::clone(&entry.1);
+        slots.push(entry);
+        slot
     }
 
     /// Starts from the largest group that fits local memory. A kernel's need of registers is known

@@ -28,7 +28,7 @@ const UPLOAD_PIECE_BYTES: usize = 512 << 10;
 const DOWNLOAD_PIECE_BYTES: usize = 1 << 20;
 
 /// Enough to keep the bus busy. More only contend for the driver.
-const UPLOAD_THREADS: &Threads = &Threads::at_most(6);
+const COPY_THREADS: &Threads = &Threads::at_most(6);
 
 /// The addresses of the pinned memory that the application holds.
 type PinnedRanges = Arc<Mutex<Vec<Range<usize>>>>;
@@ -82,7 +82,7 @@ impl Staging {
                 .chunks(UPLOAD_PIECE_BYTES)
                 .zip(staging.chunks_mut(UPLOAD_PIECE_BYTES));
             let enqueued =
-                UPLOAD_THREADS.try_for_each(pieces.enumerate(), |(index, (from, staged))| {
+                COPY_THREADS.try_for_each(pieces.enumerate(), |(index, (from, staged))| {
                     let staged = &mut staged[..from.len()];
                     // Bytes left in the cores' caches would reach the bus at a third of the speed.
                     stream::scope(|stream| stream.copy(&mut *staged, from));
@@ -113,32 +113,18 @@ impl Staging {
             return unsafe { driver.read(from, offset, to, true) };
         };
         let round = staging.len();
-        if to.len() <= round.min(DOWNLOAD_PIECE_BYTES) {
-            // Waiting for the queue returns sooner than a blocking read does.
-            let staged = &mut staging[..to.len()];
-            // SAFETY: a wait follows, whatever the outcome.
-            let enqueued = unsafe { driver.read(from, offset, staged, false) };
-            settle(driver, enqueued.and_then(|()| driver.finish()))?;
-            to.copy_from_slice(staged);
-            return Ok(());
-        }
         for (offset, to) in (offset..).step_by(round).zip(to.chunks_mut(round)) {
-            let last = (to.len() - 1) / DOWNLOAD_PIECE_BYTES;
             let pieces = to
                 .chunks_mut(DOWNLOAD_PIECE_BYTES)
                 .zip(staging.chunks_mut(DOWNLOAD_PIECE_BYTES));
-            rayon::in_place_scope(|scope| -> Result<()> {
-                for (index, (to, staged)) in pieces.enumerate() {
-                    let staged = &mut staged[..to.len()];
-                    let offset = offset + index * DOWNLOAD_PIECE_BYTES;
-                    // SAFETY: the read waits, and `settle` waits for one that failed half way.
-                    settle(driver, unsafe { driver.read(from, offset, staged, true) })?;
-                    if index == last {
-                        to.copy_from_slice(staged);
-                    } else {
-                        scope.spawn(|_| to.copy_from_slice(staged));
-                    }
-                }
+            COPY_THREADS.try_for_each(pieces.enumerate(), |(index, (to, staged))| {
+                let staged = &mut staged[..to.len()];
+                let offset = offset + index * DOWNLOAD_PIECE_BYTES;
+                // Waiting for the queue returns sooner than a blocking read does.
+                // SAFETY: a wait follows, whatever the outcome.
+                let enqueued = unsafe { driver.read(from, offset, staged, false) };
+                settle(driver, enqueued.and_then(|()| driver.finish()))?;
+                to.copy_from_slice(staged);
                 Ok(())
             })?;
         }

@@ -55,6 +55,7 @@ impl Device {
             Some(name) => {
                 drivers::prepare(py)?;
                 match (name, name.strip_prefix("cuda:").map(str::parse)) {
+                    ("auto", _) => Some(drivers::auto_device(py)?),
                     ("cuda", _) => Some(drivers::cuda_device(py, None)?),
                     (_, Some(Ok(ordinal))) => Some(drivers::cuda_device(py, Some(ordinal))?),
                     _ => Some(detached(py, || isokern::open(name))?),

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Mutex;
 
-use isokern::{Cuda, Device, cuda};
+use isokern::{Cpu, Cuda, Device, cuda};
 use isokern_host::lock;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
-use crate::convert::detached;
+use crate::convert::{detached, exception};
 use crate::fork::claim_drivers;
 
 /// Where pip's `nvidia-cuda-nvrtc` packages for CUDA 13 and 12 put the library.
@@ -58,4 +58,14 @@ pub fn cuda_device(py: Python<'_>, ordinal: Option<usize>) -> PyResult<Device> {
         open.push(device.clone());
         device
     }))
+}
+
+/// The `auto` device. On a CUDA GPU it is paired from the [`cuda_device`], so that its buffers too
+/// meet other libraries' arrays.
+pub fn auto_device(py: Python<'_>) -> PyResult<Device> {
+    let chosen = detached(py, || isokern::open("auto"))?;
+    match chosen.backend_as::<Cuda>().map(cuda::ordinal) {
+        None => Ok(chosen),
+        ordinal => (cuda_device(py, ordinal)?.paired(Cpu::new())).map_err(exception),
+    }
 }

@@ -44,13 +44,27 @@ def test_a_function_runs_on_the_gpu_of_its_array(library, image, view):
     array = view(library.put(image))
     assert isokern.sum(array) == view(image).sum()
     coefficients = isokern.dwt(array, "cdf53", 2)
-    assert coefficients.__dlpack_device__()[0] == (2 if view(image).size else 1)
+    assert coefficients.__dlpack_device__()[0] == 2
+    assert library.get(library.take(coefficients)).shape == view(image).shape
     assert np.array_equal(coefficients, isokern.dwt(view(image), "cdf53", 2))
 
 
 def test_a_mask_of_booleans_meets_a_buffer(cuda, library, image):
     found = cuda.stats(cuda.upload(image), include=library.put(image > 0))
     assert found == isokern.stats(image, min_valid=1)
+
+
+def test_a_buffer_of_auto_meets_an_array_of_its_gpu(cuda, library, image):
+    auto, mask, expected = isokern.Device("auto"), image > 0, isokern.stats(image, min_valid=1)
+    assert auto.stats(auto.upload(image), include=library.put(mask)) == expected
+    assert isokern.stats(library.put(image), include=auto.upload(mask)) == expected
+    assert cuda.sum(auto.upload(image)) == image.sum()
+
+
+def test_a_frames_mask_of_any_type_serves_a_series(library, image):
+    series, mask = np.stack([image, -image, 2 * image]), (image % 3).astype(np.float32)
+    found = isokern.stats(library.put(series), include=library.put(mask))
+    assert found == isokern.stats(series, include=mask != 0)
 
 
 @pytest.mark.parametrize("view", [lambda a: a[:301], lambda a: a[1::2]])

@@ -7,13 +7,7 @@ pub(super) struct Candidate {
     /// The `N` of its name.
     pub number: usize,
     pub info: Info,
-    pub open: Box<dyn Fn(Pairing) -> Result<Device>>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Pairing {
-    Alone,
-    WithCpu,
+    pub open: Box<dyn Fn() -> Result<Device>>,
 }
 
 /// What one driver offers.
@@ -31,7 +25,7 @@ impl Offer {
     pub fn open(&self, number: Option<usize>) -> Result<Device> {
         let is_wanted = |found: &&Candidate| number.is_none_or(|number| found.number == number);
         if let Some(candidate) = self.candidates.iter().find(is_wanted) {
-            return (candidate.open)(Pairing::Alone);
+            return (candidate.open)();
         }
         let mut reasons: Vec<_> = self
             .names()
@@ -72,58 +66,34 @@ impl Offer {
     }
 }
 
+/// Lists a driver's devices. `number` gets each with its place in the list.
 #[cfg(any(feature = "cuda", feature = "opencl"))]
-fn candidate<B: isokern_core::Backend>(
-    number: usize,
-    info: Info,
-    open: impl Fn() -> Result<B> + 'static,
-) -> Candidate {
-    let open = Box::new(move |pairing| match pairing {
-        Pairing::Alone => open().map(Device::new),
-        Pairing::WithCpu => Device::paired(open()?, crate::Cpu::new()),
-    });
-    Candidate { number, info, open }
-}
-
-#[cfg(feature = "cuda")]
-pub(super) fn cuda() -> Offer {
-    use isokern_cuda::{Adapter, Adapters, Cuda};
-
-    let adapters = Adapters::list();
-    let offered = |adapter: Adapter| {
-        candidate(adapter.ordinal(), adapter.info().clone(), move || {
-            Cuda::new(&adapter)
-        })
+fn offer<A: isokern_gpu::Open>(driver: &'static str, number: fn(&A, usize) -> usize) -> Offer {
+    let adapters = isokern_gpu::Adapters::<A>::list();
+    let offered = |adapter: &A| {
+        let before = (adapters.usable.iter()).take_while(|other| !std::ptr::eq(*other, adapter));
+        let (number, adapter) = (number(adapter, before.count()), adapter.clone());
+        Candidate {
+            number,
+            info: adapter.info().clone(),
+            open: Box::new(move || isokern_gpu::GpuBackend::new(&adapter).map(Device::new)),
+        }
     };
     Offer {
-        driver: "cuda",
-        candidates: adapters
-            .ranked()
-            .into_iter()
-            .cloned()
-            .map(offered)
-            .collect(),
+        driver,
+        candidates: adapters.ranked().into_iter().map(offered).collect(),
         problems: adapters.problems,
     }
 }
 
+#[cfg(feature = "cuda")]
+pub(super) fn cuda() -> Offer {
+    offer::<isokern_cuda::Adapter>("cuda", |adapter, _| adapter.ordinal())
+}
+
 #[cfg(feature = "opencl")]
 pub(super) fn opencl() -> Offer {
-    use isokern_opencl::{Adapter, Adapters, OpenCl};
-
-    let adapters = Adapters::list();
-    let offered = |adapter: &Adapter| {
-        let before = (adapters.usable.iter()).take_while(|other| !std::ptr::eq(*other, adapter));
-        let (number, adapter) = (before.count(), adapter.clone());
-        candidate(number, adapter.info().clone(), move || {
-            OpenCl::new(&adapter)
-        })
-    };
-    let mut offer = Offer {
-        driver: "opencl",
-        candidates: adapters.ranked().into_iter().map(offered).collect(),
-        problems: adapters.problems,
-    };
+    let mut offer = offer::<isokern_opencl::Adapter>("opencl", |_, place| place);
     if !offer.candidates.is_empty() && offer.gpus().next().is_none() {
         offer
             .problems

@@ -9,7 +9,8 @@ use crate::csr::{Csr, DensifyOptions, Keep};
 use crate::dwt::{DwtOptions, Wavelet};
 use crate::ndarray::Array2;
 use crate::reduce::StatsOptions;
-use crate::{Device, Error, Result, cpu};
+use crate::series::{Accumulator, Frame, Projection};
+use crate::{AsInput, Device, Error, Result, cpu};
 
 /// Odd, and more than one tile of any kernel.
 const SHAPE: (usize, usize) = (75, 141);
@@ -20,6 +21,7 @@ pub(super) fn check(device: &Device) -> Result<()> {
     let image = Array2::from_shape_fn(SHAPE, |(y, x)| (x * x * 7 + x * y + y * y * 13) as u8);
     let floats = image.mapv(|pixel| f32::from(pixel) / 7.0);
     let stream = cpu().encode_byte_offset(&image)?.to_vec()?;
+    let chunk = cpu().encode_bitshuffle(&floats)?;
     let sparse = cpu().sparsify::<i32, _>(&image, Keep::Above(200))?;
     let (row_pointers, columns, values) = sparse.into_vecs()?;
     let matrix = Csr::new(SHAPE, row_pointers, columns, values)?;
@@ -36,6 +38,23 @@ pub(super) fn check(device: &Device) -> Result<()> {
     agree(device, "decode_byte_offset", |on| {
         let frame = on.decode_byte_offset::<i32, _>(&on.upload(&stream)?, SHAPE)?;
         frame.to_vec()
+    })?;
+    agree(device, "decode_bitshuffle", |on| {
+        let mut frame = on.zeros::<f32, _>(SHAPE)?;
+        on.decode_bitshuffle_into(&[&chunk], &mut frame)?;
+        frame.to_vec()
+    })?;
+    agree(device, "a series' sum", |on| {
+        let (frame, mut series) = (
+            on.upload_any(floats.source().into())?,
+            Accumulator::new(on, Default::default())?,
+        );
+        let frames = [Frame::pixels(&frame), Frame::pixels(&frame)];
+        series
+            .add(&frames)
+            .into_iter()
+            .try_for_each(|added| added.map(drop))?;
+        series.read(Projection::Sum)
     })?;
     agree(device, "densify", |on| {
         let mut dense = on.zeros(SHAPE)?;

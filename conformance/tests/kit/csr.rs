@@ -282,7 +282,7 @@ fn a_threshold_or_a_fill_that_does_not_suit_is_named() {
     );
     let too_large = invalid(device.densify_over(&empty(6), &wrong, None));
     assert!(
-        too_large.starts_with("the fill's element [0, 0] is 256")
+        too_large.starts_with("the fill's element [0, 0] is 255.5,")
             && too_large.ends_with("which u8 cannot hold"),
         "{too_large}"
     );

@@ -10,9 +10,7 @@ use super::{AnyArray, AnyView, AnyViewMut};
 use crate::element::{check_type, size_in_bytes};
 use crate::error::ensure;
 use crate::shape::check_shape;
-use crate::{
-    Allocation, Device, ElementType, Input, Item, Memory, Output, Result, with_element, zeroed,
-};
+use crate::{Allocation, Device, ElementType, Input, Item, Memory, Output, Result, with_element};
 
 /// A [`Buffer`](crate::Buffer) whose element type is known only at run time.
 ///
@@ -294,18 +292,12 @@ impl AnyBuffer {
     }
 
     pub(crate) fn clear(&mut self) -> Result<()> {
-        /// Large enough to hide the cost of starting a transfer.
-        const PIECE_BYTES: usize = 16 << 20;
-
-        if let Some(bytes) = self.host_bytes_mut() {
-            bytes.fill(0);
-            return Ok(());
+        let bytes = self.len() * self.item_size;
+        match &mut self.storage {
+            Storage::Host(words) => words.bytes_mut().fill(0),
+            Storage::Device(to) => memory(&self.device).clear(to, bytes)?,
         }
-        let len = self.len() * self.item_size;
-        let zeros = zeroed::<u8>(len.min(PIECE_BYTES))?;
-        (0..len)
-            .step_by(PIECE_BYTES)
-            .try_for_each(|start| self.write_bytes(start, &zeros[..PIECE_BYTES.min(len - start)]))
+        Ok(())
     }
 
     /// The buffer as a job's input.

@@ -1,8 +1,8 @@
-//! Changes the element type of an array, on the host.
+//! Changes the element type of an array, where it lies.
 //!
-//! A block of elements is widened to `f64` and narrowed again while it is in L1. That takes 22 small
-//! loops where a loop for each pair of types would take 121. `f64` holds every value but the largest
-//! 64-bit integers, and a block with one of those is converted one element at a time.
+//! On the host, a block of elements is widened to `f64` and narrowed again while it is in L1. That
+//! takes 22 small loops where a loop for each pair of types would take 121. `f64` holds every value
+//! but the largest 64-bit integers, and a block with one of those is converted one element at a time.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -10,10 +10,11 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use isokern_host::strided::pack;
 use isokern_host::{Threads, in_standard_float_mode, multiversioned};
 
-use super::{AnyBuffer, AnySource, AnyView, Converted};
+use super::{AnyBuffer, AnySource, AnyTarget, AnyView, Converted, check_output};
 use crate::error::ensure;
+use crate::placement::Operand;
 use crate::reduce::{Number, Numeric};
-use crate::{Device, ElementType, Error, Result, with_element};
+use crate::{Device, ElementType, Error, Input, Output, Result, with_element};
 
 /// The elements that are widened at a time.
 const BLOCK: usize = 1024;
@@ -35,10 +36,41 @@ pub enum Conversion {
     Nearest,
     /// Every value but zero becomes 1, as in a mask.
     NonZero,
+    /// Like `Nearest`, but for an integer type a NaN becomes 0 and a number outside its range is an
+    /// error.
+    Rounded,
+}
+
+/// Convert the elements of an array in the device's own memory to the type of the output.
+///
+/// An integer becomes a float by way of the nearest `f64`.
+#[derive(Debug)]
+pub struct ConvertJob<'a> {
+    input: Input<'a>,
+    conversion: Conversion,
+    output: Output<'a>,
+}
+
+impl<'a> ConvertJob<'a> {
+    /// The elements.
+    pub fn input(&self) -> Input<'a> {
+        self.input
+    }
+
+    /// What becomes of a value that the new type does not have.
+    pub fn conversion(&self) -> Conversion {
+        self.conversion
+    }
+
+    /// The converted elements.
+    pub fn output(&mut self) -> Output<'_> {
+        self.output.reborrow()
+    }
 }
 
 impl Device {
-    /// An array as one of `element`: itself if it is one, and otherwise a copy in host memory.
+    /// An array as one of `element`: itself if it is one, and otherwise a copy in the same kind of
+    /// memory.
     ///
     /// ```
     /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
@@ -57,20 +89,60 @@ impl Device {
         element: ElementType,
         conversion: Conversion,
     ) -> Result<Converted<'a>> {
-        let from = source.element();
-        if from == element {
+        if source.element() == element {
             return Ok(Converted::Borrowed(source));
         }
+        let mut copy = if source.is_in_device_memory() {
+            self.allocate(element, source.shape())?
+        } else {
+            AnyBuffer::on_host(self, (element, element.size()), source.shape())?
+        };
+        self.convert_into(source, conversion, (&mut copy).into())?;
+        Ok(Converted::Owned(copy))
+    }
+
+    /// Like [`convert`](Self::convert), into an array of the new type and of the same shape.
+    pub fn convert_into(
+        &self,
+        source: AnySource<'_>,
+        conversion: Conversion,
+        mut out: AnyTarget<'_>,
+    ) -> Result<()> {
+        let element = out.element();
+        check_output(&out, element, source.shape())?;
         ensure!(
-            source.item_size() == from.size(),
+            source.item_size() == source.element().size(),
             "an array of vectors cannot be converted"
         );
-        let mut copy = AnyBuffer::on_host(self, (element, element.size()), source.shape())?;
-        let to = copy.host_bytes_mut().expect("the copy is on the host");
+        if source.is_in_device_memory() {
+            let staged = self.stage(source.clone())?;
+            let all_fit = self.fill(out.reborrow(), |output| {
+                let job = ConvertJob {
+                    input: staged.input(),
+                    conversion,
+                    output,
+                };
+                in_standard_float_mode(|| self.backend().convert(job))
+            });
+            match all_fit {
+                // The host finds the element that does not fit, and words the error.
+                Ok(false) | Err(Error::Unsupported(_)) => {}
+                done => return done.map(drop),
+            }
+        }
         self.read_on_host(source, |view| {
-            in_standard_float_mode(|| self.convert_view(&view, to, element, conversion))
-        })?;
-        Ok(Converted::Owned(copy))
+            let convert = |to: &mut [u8]| {
+                in_standard_float_mode(|| self.convert_view(&view, to, element, conversion))
+            };
+            self.fill_on_host(out, |mut out| {
+                if let Some(to) = out.reborrow().into_bytes().as_slice_mut() {
+                    return convert(to);
+                }
+                let mut packed = AnyBuffer::on_host(self, (element, element.size()), view.shape())?;
+                convert(packed.host_bytes_mut().expect("the copy is on the host"))?;
+                packed.read(out)
+            })
+        })
     }
 
     fn convert_view(
@@ -166,16 +238,35 @@ fn narrow_float<U: Numeric>(value: f64, conversion: Conversion) -> (U, bool) {
     let value = match conversion {
         Conversion::NonZero => f64::from(u8::from(value != 0.0)),
         Conversion::Nearest if !U::TYPE.is_float() => value.round_ties_even(),
+        Conversion::Rounded if !U::TYPE.is_float() && value.is_nan() => 0.0,
+        Conversion::Rounded if !U::TYPE.is_float() => value.round_ties_even(),
         _ => value,
     };
-    let narrowed = U::from_number(Number::F64(value));
+    let narrowed = U::from_number(Number::F64(match U::TYPE {
+        ElementType::F16 => rounded_to_odd(value),
+        _ => value,
+    }));
     let back = narrowed.into().to_f64();
-    let fits = match (conversion, U::TYPE.is_float()) {
-        (Conversion::Exact, is_float) => back == value || (is_float && value.is_nan()),
-        (_, true) => back.is_finite() == value.is_finite(),
-        (_, false) => !value.is_nan(),
+    let fits = match (must_be_equal::<U>(conversion), U::TYPE.is_float()) {
+        (true, is_float) => back == value || (is_float && value.is_nan()),
+        (false, true) => back.is_finite() == value.is_finite(),
+        (false, false) => !value.is_nan(),
     };
     (narrowed, fits)
+}
+
+/// Whether the new type must have the value, once that is rounded if the conversion rounds.
+#[inline(always)]
+fn must_be_equal<U: Numeric>(conversion: Conversion) -> bool {
+    conversion == Conversion::Exact || (conversion == Conversion::Rounded && !U::TYPE.is_float())
+}
+
+/// Keeps a trace of the lower half of a number in its upper half, since `half` reads only that, and
+/// would take a number just past a tie for the tie.
+#[inline(always)]
+fn rounded_to_odd(value: f64) -> f64 {
+    let bits = value.to_bits();
+    f64::from_bits((bits >> 32 | u64::from(bits as u32 != 0)) << 32)
 }
 
 /// Like [`narrow_float`], and exact for the integers that `f64` lacks.
@@ -187,7 +278,7 @@ fn narrow_number<U: Numeric>(value: Number, conversion: Conversion) -> (U, bool)
     let (mut narrowed, mut fits) = narrow_float::<U>(value.to_f64(), conversion);
     if value.to_f64().abs() >= LARGE && conversion != Conversion::NonZero {
         narrowed = U::from_number(value);
-        fits &= conversion != Conversion::Exact || whole(narrowed.into()) == whole(value);
+        fits &= !must_be_equal::<U>(conversion) || whole(narrowed.into()) == whole(value);
     }
     (narrowed, fits)
 }

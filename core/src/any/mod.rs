@@ -24,7 +24,7 @@ mod view;
 
 pub use array::AnyArray;
 pub use buffer::AnyBuffer;
-pub use convert::Conversion;
+pub use convert::{Conversion, ConvertJob};
 pub use source::{AnySource, AnyTarget, Converted};
 pub(crate) use stage::{Staged, check_output};
 pub use view::{AnyView, AnyViewMut, HostView};

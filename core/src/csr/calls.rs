@@ -12,8 +12,8 @@ use crate::error::ensure;
 use crate::reduce::Number;
 use crate::valid::Valid;
 use crate::{
-    AnyBuffer, AnySource, AnyTarget, AnyView, Conversion, Converted, Device, ElementType, Error,
-    Feature, Result, with_element,
+    AnyBuffer, AnySource, AnyTarget, AnyView, Conversion, Device, ElementType, Error, Feature,
+    Result, with_element,
 };
 
 /// What cells without an entry get.
@@ -125,38 +125,12 @@ impl Device {
             frame => (frame, 0),
         };
         let (element, ndim) = (matrix.values.element(), fill.shape().len());
-        let fill = match (fill.element().is_float(), element.is_float()) {
-            (_, true) => self.convert(fill, element, Conversion::Nearest),
-            (true, false) => self.round_fill(fill, element).map(Converted::Owned),
-            (false, false) => self.convert(fill, element, Conversion::Exact),
-        };
+        let fill = self.convert(fill, element, Conversion::Rounded);
         let fill = fill.map_err(|error| match error {
             Error::Invalid(cause) => Error::Invalid(format!("the fill's {cause}")),
             other => other,
         })?;
         Ok((self.stage_packed_rows(fill, ndim)?, first))
-    }
-
-    /// Floats as the nearest integers, with 0 for NaN. One outside the type's range is an error.
-    fn round_fill(&self, fill: AnySource<'_>, element: ElementType) -> Result<AnyBuffer> {
-        let mut whole = match self.convert(fill, ElementType::F64, Conversion::Exact)? {
-            Converted::Owned(copy) => copy,
-            Converted::Borrowed(fill) => {
-                let item = (ElementType::F64, size_of::<f64>());
-                let mut copy = AnyBuffer::on_host(self, item, fill.shape())?;
-                self.read_on_host(fill, |view| copy.write(&view))?;
-                copy
-            }
-        };
-        let bytes = whole.host_bytes_mut().expect("the copy is on the host");
-        for bytes in bytes.as_chunks_mut().0 {
-            let value = f64::from_ne_bytes(*bytes).round_ties_even();
-            *bytes = if value.is_nan() { 0.0 } else { value }.to_ne_bytes();
-        }
-        match self.convert((&whole).into(), element, Conversion::Exact)? {
-            Converted::Owned(integers) => Ok(integers),
-            Converted::Borrowed(_) => unreachable!("the types differ"),
-        }
     }
 
     /// [`sparsify`](Self::sparsify) for an array of any type. It keeps the `valid` cells that are

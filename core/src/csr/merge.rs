@@ -16,7 +16,7 @@ impl Device {
                 self.upload_any(view.into())?
             }
             Converted::Borrowed(source) => return self.stage_rows(source, row_ndim),
-            Converted::Owned(copy) if self.is_host() => copy,
+            Converted::Owned(copy) if self.is_host() || copy.allocation().is_some() => copy,
             Converted::Owned(copy) => self.upload_any((&copy).into())?,
         };
         copy.into_shape(&shape).map(Staged::Copied)

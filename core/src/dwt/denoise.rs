@@ -131,19 +131,7 @@ impl Device {
                     return denoiser.run(image.clone(), element, Some(target)).map(drop);
                 }
                 let floats = denoiser.run(image.clone(), usual, None)?.expect(MADE);
-                let rounded = device.convert((&floats).into(), element, Conversion::Nearest)?;
-                let rounded = rounded.view().expect("a converted copy is on the host");
-                match device.locate_target(target)? {
-                    AnyTarget::Resident(buffer) => buffer.write(&rounded),
-                    AnyTarget::Host(view) => {
-                        isokern_host::strided::copy_bytes(
-                            device.threads(),
-                            view.into_bytes(),
-                            rounded.bytes()?,
-                        );
-                        Ok(())
-                    }
-                }
+                device.convert_into((&floats).into(), Conversion::Nearest, target)
             })
         })
     }

@@ -6,8 +6,11 @@ use ndarray::{IxDyn, aview0};
 
 use super::{Number, Numeric, Sequence};
 use crate::error::ensure;
+use crate::placement::Operand;
 use crate::shape::check_shape;
-use crate::{AnySource, AnyView, AsInput, Conversion, Device, ElementType, Result, with_element};
+use crate::{
+    AnySource, AnyView, AsInput, Conversion, Device, ElementType, Feature, Result, with_element,
+};
 
 /// Which elements count in statistics, quantiles and histograms. By default, all but NaN.
 ///
@@ -93,7 +96,8 @@ pub(super) fn limits(element: ElementType) -> [Number; 2] {
 pub struct Counted<'a> {
     /// The elements.
     pub input: Sequence<'a>,
-    /// A `u8` for each element, if only those where it is not zero count.
+    /// A `u8` for each element, if only those where it is not zero count. With
+    /// [`Feature::RepeatedMask`](crate::Feature::RepeatedMask) it may be shorter, and then repeats.
     pub include: Option<Sequence<'a>>,
     /// The least and the greatest value that counts: values of the element type, perhaps infinite.
     pub valid: [Number; 2],
@@ -128,7 +132,8 @@ impl<'a> Counted<'a> {
     }
 }
 
-/// A call's array and its `u8` mask of the same shape, before they become a job's [`Counted`].
+/// A call's array and its `u8` mask, before they become a job's [`Counted`]. The mask has the array's
+/// shape, unless both are in the memory of a device that repeats masks.
 #[derive(Clone)]
 pub(super) struct Filtered<'a> {
     pub(super) input: AnySource<'a>,
@@ -138,13 +143,13 @@ pub(super) struct Filtered<'a> {
 
 impl<'a> Filtered<'a> {
     pub(super) fn counted<'s>(&'s self, device: &'s Device) -> Result<Counted<'s>> {
+        let sequence = |mask| match one_period(mask).filter(|_| device.repeats_masks()) {
+            Some(flags) => Ok(Sequence::from_slice(flags)),
+            None => device.sequence(mask),
+        };
         Ok(Counted {
             input: device.sequence(&self.input)?,
-            include: self
-                .include
-                .as_ref()
-                .map(|mask| device.sequence(mask))
-                .transpose()?,
+            include: self.include.as_ref().map(sequence).transpose()?,
             valid: self.valid,
         })
     }
@@ -171,7 +176,23 @@ impl<'a> Filtered<'a> {
     }
 }
 
+/// The flags that a host mask repeats along its leading axes, if they are packed.
+fn one_period<'a>(mask: &AnySource<'a>) -> Option<&'a [u8]> {
+    let AnySource::Host(view) = mask else {
+        return None;
+    };
+    let axes = view.shape().iter().zip(view.strides());
+    let repeats = axes.take_while(|&(&len, &stride)| len == 1 || (len > 1 && stride == 0));
+    repeats
+        .fold(view.clone(), |view, _| view.index_axis(0, 0))
+        .as_bytes()
+}
+
 impl Device {
+    fn repeats_masks(&self) -> bool {
+        !self.is_host() && self.backend().supports(Feature::RepeatedMask)
+    }
+
     /// Checks the options against an array, and gives `run` the operands.
     pub(super) fn with_filter<R>(
         &self,
@@ -201,9 +222,12 @@ impl Device {
             self.locate(input.clone())?,
             valid.unwrap_or_else(|| limits(element)),
         );
+        let stays =
+            self.repeats_masks() && input.is_in_device_memory() && mask.is_in_device_memory();
         match mask {
-            Some(mask) if mask.shape() != shape => self.read_on_host(mask, |mask| {
+            Some(mask) if mask.shape() != shape && !stays => self.read_on_host(mask, |mask| {
                 let mask = mask.typed::<u8>()?;
+                let mask = mask.as_standard_layout();
                 let repeated = mask.broadcast(IxDyn(shape)).expect("the last axes match");
                 let include = Some(AnyView::from(repeated).into());
                 run(&Filtered {

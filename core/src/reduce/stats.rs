@@ -215,7 +215,7 @@ impl Device {
             let items = counted.input.fetch(self, range.clone())?;
             let flags = counted
                 .include
-                .map(|mask| mask.fetch(self, range.clone()))
+                .map(|mask| mask.fetch_repeating(self, range.clone()))
                 .transpose()?;
             let scaled = &mut scratch[..range.len()];
             let tasks = scaled

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::sequence::Tile;
 use super::{BLOCK, Merge, Sequence, pairwise};
 use crate::{AnyBuffer, AnyView, Device, Result};
 
@@ -12,8 +13,8 @@ pub(super) const UPLOAD_BYTES: usize = 32 << 20;
 type Run<'r, M> = dyn FnMut(usize, &[Sequence<'_>]) -> Result<M> + 'r;
 
 impl Device {
-    /// Calls `run` on tiles of equally long sequences, and merges the results in the tree. Empty
-    /// sequences give `None`.
+    /// Calls `run` on [tiles](Self::with_tiles) of some sequences, and merges the results in the
+    /// tree. Empty sequences give `None`.
     pub(super) fn in_tiles<M: Merge>(
         &self,
         sequences: &[Sequence<'_>],
@@ -44,7 +45,8 @@ impl Device {
         1 << fitting.max(BLOCK).ilog2()
     }
 
-    /// Calls `run` on one tile of each sequence, uploaded if the backend needs that.
+    /// Calls `run` on one tile of each sequence, uploaded if the backend needs that. A sequence
+    /// that is shorter than the first is a mask that repeats, and so is its tile.
     pub(super) fn with_tiles<R>(
         &self,
         sequences: &[Sequence<'_>],
@@ -62,7 +64,7 @@ impl Device {
             .iter()
             .zip(&uploads)
             .map(|(sequence, upload)| match upload {
-                Some(bytes) => sequence.uploaded(range.len(), bytes),
+                Some(bytes) => sequence.uploaded(bytes.len() / sequence.item_size(), bytes),
                 None => *sequence,
             });
         run(&tiles.collect::<Vec<_>>())
@@ -76,8 +78,31 @@ impl Device {
         if sequence.is_resident() {
             return Ok(None);
         }
-        let bytes = sequence.read_bytes(self.threads(), range.clone())?;
+        let len = range.len().min(sequence.len());
+        let bytes = sequence.fetch_repeating(self, range.start..range.start + len)?;
         self.upload_any(AnyView::from(ndarray::aview1(&bytes)).into())
             .map(Some)
+    }
+}
+
+impl<'a> Sequence<'a> {
+    /// Like [`fetch`](Self::fetch), for a range that may pass the end of a mask that repeats.
+    pub(super) fn fetch_repeating(
+        &self,
+        device: &Device,
+        range: Range<usize>,
+    ) -> Result<Tile<'a, u8>> {
+        let (period, start) = (self.len(), range.start % self.len().max(1));
+        if start + range.len() <= period {
+            return self.fetch(device, start..start + range.len());
+        }
+        let flags = self.fetch(device, 0..period)?;
+        Tile::copied(device.pool(), range.len(), |to| {
+            let (first, rest) = to.split_at_mut(period - start);
+            first.copy_from_slice(&flags[start..]);
+            for to in rest.chunks_mut(period) {
+                to.copy_from_slice(&flags[..to.len()]);
+            }
+        })
     }
 }

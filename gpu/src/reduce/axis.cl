@@ -140,10 +140,12 @@ INLINE Partial fold_rows(Rows rows, u32 first, u32 sharers) {
 
 // A lane has `pieces` tasks, each of `turns` neighbouring blocks, whose rows are filled up to `span`.
 // `sharers` work-items fold a task. They are `run` apart, so that those between them take neighbouring
-// lanes. All but `pieces` are powers of two. Of each pair of pointers, one is null.
+// lanes. If lanes are rows, the group may go on to add `merged` neighbouring tasks, which are a whole
+// lane. All but `pieces` are powers of two. Of each pair of pointers, one is null.
 KERNEL void fold_axis(__global const Bits *elements, __global const u64 *axes, __global const Partial *partials,
                       u64 outer, u64 len, u64 inner, u64 pieces, u32 turns, u32 span, u32 sharers, u32 run,
-                      u32 mirror, __global Result *results, __global Partial *next, __global u32 *overflowed) {
+                      u32 merged, u32 mirror, __global Result *results, __global Partial *next,
+                      __global u32 *overflowed) {
     SHARED Partial sums[GROUP_SIZE];
     const u32 item = get_local_id(0), sharer = item / run % sharers;
     const u64 tasks = outer * pieces * inner;
@@ -171,11 +173,17 @@ KERNEL void fold_axis(__global const Bits *elements, __global const u64 *axes, _
         for (u32 carries = turn; carries & 1; carries /= 2) sum = combine(carried[--depth], sum);
         if (turn + 1 < turns) carried[depth++] = sum;
     }
+    for (u32 reach = sharers; reach < merged * sharers; reach *= 2) {
+        barrier(CLK_LOCAL_MEM_FENCE);
+        sums[item] = sum;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if ((item & (2 * reach - 1)) == 0) sum = combine(sum, sums[item + reach]);
+    }
 
-    if (task >= tasks || sharer > 0) return;
+    if (task >= tasks || sharer > 0 || (task & (merged - 1)) > 0) return;
     if (next) {
         next[task] = sum;
-    } else if (!lower(sum, mirror, results + task)) {
+    } else if (!lower(sum, mirror, results + (merged > 1 ? matrix : task))) {
         atomic_or(overflowed, 1);
     }
 }

@@ -58,13 +58,18 @@ pub(super) fn reduce_axis(gpu: &Gpu, mut job: AxisJob<'_>) -> Result<()> {
         let mut partials: Option<Scratch> = None;
         while len > 1 {
             let level = Level::new(gpu, program.group_size(), [outer, len, inner]);
-            let words = lanes * level.pieces * partial_words;
-            let next = (level.pieces > 1)
-                .then(|| gpu.scratch::<u64>(words))
-                .transpose()?;
+            let left = level.pieces / level.merged;
+            let words = lanes * left * partial_words;
+            let next = (left > 1).then(|| gpu.scratch::<u64>(words)).transpose()?;
             let elements = partials.is_none().then_some(input);
-            let counts = [level.turns, level.span, level.sharers, level.run];
-            let [turns, span, sharers, run] = counts.map(|count| count as u32);
+            let counts = [
+                level.turns,
+                level.span,
+                level.sharers,
+                level.run,
+                level.merged,
+            ];
+            let [turns, span, sharers, run, merged] = counts.map(|count| count as u32);
             program.launch(
                 "fold_axis",
                 level.groups,
@@ -80,13 +85,14 @@ pub(super) fn reduce_axis(gpu: &Gpu, mut job: AxisJob<'_>) -> Result<()> {
                     &span,
                     &sharers,
                     &run,
+                    &merged,
                     &mirror,
                     &job.output(),
                     &next,
                     &overflowed,
                 ],
             )?;
-            (partials, len) = (next, level.pieces);
+            (partials, len) = (next, left);
         }
     }
     match overflowed {
@@ -102,6 +108,7 @@ struct Level {
     span: usize,
     sharers: usize,
     run: usize,
+    merged: usize,
     groups: usize,
 }
 
@@ -121,13 +128,22 @@ impl Level {
         let wanted = coalescing.max(busy / tasks).next_power_of_two();
         let sharers = wanted.min(span.div_ceil(FAN)).min(group_size);
         let per_group = group_size / sharers;
+        // A group that has room for a whole row saves the next launch.
+        let merges = inner == 1 && pieces <= per_group;
+        let merged = if merges {
+            pieces.next_power_of_two()
+        } else {
+            1
+        };
+        let pieces = pieces.max(merged);
         Self {
+            merged,
             pieces,
             turns,
             span,
             sharers,
             run: inner.min(per_group).next_power_of_two(),
-            groups: tasks.div_ceil(per_group),
+            groups: (outer * pieces * inner).div_ceil(per_group),
         }
     }
 }

@@ -181,6 +181,36 @@ INLINE void write_results(OUTPUTS, u64 group, Sums totals, Sums deviations) {
     if (std_) std_[group] = sqrt(spread) / n * c.unscale;
 }
 
+#if HELD
+
+// No lane has more than CHAINS members, so each adds as one chain, and both passes read registers.
+KERNEL void whole_groups(COUNTED, GROUPS, OUTPUTS) {
+    const u64 group = get_global_id(0);
+    if (group >= groups) return;
+    Members members = NO_MEMBERS;
+    find_lane(&members, group, len, inner);
+    Bits held[HELD];
+    const u32 included = (u32)load_held(&members, (u32)len, held);
+#define FOR_HELD(condition, body) UNROLLED for (u32 k = 0; k < HELD; k++) { if (condition) body; }
+#define COUNTS(k) ((included >> (k) & 1) && is_valid(&members, held[k]))
+    const Sums none = NO_SUMS;
+    Sums totals = none, deviations = none;
+    // Usually every member counts, which the extrema show afterwards with no test of each.
+    FOR_HELD(k <= HELD - HELD_STEP || k < len, add_total(&totals, held[k]))
+    const Bits lowest = bits_at(~totals.inverted_least), highest = bits_at(totals.greatest);
+    if (!is_valid(&members, lowest) || !is_valid(&members, highest) || popcount(included) < len) {
+        totals = none;
+        FOR_HELD(COUNTS(k), add_total(&totals, held[k]))
+    }
+    if ((var || std_) && !is_settled(totals)) {
+        const Centre centre = centre_of(totals);
+        FOR_HELD(COUNTS(k), add_deviation(&deviations, held[k], &centre))
+    }
+    WRITE_RESULTS(group, totals, deviations);
+}
+
+#else
+
 KERNEL void whole_groups(COUNTED, GROUPS, OUTPUTS) {
     const u64 group = get_global_id(0);
     if (group >= groups) return;
@@ -195,11 +225,13 @@ KERNEL void whole_groups(COUNTED, GROUPS, OUTPUTS) {
     WRITE_RESULTS(group, totals, deviations);
 }
 
-// A task is a block, which 1 or CHAINS `sharers` add. With `totals`, this is the second pass.
-KERNEL void add_blocks(COUNTED, GROUPS, u64 tasks, u32 sharers, __global const Sums *totals, __global Sums *blocks) {
+// A task is a block, which 1 or CHAINS `sharers` add. They are `run` apart, so that those between them
+// take neighbouring tasks. With `totals`, this is the second pass.
+KERNEL void add_blocks(COUNTED, GROUPS, u64 tasks, u32 sharers, u32 run, __global const Sums *totals,
+                       __global Sums *blocks) {
     SHARED Sums chains[GROUP_SIZE];
-    const u32 item = get_local_id(0), sharer = item & (sharers - 1);
-    const u64 own_task = sharers == 1 ? (u64)get_global_id(0) : (u64)get_global_id(0) / CHAINS;
+    const u32 item = get_local_id(0), sharer = item / run & (sharers - 1);
+    const u64 own_task = get_group_id(0) * (GROUP_SIZE / sharers) + item / (run * sharers) * run + (item & (run - 1));
     const u64 task = min(own_task, tasks - 1);
     Members members = NO_MEMBERS;
 #if LABELLED
@@ -228,20 +260,13 @@ KERNEL void add_blocks(COUNTED, GROUPS, u64 tasks, u32 sharers, __global const S
     chains[item] = sums;
     barrier(CLK_LOCAL_MEM_FENCE);
     if (!is_wanted || sharer > 0) return;
-    for (u32 chain = 1; chain < sharers; chain++) sums = merged(sums, chains[item + chain]);
+    for (u32 chain = 1; chain < sharers; chain++) sums = merged(sums, chains[item + chain * run]);
     blocks[extent.slot + block] = sums;
 }
 
-// Merges every `step`-th of `len` sums in neighbouring pairs, into the first.
-INLINE void merge_in_place(__global Sums *sums, u32 len, u32 step) {
-    for (u32 reach = step; reach < len; reach *= 2) {
-        for (u32 k = 0; k + reach < len; k += 2 * reach) sums[k] = merged(sums[k], sums[k + reach]);
-    }
-}
-
-// Each of a group's `sharers` merges a subtree, and the first merges those. After the last pass it
-// writes the results.
-KERNEL void merge_blocks(COUNTED, GROUPS, u32 sharers, u32 is_last, __global const Sums *totals,
+// A group's `sharers` merge its blocks in neighbouring pairs, into the first. No group has over `most`.
+// After the last pass this writes the results.
+KERNEL void merge_blocks(COUNTED, GROUPS, u32 most, u32 sharers, u32 is_last, __global const Sums *totals,
                          __global Sums *blocks, OUTPUTS) {
     const u32 sharer = get_local_id(0) & (sharers - 1);
     const u64 group = get_global_id(0) / sharers;
@@ -249,17 +274,19 @@ KERNEL void merge_blocks(COUNTED, GROUPS, u32 sharers, u32 is_last, __global con
     const Extent extent = FIND_GROUP(&members, min(group, groups - 1));
     const bool is_wanted = group < groups && !(totals && is_settled(totals[extent.slot]));
     const u32 used = is_wanted ? (extent.len + BLOCK - 1) / BLOCK : 0;
-    // The next power of two. PoCL would take a loop that finds it to end alike in all work-items.
-    const u32 share = (u32)1 << (32 - clz((max(used, 1u) - 1) / sharers));
-    const u32 first = min(sharer * share, used);
-    merge_in_place(blocks + extent.slot + first, min(share, used - first), 1);
-    barrier(CLK_GLOBAL_MEM_FENCE);
-    if (group >= groups || sharer > 0) return;
-    merge_in_place(blocks + extent.slot, used, share);
-    if (!is_last) return;
+    __global Sums *own = blocks + extent.slot;
+    for (u32 reach = 1; reach < most; reach *= 2) {
+        for (u32 k = 2 * reach * sharer; k + reach < used; k += 2 * reach * sharers) {
+            own[k] = merged(own[k], own[k + reach]);
+        }
+        barrier(CLK_GLOBAL_MEM_FENCE);
+    }
+    if (group >= groups || sharer > 0 || !is_last) return;
     Sums first_pass = NO_SUMS, second_pass = NO_SUMS;
     if (totals) first_pass = totals[extent.slot];
     else first_pass = blocks[extent.slot];
     if (totals && is_wanted) second_pass = blocks[extent.slot];
     WRITE_RESULTS(group, first_pass, second_pass);
 }
+
+#endif

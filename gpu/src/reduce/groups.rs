@@ -27,7 +27,10 @@ pub(super) fn group_stats(gpu: &Gpu, mut job: GroupStatsJob<'_>) -> Result<()> {
         Groups::Lanes(lanes) => (Some(lanes), None),
         Groups::Labels(labels) => (None, Some(labels.sorted()?)),
     };
-    let members = Members::new(gpu, counted, lanes)?;
+    let mut members = Members::new(gpu, counted, lanes)?;
+    if let Some(len @ ..=CHAINS) = lanes.map(|lanes| lanes.shape[1]) {
+        members.hold(len);
+    }
     let defines = (members.defines_with_f64().set("BLOCK", BLOCK)).set("CHAINS", CHAINS);
     let group = Group::from(GROUP_SIZE / 2).local_bytes(0, size_of::<Sums>());
     let program = gpu.program(SOURCE, &defines, group)?;
@@ -76,7 +79,18 @@ pub(super) fn group_stats(gpu: &Gpu, mut job: GroupStatsJob<'_>) -> Result<()> {
         launch("whole_groups", groups, &[&results])?;
     } else {
         let adders = if is_solitary { 1 } else { team };
-        let mergers = if longest > 2 * BLOCK { team } else { 1 };
+        let side_by_side = lanes.is_some() && inner > 1;
+        let run = if side_by_side {
+            program.group_size() / adders
+        } else {
+            1
+        };
+        let most = longest.div_ceil(BLOCK);
+        let idle = (ITEMS_PER_UNIT * gpu.compute_units() / groups).max(team);
+        let mergers = (most / 2)
+            .min(idle)
+            .next_power_of_two()
+            .min(program.group_size());
         let passes = if var.is_some() || std.is_some() { 2 } else { 1 };
         let mut totals: Option<Scratch> = None;
         for pass in 1..=passes {
@@ -84,12 +98,21 @@ pub(super) fn group_stats(gpu: &Gpu, mut job: GroupStatsJob<'_>) -> Result<()> {
             launch(
                 "add_blocks",
                 tasks * adders,
-                &[&[&tasks, &(adders as u32), &totals, &blocks]],
+                &[&[&tasks, &(adders as u32), &(run as u32), &totals, &blocks]],
             )?;
             launch(
                 "merge_blocks",
                 groups * mergers,
-                &[&[&(mergers as u32), &is_last, &totals, &blocks], &results],
+                &[
+                    &[
+                        &(most as u32),
+                        &(mergers as u32),
+                        &is_last,
+                        &totals,
+                        &blocks,
+                    ],
+                    &results,
+                ],
             )?;
             totals = Some(blocks);
         }

@@ -17,12 +17,14 @@ Ordinal ordinal_of(Bits bits) { return (Ordinal)bits ^ (T_IS_FLOAT && ((Ordinal)
 
 Bits bits_at(Ordinal ordinal) { return (Bits)(ordinal ^ (T_IS_FLOAT && !(ordinal & SIGN) ? ALL_BITS : SIGN)); }
 
-// What every kernel takes: the elements, their mask, their permutation and the valid ordinals.
-#define COUNTED __global const Bits *input, __global const u8 *include, __global const u64 *axes, u64 low, u64 high
+// What every kernel takes: the elements, their mask and its length, their permutation and the valid ordinals.
+#define COUNTED \
+    __global const Bits *input, __global const u8 *include, u64 period, __global const u64 *axes, u64 low, u64 high
 
 typedef struct {
     __global const Bits *input;
     __global const u8 *include;
+    u64 period;
     __global const u64 *axes;
     Ordinal low;
     Ordinal span;
@@ -32,7 +34,7 @@ typedef struct {
     u64 pitch;
 } Members;
 
-#define NO_MEMBERS {input, include, axes, (Ordinal)low, (Ordinal)(high - low), 0, 0, 1}
+#define NO_MEMBERS {input, include, period, axes, (Ordinal)low, (Ordinal)(high - low), 0, 0, 1}
 
 // Points at a lane of [outer, len, inner]. A division costs as much as a short lane, so the usual
 // shapes skip theirs.
@@ -54,13 +56,18 @@ INLINE bool is_valid(const Members *members, Bits bits) {
     return (Ordinal)(ordinal_of(bits) - members->low) <= members->span;
 }
 
+// There must be a mask.
+INLINE bool is_included(const Members *members, u64 place) {
+    return members->include[REPEATED ? place % members->period : place] != 0;
+}
+
 // Loads member `k`, and returns whether it is included. One at `end` or beyond reads the last instead,
 // so that no load waits for a branch.
 INLINE bool load_member(const Members *members, u32 k, u32 end, Bits *bits) {
     const u64 place = place_of_member(members, min(k, end - 1));
     u32 flag = 1;
     *bits = members->input[place];
-    if (members->include) flag = members->include[place];
+    if (members->include) flag = is_included(members, place);
     return (k < end) & (flag != 0);
 }
 
@@ -87,3 +94,18 @@ INLINE u32 load_fan(const Members *members, u32 k, u32 step, u32 end, Bits *fan)
             if ((included_ >> i_ & 1) && is_valid(members, bits)) body   \
         }                                                                \
     }
+
+#if HELD
+
+// Loads a lane of up to HELD members, and of more than HELD - HELD_STEP, which a work-item then keeps
+// in registers. Returns a bit for each that is included.
+INLINE u64 load_held(const Members *members, u32 len, Bits *held) {
+    u64 included = ULONG_MAX >> (64 - len);
+#define PLACE_OF_HELD(k) place_of_member(members, (k) <= HELD - HELD_STEP ? (k) : min(k, len - 1))
+    UNROLLED for (u32 k = 0; k < HELD; k++) held[k] = members->input[PLACE_OF_HELD(k)];
+    if (!members->include) return included;
+    UNROLLED for (u32 k = 0; k < HELD; k++) included &= ~((u64)!is_included(members, PLACE_OF_HELD(k)) << k);
+    return included;
+}
+
+#endif

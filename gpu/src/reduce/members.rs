@@ -18,6 +18,9 @@ macro_rules! with_members {
 }
 pub(super) use with_members;
 
+/// Lanes in registers are filled up to a multiple of this, so that few programs serve all lengths.
+const HELD_STEP: usize = 4;
+
 /// The permutation of some lanes on the device, if they have one.
 pub(super) fn upload_permutation(gpu: &Gpu, lanes: Lanes<'_>) -> Result<Option<Scratch>> {
     let axes = lanes.permutation;
@@ -35,6 +38,8 @@ pub(super) struct Members<'a> {
     pub(super) valid: [u64; 2],
     axes: Option<Scratch>,
     is_labelled: bool,
+    /// The registers that hold a lane, or 0 if it is read again for each pass.
+    held: usize,
 }
 
 impl<'a> Members<'a> {
@@ -45,13 +50,31 @@ impl<'a> Members<'a> {
             valid: counted.ordinals(),
             axes: lanes.map_or(Ok(None), |lanes| upload_permutation(gpu, lanes))?,
             is_labelled: lanes.is_none(),
+            held: 0,
         })
+    }
+
+    /// Has a work-item hold a lane of `len` members, at most 64. Returns the room that it has.
+    pub(super) fn hold(&mut self, len: usize) -> usize {
+        self.held = len.next_multiple_of(HELD_STEP);
+        self.held
+    }
+
+    /// The number of elements after which the mask repeats.
+    fn period(&self) -> usize {
+        self.counted.include.unwrap_or(self.counted.input).len()
     }
 
     pub(super) fn defines(&self) -> Defines {
         Defines::new()
             .element("T", self.counted.input.element())
             .set("PERMUTED", u8::from(self.axes.is_some()))
+            .set(
+                "REPEATED",
+                u8::from(self.period() < self.counted.input.len()),
+            )
+            .set("HELD", self.held)
+            .set("HELD_STEP", HELD_STEP)
             .set("LABELLED", u8::from(self.is_labelled))
     }
 
@@ -72,7 +95,8 @@ impl<'a> Members<'a> {
         rest: &[&dyn Argument],
     ) -> Result<()> {
         let (Counted { input, include, .. }, [low, high]) = (self.counted, self.valid);
-        let counted: [&dyn Argument; _] = [&input, &include, &self.axes, &low, &high];
+        let counted: [&dyn Argument; _] =
+            [&input, &include, &self.period(), &self.axes, &low, &high];
         program.launch(kernel, groups, &[&counted, rest].concat())
     }
 }

@@ -1,4 +1,4 @@
-//! Launches quantiles: a sorting network for short lanes, selection by digits for many longer ones,
+//! Launches quantiles: a sorting network for short lanes, selection by bytes for many longer ones,
 //! and core's selection by counting for a few long ones.
 
 use std::fmt::Write;
@@ -7,8 +7,8 @@ use isokern_core::Result;
 use isokern_core::reduce::{AxisQuantileJob, Lanes, QuantileJob, sorting_network};
 
 use super::members::{Members, with_members};
-use super::{COALESCED, GROUP_SIZE, ITEMS_PER_UNIT, tally};
-use crate::{Argument, Defines, Gpu, Group};
+use super::{GROUP_SIZE, ITEMS_PER_UNIT, tally};
+use crate::{Argument, Defines, Gpu};
 
 const SOURCE: &str = with_members!("quantile.cl");
 
@@ -19,14 +19,17 @@ const COPY: &str = "KERNEL void copy(__global const u64 *from, u64 count, __glob
 /// The longest lane that is sorted in registers.
 const LONGEST_SORTED: usize = 64;
 
-/// Lanes are filled up to a multiple of this, so that few programs serve all lengths.
-const SORTED_STEP: usize = 4;
-
 /// One group takes about as long over this many elements as the round trips of counting a lane do.
-const LEN_PER_ROUND_TRIP: usize = 1 << 15;
+const LEN_PER_ROUND_TRIP: usize = 1 << 16;
 
-/// The counters that a work-item has in selection by digits.
-const COUNTERS: usize = 32;
+/// The most teams in a group. So many neighbouring lanes of `f32` fill a sector of a cache line.
+const MOST_TEAMS: usize = 8;
+
+/// The sizes of a group of teams, which are few since each is a program.
+const TEAM_GROUPS: [usize; 3] = [GROUP_SIZE / 4, GROUP_SIZE, 4 * GROUP_SIZE];
+
+/// With fewer members than this, a work-item would spend longer on the counters than on them.
+const LEAST_SHARE: usize = 16;
 
 pub(super) fn quantiles(gpu: &Gpu, job: QuantileJob<'_>) -> Result<()> {
     let lanes = Lanes::whole(job.counted().input.len());
@@ -61,32 +64,23 @@ pub(super) fn axis_quantiles(gpu: &Gpu, mut job: AxisQuantileJob<'_>) -> Result<
         );
     }
 
-    let sorted = if len <= LONGEST_SORTED {
-        len.next_multiple_of(SORTED_STEP)
-    } else {
-        0
-    };
+    let is_short = len <= LONGEST_SORTED;
     let mut network = String::new();
-    sorting_network(sorted, &mut |low, high| {
-        write!(network, "ORDER({low},{high})").expect("a string accepts any text");
-    });
-    let defines = members
-        .defines_with_f64()
-        .set("SORTED", sorted)
-        .set("NETWORK", network);
-    let group = Group::from(GROUP_SIZE / 2).local_bytes(0, COUNTERS * size_of::<u32>());
-    let program = gpu.program(SOURCE, &defines, group)?;
-    // A team is large enough to read neighbouring elements and to keep the device busy, if its
-    // members still have more to read than to add up.
-    let wanted = (COALESCED / inner).max(ITEMS_PER_UNIT * gpu.compute_units() / lanes);
-    let sharers = wanted
-        .min(len / COUNTERS)
-        .next_power_of_two()
-        .min(program.group_size());
-    let items = if sorted > 0 {
-        lanes
-    } else {
-        fractions.len() * lanes * sharers
+    if is_short {
+        sorting_network(members.hold(len), &mut |low, high| {
+            write!(network, "ORDER({low},{high})").expect("a string accepts any text");
+        });
+    }
+    let defines =
+        (members.defines_with_f64().set("NETWORK", network)).set("MOST_TEAMS", MOST_TEAMS);
+    let tasks = fractions.len() * lanes;
+    let (teams, group_size) = teams_and_group_size(gpu, tasks, len, inner);
+    let group_size = if is_short { GROUP_SIZE / 2 } else { group_size };
+    let program = gpu.program(SOURCE, &defines, group_size)?;
+    let teams = teams.min(program.group_size());
+    let groups = match is_short {
+        true => lanes.div_ceil(program.group_size()),
+        false => tasks.div_ceil(teams),
     };
     let all = (fractions.len() > 1)
         .then(|| gpu.upload(fractions))
@@ -99,12 +93,26 @@ pub(super) fn axis_quantiles(gpu: &Gpu, mut job: AxisQuantileJob<'_>) -> Result<
         &all,
         &fractions.len(),
         &job.output(),
-        &(sharers as u32),
+        &(teams as u32),
     ];
-    members.launch(
-        &program,
-        "quantiles",
-        items.div_ceil(program.group_size()),
-        &arguments,
-    )
+    members.launch(&program, "quantiles", groups, &arguments)
+}
+
+/// A team is large enough to keep the device busy, as far as its lane is long. A group has several
+/// if they are small, or if their lanes lie side by side.
+fn teams_and_group_size(gpu: &Gpu, tasks: usize, len: usize, inner: usize) -> (usize, usize) {
+    let [smallest, usual, largest] = TEAM_GROUPS;
+    let neighbours = inner.next_power_of_two().min(MOST_TEAMS);
+    let wanted = (ITEMS_PER_UNIT * gpu.compute_units() / tasks).max(usual / neighbours);
+    let sharers = wanted
+        .min(len / LEAST_SHARE)
+        .clamp(1, largest)
+        .next_power_of_two();
+    let teams = (neighbours.min(largest / sharers))
+        .max(smallest / sharers)
+        .min(MOST_TEAMS);
+    let fitting = TEAM_GROUPS
+        .into_iter()
+        .rfind(|&size| size <= teams * sharers);
+    (teams, fitting.unwrap_or(smallest))
 }

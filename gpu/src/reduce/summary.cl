@@ -1,7 +1,8 @@
 // `sum`, `min_max` and `stats`: one pass that leaves a partial result for each group, and one group
 // that merges those.
 //
-// The host defines WANTS_SUM, WANTS_EXTREMA and WANTS_SPREAD, which also selects what counts.
+// The host defines WANTS_SUM, WANTS_EXTREMA and WANTS_SPREAD, which also selects what counts, and
+// REPEATED if the mask is shorter than the input.
 //
 // Extrema carry only the first block that has their value. The last group searches those two blocks.
 
@@ -32,6 +33,8 @@ typedef struct {
 // Which elements count.
 typedef struct {
     __global const u8 *include;
+    u64 period;
+    u64 start;
     u32 len;
     Value low;
     Value high;
@@ -40,7 +43,8 @@ typedef struct {
 INLINE bool counts(Filter filter, Value value, u32 position) {
     if (!WANTS_SPREAD) return true;
     const bool valid = position < filter.len && filter.low <= value && value <= filter.high;
-    return valid && (!filter.include || filter.include[position]);
+    const u64 place = filter.start + position;
+    return valid && (!filter.include || filter.include[REPEATED ? place % filter.period : place]);
 }
 
 Partial nothing(void) {
@@ -122,8 +126,8 @@ INLINE void add_block(Partial *partial, __global const Bits *input, Filter filte
 }
 
 // What both kernels take: a window of `len` elements at `start`, and the bits of the valid range.
-#define WINDOW __global const Bits *input, __global const u8 *include, u64 start, u32 len, u64 low, u64 high
-#define FILTER {include ? include + start : 0, len, value_of(low), value_of(high)}
+#define WINDOW __global const Bits *input, __global const u8 *include, u64 period, u64 start, u32 len, u64 low, u64 high
+#define FILTER {include, period, start, len, value_of(low), value_of(high)}
 
 // Each team takes `turns` neighbouring blocks: a power of two, and for float sums at most one for each
 // member.

@@ -74,8 +74,17 @@ fn run<M: Merge>(
         Wanted::Stats(..) if element.is_float() => Teams::in_tree_order(element, 1),
         _ => Teams::of(element),
     };
+    let (include, [low, high]) = match &wanted {
+        Wanted::Stats(include, valid) => (
+            *include,
+            [valid.start(), valid.end()].map(|&end| bits_of(end, element)),
+        ),
+        _ => (None, [0, 0]),
+    };
+    let period = include.unwrap_or(input).len();
     let defines = teams
         .defines()
+        .set("REPEATED", u8::from(period < input.len()))
         .set("WANTS_SUM", u8::from(wants_sum))
         .set("WANTS_EXTREMA", u8::from(!matches!(wanted, Wanted::Sum)))
         .set(
@@ -89,19 +98,13 @@ fn run<M: Merge>(
         GROUP_SIZE / 2
     };
     let program = gpu.program(SOURCE, &defines, group_size)?;
-    let (include, [low, high]) = match wanted {
-        Wanted::Stats(include, valid) => (
-            include,
-            [valid.start(), valid.end()].map(|&end| bits_of(end, element)),
-        ),
-        _ => (None, [0, 0]),
-    };
 
     let most_groups = FAN * program.group_size();
-    let (partials, answer) = (
-        gpu.scratch::<Partial>(most_groups)?,
-        gpu.scratch::<Answer>(1)?,
-    );
+    let partials = if only_a_float_sum {
+        gpu.reply::<f64>(most_groups)?
+    } else {
+        gpu.scratch::<Partial>(most_groups)?
+    };
     let mut window = |range: Range<usize>| {
         let turns = range
             .len()
@@ -109,7 +112,8 @@ fn run<M: Merge>(
             .next_power_of_two();
         let groups = range.len().div_ceil(turns * teams.turn_len(&program));
         let (len, turns, count) = (range.len() as u32, turns as u32, groups as u32);
-        let window: [&dyn Argument; 6] = [&input, &include, &range.start, &len, &low, &high];
+        let window: [&dyn Argument; _] =
+            [&input, &include, &period, &range.start, &len, &low, &high];
         program.launch(
             "summarise",
             groups,
@@ -123,6 +127,7 @@ fn run<M: Merge>(
             };
             return Ok(interpret(&answer, range.start));
         }
+        let answer = gpu.reply::<Answer>(1)?;
         program.launch(
             "finish",
             1,

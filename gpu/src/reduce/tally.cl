@@ -20,6 +20,15 @@ typedef struct {
 #define RULE Window first, Window last, __global const Window *all, u32 windows, u32 bins
 #define BIN_OF(bits) bin_of(first, last, all, windows, bins, bits)
 
+// With one window, every valid member has a bin, which takes no search.
+#define IS_PLAIN (windows == 1)
+#define PLAIN_BIN_OF(bits) bin_in(first, bins, ordinal_of(bits))
+
+INLINE u32 bin_in(Window window, u32 bins, Ordinal ordinal) {
+    const Ordinal origin = (Ordinal)window.origin;
+    return (u32)min((Ordinal)((max(ordinal, origin) - origin) >> (u32)window.shift), (Ordinal)(bins - 1));
+}
+
 INLINE u32 bin_of(RULE, Bits bits) {
     const Ordinal ordinal = ordinal_of(bits);
     Window window = first;
@@ -33,15 +42,16 @@ INLINE u32 bin_of(RULE, Bits bits) {
         window = last;
         index = windows - 1;
     }
-    const Ordinal origin = (Ordinal)window.origin;
-    const Ordinal bin = min((Ordinal)((max(ordinal, origin) - origin) >> (u32)window.shift), (Ordinal)(bins - 1));
-    return (Ordinal)window.low <= ordinal && ordinal <= (Ordinal)window.high ? index * bins + (u32)bin : NOWHERE;
+    const bool is_inside = (Ordinal)window.low <= ordinal && ordinal <= (Ordinal)window.high;
+    return is_inside ? index * bins + bin_in(window, bins, ordinal) : NOWHERE;
 }
 
 #else
 
 #define RULE f64 first, f64 width, f64 per_unit, u32 bins
 #define BIN_OF(bits) bin_of(first, width, per_unit, bins, bits)
+#define IS_PLAIN true
+#define PLAIN_BIN_OF BIN_OF
 
 // The nearest edge, or the one before if the value is below it.
 INLINE u32 bin_of(RULE, Bits bits) {
@@ -52,6 +62,15 @@ INLINE u32 bin_of(RULE, Bits bits) {
 }
 
 #endif
+
+// Neighbouring elements that a work-item loads at once.
+#define RUN (16 / T_BYTES)
+#define RUNS (T_BYTES < 4 ? 1 : 2)
+
+typedef union {
+    uint4 whole;
+    Bits items[RUN];
+} Run;
 
 // Takes `count` members from `skipped` on. There are `counters` bins in all.
 KERNEL void tally(COUNTED, u64 lane, u64 len, u64 inner, u64 skipped, u32 count, u32 counters, u32 copies,
@@ -64,12 +83,32 @@ KERNEL void tally(COUNTED, u64 lane, u64 len, u64 inner, u64 skipped, u32 count,
     Members members = NO_MEMBERS;
     find_lane(&members, lane, len, inner);
     members.first += skipped * inner;
+    LOCAL u32 *own_copy = shared_counts + (item & (copies - 1));
+    const u32 id = get_global_id(0), step = get_global_size(0);
+
+    // The usual lane is packed and has no mask, and all its bins are local. It goes in wide loads.
+    const bool is_packed = !PERMUTED && inner == 1 && members.first % RUN == 0;
+    const u32 runs = is_packed && !include && counters <= COUNTERS && IS_PLAIN ? count / RUN : 0;
+    for (u32 k = id; k < runs; k += RUNS * step) {
+        Run loaded[RUNS];
+        UNROLLED for (u32 r = 0; r < RUNS; r++) {
+            loaded[r].whole = ((__global const uint4 *)(input + members.first))[min(k + r * step, runs - 1)];
+        }
+        UNROLLED for (u32 r = 0; r < RUNS; r++) {
+            if (k + r * step >= runs) break;
+            UNROLLED for (u32 i = 0; i < RUN; i++) {
+                const Bits bits = loaded[r].items[i];
+                if (is_valid(&members, bits)) atomic_inc(own_copy + PLAIN_BIN_OF(bits) * copies);
+            }
+        }
+    }
+
     // The other bins count in global memory, where a run of one value would queue at its counter.
     u32 repeated = 0, repeats = 0;
-    FOR_MEMBERS(&members, (u32)get_global_id(0), (u32)get_global_size(0), count, {
+    FOR_MEMBERS(&members, runs * RUN + id, step, count, {
         const u32 bin = BIN_OF(bits);
         if (bin < COUNTERS) {
-            atomic_inc(shared_counts + bin * copies + (item & (copies - 1)));
+            atomic_inc(own_copy + bin * copies);
         } else if (bin == repeated) {
             repeats++;
         } else if (bin != NOWHERE) {

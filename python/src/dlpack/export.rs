@@ -38,12 +38,15 @@ impl Buffer {
     }
 }
 
-/// DLPack's type and number for the memory that holds a buffer. An empty one is on the host.
+/// DLPack's type and number for the memory that holds a buffer. An empty one has none, and counts as
+/// being on its CUDA device.
 fn device_of(buffer: &AnyBuffer) -> (i32, i32) {
     match (buffer.allocation(), buffer.device().backend_as::<Cuda>()) {
+        (memory, Some(backend)) if memory.is_some() || buffer.is_empty() => {
+            (CUDA, cuda::ordinal(backend) as i32)
+        }
         (None, _) => (CPU, 0),
-        (_, Some(backend)) => (CUDA, cuda::ordinal(backend) as i32),
-        (_, None) => (OPENCL, 0),
+        (Some(_), _) => (OPENCL, 0),
     }
 }
 
@@ -152,7 +155,7 @@ fn lend<'py>(
     is_versioned: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     let backend: &Cuda = buffer.device().backend_as().expect("the buffer is on CUDA");
-    let address = backend.handle(buffer.allocation().expect("the buffer is on CUDA"));
+    let address = (buffer.allocation()).map_or(Ok(0), |allocation| backend.handle(allocation));
     let shape = buffer.shape();
     let strides = (1..=shape.len()).map(|axis| shape[axis..].iter().product());
     let numbers: Vec<_> = (shape.iter().copied().chain(strides))

@@ -1,8 +1,9 @@
 //! A device's memory, its transfers, and its use from many threads.
 
-use isokern::Device;
 use isokern::dwt::{DwtOptions, Wavelet};
 use isokern::ndarray::Array2;
+use isokern::reduce::{Statistic, StatsOptions};
+use isokern::{AnySource, AsInput, Device};
 use isokern_conformance::generate;
 
 use super::driver::{self, state, with_driver};
@@ -112,6 +113,55 @@ fn pinned_memory_is_uploaded_in_one_transfer() {
         state().calls = 0;
         let _resident = device.upload(&pinned[5..])?;
         assert_eq!(state().calls, 2, "one allocation and one write");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_frames_mask_crosses_the_bus_once_and_is_never_expanded() {
+    with_driver(|| {
+        let (cpu, device) = (isokern::cpu(), isokern::open("opencl")?);
+        let series = generate::random::<i32, _>((20, 30, 40), 1);
+        let mask = generate::mask((30, 40), 0.5, 2);
+        let answers = |on: &Device, series: AnySource<'_>, mask: AnySource<'_>| {
+            let mut options = StatsOptions::default();
+            options.include = Some(mask);
+            let sums =
+                on.statistic_axes_any(Statistic::Sum, series.clone(), &0.into(), &options, None)?;
+            Ok::<_, isokern::Error>((on.stats_any(series, &options)?, sums.unwrap()))
+        };
+        let (stats, sums) = answers(&cpu, series.source().into(), mask.source().into())?;
+        let sums = sums.into_array()?;
+        let (series, floats) = (
+            device.upload(&series)?,
+            device.upload(&mask.mapv(f32::from))?,
+        );
+        for (mask, sent) in [
+            (mask.source().into(), 2 * mask.len()),
+            (floats.source().into(), 0),
+        ] {
+            let mut before = state();
+            (before.uploaded, before.downloaded) = (0, 0);
+            drop(before);
+            let found = answers(&device, series.source().into(), mask)?;
+            assert_eq!(state().uploaded, sent);
+            assert!(state().downloaded < 200);
+            assert_eq!((&found.0, &found.1.into_array()?), (&stats, &sums));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn zeros_are_made_on_the_device_also_in_used_memory() {
+    with_driver(|| {
+        let device = isokern::open("opencl")?;
+        for len in [3, 100_000, 100_001] {
+            drop(device.upload(&vec![7u8; len])?);
+            state().uploaded = 0;
+            assert!(device.zeros::<u8, _>(len)?.to_vec()? == vec![0; len]);
+            assert!(state().uploaded < 4);
+        }
         Ok(())
     });
 }

@@ -10,7 +10,7 @@ use isokern_core::{
 use ndarray::{ArrayD, IxDyn};
 
 use crate::generate::{self, cast};
-use crate::harness::{Case, Cases, Trial, Verdict};
+use crate::harness::{Case, Cases, Layout, Trial, Verdict};
 
 /// A call on an array, which records its results. The seed varies its options.
 type Function = fn(&Trial, AnySource<'_>, &StatsOptions<'_>, u64) -> Result<()>;
@@ -50,11 +50,17 @@ pub(super) fn register(cases: &mut Cases) {
         add(I32, "long_and_short", long_and_short);
         add(F32, "long_and_short", long_and_short);
         add(F32, "every_layout", every_layout);
+        add(F32, "mask_of_a_frame", mask_of_a_frame);
     }
     cases.add_standard("quantiles", F32, |on, (rows, columns), seed| {
         let array = generate::random::<f32, _>(IxDyn(&[rows, columns]), seed).into();
         filtered(on, &array, quantiles, seed)
     });
+    for element in [I32, F32] {
+        cases.add("stats", element, "mask_of_a_frame", move |case| {
+            mask_of_a_frame(case, element, stats)
+        });
+    }
     cases.add("quantiles", F32, "many_fractions", many_fractions);
     cases.add("histogram_bins", F64, "on_the_edges", on_the_edges);
     cases.add("stats_axes", F64, "extreme_magnitudes", extreme_magnitudes);
@@ -71,6 +77,10 @@ fn quantiles(on: &Trial, input: AnySource<'_>, options: &StatsOptions<'_>, _: u6
         "quantiles",
         &on.device.quantiles_any(input, &FRACTIONS, options)?,
     )
+}
+
+fn stats(on: &Trial, input: AnySource<'_>, options: &StatsOptions<'_>, _: u64) -> Result<()> {
+    on.value("stats", &on.device.stats_any(input, options)?)
 }
 
 fn histogram(on: &Trial, input: AnySource<'_>, options: &StatsOptions<'_>, _: u64) -> Result<()> {
@@ -264,6 +274,30 @@ fn every_layout(case: &Case, _: ElementType, function: Function) -> Verdict {
     case.agree_in_every_layout(&format!("shape {shape:?}"), &|on| {
         filtered(on, &array, function, case.seed)
     })
+}
+
+/// A mask of the last axes repeats. Some floats are so large that the moments take a second try,
+/// and the long series comes to a GPU in tiles that start within a frame.
+fn mask_of_a_frame(case: &Case, element: ElementType, function: Function) -> Verdict {
+    let series = |shape: [usize; 3], mask_axes: usize| {
+        let values = generate::random::<f64, _>(IxDyn(&shape), case.seed);
+        let scale = |value: f64| if value > 99.0 { 1e30 } else { value };
+        let array = cast_to(element, &values.mapv(scale));
+        let mask = generate::mask(IxDyn(&shape[3 - mask_axes..]), 0.7, case.seed);
+        move |on: &Trial| {
+            let mask = on.input(&mask)?;
+            let options = StatsOptions::default().include(&mask);
+            with_input(on, &array, &|input| {
+                function(on, input, &options, case.seed)
+            })
+        }
+    };
+    let shape = case.scale.pick([3, 2, 5], [3, 71, 19], [3, 141, 67]);
+    case.agree_in_every_layout("a mask of a frame", &series(shape, 2))?;
+    case.agree("a mask of a row", &series(shape, 1))?;
+    let long = series(case.scale.pick([70, 3, 7], [70, 31, 33], [9, 701, 733]), 2);
+    case.agree("a long series", &long)?;
+    case.agree_in(Layout::Contiguous, "a long series", &long)
 }
 
 fn several_axes(case: &Case) -> Verdict {

@@ -1,6 +1,7 @@
 //! The cases of `reduce`.
 
 mod axis;
+mod convert;
 mod counted;
 mod custom;
 mod whole;
@@ -19,6 +20,7 @@ pub(crate) fn register(cases: &mut Cases) {
     whole::register_histogram::<u8>(cases);
     whole::register_histogram::<u16>(cases);
     counted::register(cases);
+    convert::register(cases);
     whole::register_long(cases);
     axis::register_single(cases);
     custom::register(cases);
