@@ -25,7 +25,8 @@ use report::{Report, Row};
 struct Arguments {
     /// Keep the workloads whose operation or name contains one of these, such as `dwt` or `sum f32`
     filters: Vec<String>,
-    /// The device to time: on `cpu` beside the CPU peers, otherwise beside the GPU peers
+    /// The device to time: on `cpu` beside the CPU peers, on `auto` beside the devices that it
+    /// chooses from, otherwise beside the GPU peers
     #[arg(long, default_value = "cpu")]
     device: String,
     /// The seed of the inputs
@@ -140,6 +141,10 @@ fn main() -> Result<()> {
 struct Run<'a> {
     device_name: &'a str,
     device: Device,
+    /// What `auto` chooses from, each opened by name.
+    alternatives: Vec<(String, Device)>,
+    /// The same GPU through OpenCL, if the device is CUDA's.
+    twin: Option<Device>,
     opencl: Option<floor::OpenCl>,
     python: Python,
     not_run: BTreeMap<String, String>,
@@ -153,8 +158,25 @@ impl<'a> Run<'a> {
             Some(path) => path.clone(),
             None => python::environment(&arguments.environment)?,
         };
+        let (mut alternatives, mut twin) = (Vec::new(), None);
+        if arguments.device != "cpu" {
+            for (name, info) in isokern::devices().available {
+                if arguments.device == "auto" {
+                    if name == "cpu" || info == *device.info() {
+                        alternatives.push((name.clone(), isokern::open(&name)?));
+                    }
+                } else if arguments.device.starts_with("cuda")
+                    && name.starts_with("opencl")
+                    && info.name == device.info().name
+                {
+                    twin = Some(isokern::open(&name)?);
+                }
+            }
+        }
         Ok(Self {
             device_name: &arguments.device,
+            alternatives,
+            twin,
             opencl: device
                 .info()
                 .memory
@@ -169,10 +191,20 @@ impl<'a> Run<'a> {
     fn compare(&mut self, workload: &Workload) -> Result<Row> {
         let problem = workload.problem()?;
         let expected = expected(&problem)?;
+        if !self.alternatives.is_empty() {
+            return self.compare_auto(workload, &problem, &expected);
+        }
         let modes = Mode::all(&self.device, problem.call).iter();
         let mut contenders = modes
             .map(|&mode| ours(&self.device, &problem, mode, &expected))
             .collect::<Result<Vec<_>>>()?;
+        if let Some(twin) = &self.twin {
+            let usual = ours(twin, &problem, Mode::all(twin, problem.call)[0], &expected)?;
+            contenders.push(Contender {
+                name: "on OpenCL".into(),
+                ..usual
+            });
+        }
         let mode_count = contenders.len();
 
         let (peers, mut failed) = self
@@ -220,6 +252,33 @@ impl<'a> Run<'a> {
             ours,
             peers,
             floor: Some(floor),
+        })
+    }
+
+    /// Times `auto` on host arrays, with the devices that it chooses from as its peers.
+    fn compare_auto(
+        &self,
+        workload: &Workload,
+        problem: &Problem,
+        expected: &AnyArray,
+    ) -> Result<Row> {
+        let mut contenders = vec![ours(&self.device, problem, Mode::HostToHost, expected)?];
+        for (name, device) in &self.alternatives {
+            let peer = ours(device, problem, Mode::HostToHost, expected)?;
+            contenders.push(Contender {
+                name: name.clone(),
+                ..peer
+            });
+        }
+        let mut ours = race(contenders)?;
+        let mut peers = ours.split_off(1);
+        peers.sort_by(|a, b| a.1.total_cmp(&b.1));
+        Ok(Row {
+            workload: workload.name.clone(),
+            headline: workload.headline,
+            ours,
+            peers,
+            floor: None,
         })
     }
 
