@@ -93,6 +93,12 @@ pub(super) fn fold_halves<A: Copy, const N: usize>(
     values[0]
 }
 
+/// A fold in halves adds the even terms to the odd ones last. So if each of `count` tasks, a power of
+/// two, folds every `count`-th term from this one on, their results merge in neighbouring pairs.
+pub(super) fn fold_order(task: usize, count: usize) -> usize {
+    task.reverse_bits().rotate_left(count.ilog2())
+}
+
 /// A float element.
 pub(super) trait Real: Numeric {
     /// The type in which it adds.

@@ -4,7 +4,7 @@ use bytemuck::cast_slice;
 use isokern_core::reduce::{BLOCK, Float, Number, pairwise};
 use isokern_core::{Item, f16};
 use isokern_host::multiversioned;
-use isokern_host::stream::{LINE, prefetch_after, prefetch_line};
+use isokern_host::stream::{LINE, prefetch_after, prefetch_next_page};
 
 use super::block::{Block, Real, fold};
 
@@ -30,13 +30,21 @@ summed!(|items, cold| float_sum(items, cold, &mut Block::new()), f16 f32 f64);
 /// The most 16-bit integers whose sum always fits an `i32`.
 const EXACT_RUN: usize = 1 << 15;
 
-/// Bytes are added in rows of this many, of which a run has 256.
-const BYTE_ROW: usize = EXACT_RUN / 256;
+/// Bytes are added in rows of this many: a few vectors, and a whole number of pixels of any colour.
+pub(super) const BYTE_ROW: usize = 192;
+
+/// The most bytes whose sum always fits a `u16`.
+const BYTE_ROWS: usize = 256;
 
 /// Loads that straddle cache lines are slower, so all but the first few items start on one.
 fn integer_sum<T: Item + Into<i128>>(items: &[T]) -> i128 {
     let (head, rest) = items.split_at(items.as_ptr().align_offset(LINE).min(items.len()));
-    sum_of_runs(head) + sum_of_runs(rest)
+    if size_of::<T>() > 1 || rest.len() < BYTE_ROW {
+        return sum_of_runs(head) + sum_of_runs(rest);
+    }
+    let mut sum = [0];
+    add_byte_columns(cast_slice(rest), T::TYPE.is_signed(), &mut sum);
+    sum_of_runs(head) + i128::from(sum[0])
 }
 
 #[multiversioned]
@@ -48,34 +56,44 @@ fn sum_of_runs<T: Item + Into<i128>>(items: &[T]) -> i128 {
     sum
 }
 
-/// Adds up to 256 rows of bytes in pairs, with no widening: the sum of the high bytes recovers that
-/// of the low ones from what wrapped. Inverting `sign` makes a byte unsigned.
-#[inline(always)]
-fn sum_of_bytes(rows: &[[u8; BYTE_ROW]], sign: u8) -> i128 {
-    let (mut wrapped, mut high) = ([0u16; BYTE_ROW / 2], [0u16; BYTE_ROW / 2]);
-    for row in rows {
-        for (lane, &pair) in row.as_chunks().0.iter().enumerate() {
-            let pair = u16::from_le_bytes(pair) ^ u16::from_le_bytes([sign; 2]);
-            wrapped[lane] = wrapped[lane].wrapping_add(pair);
-            high[lane] = high[lane].wrapping_add(pair >> 8);
+/// Adds each column of a matrix of bytes to its sum. The width divides [`BYTE_ROW`].
+///
+/// Bytes are added in pairs, with no widening: the sum of the high bytes recovers that of the low ones
+/// from what wrapped. Inverting its sign makes a signed byte 128 more.
+#[multiversioned]
+pub(super) fn add_byte_columns(bytes: &[u8], is_signed: bool, sums: &mut [i64]) {
+    let (sign, (rows, rest)) = (u8::from(is_signed) << 7, bytes.as_chunks::<BYTE_ROW>());
+    let mut totals = [0i64; BYTE_ROW];
+    for rows in rows.chunks(BYTE_ROWS) {
+        let (mut wrapped, mut high) = ([0u16; BYTE_ROW / 2], [0u16; BYTE_ROW / 2]);
+        for row in rows {
+            for (lane, &pair) in row.as_chunks().0.iter().enumerate() {
+                let pair = u16::from_le_bytes(pair) ^ u16::from_le_bytes([sign; 2]);
+                wrapped[lane] = wrapped[lane].wrapping_add(pair);
+                high[lane] = high[lane].wrapping_add(pair >> 8);
+            }
+        }
+        for (lane, [first, second]) in totals.as_chunks_mut().0.iter_mut().enumerate() {
+            *first += i64::from(wrapped[lane].wrapping_sub(high[lane] << 8));
+            *second += i64::from(high[lane]);
         }
     }
-    let mut sum = 0u32;
-    for (wrapped, high) in wrapped.into_iter().zip(high) {
-        sum = sum.wrapping_add(u32::from(high) + u32::from(wrapped.wrapping_sub(high << 8)));
+    for (total, byte) in totals.iter_mut().zip(rest) {
+        *total += i64::from(byte ^ sign);
     }
-    i128::from(sum) - (usize::from(sign) * size_of_val(rows)) as i128
+    let (width, excess) = (sums.len(), usize::from(sign) * (bytes.len() / sums.len()));
+    for (column, sum) in sums.iter_mut().enumerate() {
+        let total = match width {
+            1 => totals.iter().sum::<i64>(),
+            _ => totals[column..].iter().step_by(width).sum(),
+        };
+        *sum += total - excess as i64;
+    }
 }
 
 /// Adds up to [`EXACT_RUN`] integers, in lanes that are no wider than they must be.
 #[inline(always)]
-pub(super) fn exact_sum<T: Item + Into<i128>>(mut run: &[T]) -> i128 {
-    let mut of_rows = 0;
-    if size_of::<T>() == 1 {
-        let rows = cast_slice(run).as_chunks().0;
-        of_rows = sum_of_bytes(rows, u8::from(T::TYPE.is_signed()) << 7);
-        run = &run[size_of_val(rows)..];
-    }
+pub(super) fn exact_sum<T: Item + Into<i128>>(run: &[T]) -> i128 {
     let mut sums = (0i32, 0i64, CarrylessSum::default());
     for &item in run {
         let value: i128 = item.into();
@@ -85,7 +103,7 @@ pub(super) fn exact_sum<T: Item + Into<i128>>(mut run: &[T]) -> i128 {
             _ => sums.2.add(value),
         }
     }
-    of_rows + i128::from(sums.0) + i128::from(sums.1) + sums.2.total()
+    i128::from(sums.0) + i128::from(sums.1) + sums.2.total()
 }
 
 /// A sum of 64-bit values that needs no carries: the sum of their high bits recovers what wrapped.
@@ -136,20 +154,14 @@ pub(super) fn float_sum<T: Real>(items: &[T], cold: bool, block: &mut Block<T::W
 /// taken in runs, between which the next block is asked for in order, a few cache lines at a time.
 #[multiversioned]
 fn cold_block_sum<F: Float>(terms: &[F; BLOCK], halved: &mut Block<F>) -> F {
-    const RUN: usize = 64;
+    const RUN: usize = 16;
     const QUARTER: usize = BLOCK / 4;
 
-    let next = terms.as_ptr_range().end.cast::<u8>();
-    for (run, sums) in halved.0[..QUARTER]
-        .as_chunks_mut::<RUN>()
-        .0
-        .iter_mut()
-        .enumerate()
-    {
-        let bytes = 4 * size_of_val(sums);
-        for offset in (run * bytes..(run + 1) * bytes).step_by(LINE) {
-            prefetch_line(next.wrapping_add(offset));
-        }
+    let runs = halved.0[..QUARTER].as_chunks_mut::<RUN>().0;
+    for (run, sums) in runs.iter_mut().enumerate() {
+        // Hiding the run's place keeps the compiler from gathering all the prefetches in one burst.
+        let run = std::hint::black_box(run) % (QUARTER / RUN);
+        prefetch_next_page(&terms[4 * run * RUN], 4 * size_of_val(sums));
         for (lane, sum) in sums.iter_mut().enumerate() {
             let at = run * RUN + lane;
             *sum = (terms[at] + terms[at + 2 * QUARTER])

@@ -17,6 +17,9 @@ pub(super) const LARGEST_TILE_BYTES: usize = 4 << 20;
 /// Bounds the results that wait to be merged, and leaves several tasks for each of many threads.
 pub(super) const MAX_TASKS: usize = 512;
 
+/// A tile of packed items may be cut into this many tasks, so that many threads share a small array.
+const MOST_TASKS_PER_TILE: usize = 8;
+
 /// How much a kernel does for each byte.
 #[derive(Clone, Copy)]
 pub(super) enum Effort {
@@ -39,6 +42,8 @@ impl Effort {
 pub(super) struct Tiling {
     pub(super) len: usize,
     pub(super) step: usize,
+    /// The shortest task, which is also a power of two.
+    least_task: usize,
     pub(super) threaded: bool,
 }
 
@@ -52,7 +57,10 @@ impl Tiling {
             .map(Sequence::item_size)
             .fold(1, usize::max);
         let mut tiling = Self::new(sequences[0].len(), item_size, effort);
-        if !packed && sequences[0].transposed().is_none() {
+        if packed {
+            return tiling;
+        }
+        if sequences[0].transposed().is_none() {
             tiling.step = (COPIED_TILE_BYTES >> item_size.ilog2()).max(BLOCK);
         }
         let step = (sequences.iter().filter_map(Sequence::transposed))
@@ -61,14 +69,17 @@ impl Tiling {
             .fold(tiling.step, usize::max);
         Self {
             step: step.next_power_of_two(),
+            least_task: step.next_power_of_two(),
             ..tiling
         }
     }
 
     pub(super) fn new(len: usize, item_size: usize, effort: Effort) -> Self {
+        let step = (TILE_BYTES >> item_size.ilog2()).max(BLOCK);
         Self {
             len,
-            step: (TILE_BYTES >> item_size.ilog2()).max(BLOCK),
+            step,
+            least_task: (step / MOST_TASKS_PER_TILE).max(BLOCK),
             threaded: effort.needs_threads(len.saturating_mul(item_size)),
         }
     }
@@ -90,14 +101,12 @@ impl Tiling {
         if !self.threaded {
             return subtree(0..self.len);
         }
-        let step = self
-            .len
-            .div_ceil(MAX_TASKS)
-            .next_power_of_two()
-            .max(self.step);
-        let mut results = threads
-            .map(Self { step, ..self }.ranges(), subtree)
-            .into_iter();
+        let task_len = (self.len.div_ceil(2 * threads.count()))
+            .clamp(self.least_task, self.step)
+            .max(self.len.div_ceil(MAX_TASKS))
+            .next_power_of_two();
+        let task = |task| subtree(task * task_len..self.len.min((task + 1) * task_len));
+        let mut results = (threads.map_in_shares(self.len.div_ceil(task_len), task)).into_iter();
         pairwise(0..results.len(), 1, &mut |_| {
             results.next().expect("a result for each task")
         })

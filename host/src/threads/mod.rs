@@ -4,6 +4,7 @@
 //! as much as a whole small call. Here the caller starts on the tasks at once, and the pool's
 //! threads join in as they wake.
 
+mod shares;
 #[cfg(test)]
 mod tests;
 mod workers;
@@ -134,6 +135,20 @@ impl Threads {
             *result = Some(work(task))
         });
         results.into_iter().flatten().collect()
+    }
+
+    /// Like [`map`](Self::map) over `0..tasks`, but each thread starts on the share of the tasks that
+    /// it had last time, so an array that is read again is still in that thread's cache.
+    pub fn map_in_shares<R: Send>(&self, tasks: usize, work: impl Fn(usize) -> R + Sync) -> Vec<R> {
+        if tasks <= 1 || self.count() == 1 {
+            return (0..tasks).map(work).collect();
+        }
+        let shares = shares::Shares::new(tasks, self.count().min(tasks));
+        let results: Vec<_> = (0..tasks).map(|_| Mutex::new(None)).collect();
+        self.run(tasks, &|| {
+            shares.work_through(&|task| *lock(&results[task]) = Some(work(task)));
+        });
+        (results.iter().filter_map(|result| lock(result).take())).collect()
     }
 
     /// Runs `worker` on the calling thread and on others, `most` threads in all at most.

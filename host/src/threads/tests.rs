@@ -60,3 +60,17 @@ fn a_helpers_panic_reaches_the_caller_once() {
     assert_eq!(panic.downcast_ref(), Some(&"on the pool"));
     assert_eq!(threads.map(0..2, |task| task), [0, 1]);
 }
+
+#[test]
+fn shares_run_every_task_once_and_return_the_results_in_order() {
+    let threads = Threads::of(pool(3));
+    for tasks in [0, 1, 2, 7, 100, 2] {
+        let runs = AtomicUsize::new(0);
+        let results = threads.map_in_shares(tasks, |task| {
+            runs.fetch_add(1, SeqCst);
+            task
+        });
+        assert_eq!(results, Vec::from_iter(0..tasks));
+        assert_eq!(runs.into_inner(), tasks);
+    }
+}

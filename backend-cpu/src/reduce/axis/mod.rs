@@ -19,6 +19,7 @@ use isokern_core::reduce::{AxisJob, AxisOp, BLOCK, Merge, Sequence, pairwise};
 use isokern_core::{ElementType, Error, Result, Scratch, f16, with_element};
 use ndarray::ArrayView3;
 
+use super::block::fold_order;
 use super::output_bytes;
 use super::tiles::{Effort, MAX_TASKS, TILE_BYTES, Tiling};
 use crate::Cpu;
@@ -43,6 +44,9 @@ const BATCH_BYTES: usize = 32 << 10;
 
 /// With fewer strips than this, threads share each strip's rows instead of the strips.
 const FEW_STRIPS: usize = 32;
+
+/// The fewest rows in such a share, which keeps the merging of their results a small part.
+const LEAST_TASK_ROWS: usize = 64;
 
 pub(super) fn reduce_axis(cpu: &Cpu, job: AxisJob<'_>) -> Result<()> {
     let (element, len) = (job.input().element(), job.shape()[1]);
@@ -93,7 +97,7 @@ fn run(cpu: &Cpu, op: &dyn RowOp, mut job: AxisJob<'_>) -> Result<()> {
     let results = output_bytes(job.output())?;
 
     let threaded = Effort::Heavy.needs_threads(plan.bytes.len());
-    if threaded && len > BLOCK && outer * inner.div_ceil(width) < FEW_STRIPS {
+    if threaded && len > LEAST_TASK_ROWS && outer * inner.div_ceil(width) < FEW_STRIPS {
         plan.share_rows(results)?;
     } else {
         plan.share_lanes(results)?;
@@ -150,27 +154,39 @@ impl<'a> Plan<'a> {
             .div_ceil(MAX_TASKS)
             .next_power_of_two();
         let step = step.max(Tiling::new(self.len, row_bytes, Effort::Heavy).step);
-        let parts = self.len.div_ceil(step);
-        let rows = self.cpu.threads.map(0..strips.len() * parts, |task| {
-            let first = task % parts * step;
-            let strip = strips[task / parts]
-                .0
-                .slice(first..self.len.min(first + step));
-            let mut partials = self.cpu.pool.scratch(strip.width * self.sizes.partial)?;
-            partials.copy_from_slice(self.folder()?.fold(strip)?);
-            Ok(Row {
-                op: self.op,
-                partials,
+        let (blocks, classes) = (self.len.div_ceil(step), self.classes(step, strips.len()));
+        let parts = blocks * classes;
+        let task = |task: usize| {
+            let first = task % parts / classes * step;
+            let strip = (strips[task / parts].0).slice(first..self.len.min(first + step));
+            let class = fold_order(task % classes, classes);
+            (class < strip.rows).then(|| {
+                let mut partials = self.cpu.pool.scratch(strip.width * self.sizes.partial)?;
+                partials.copy_from_slice(self.folder()?.fold(strip.every(classes, class))?);
+                Ok(Row {
+                    op: self.op,
+                    partials,
+                })
             })
-        });
+        };
+        let rows = self.cpu.threads.map_in_shares(strips.len() * parts, task);
         let mut rows = rows.into_iter();
         strips.into_iter().try_for_each(|(_, results)| {
-            let row: Result<Row<'_>> = pairwise(0..parts, 1, &mut |_| {
-                rows.next().expect("a row for each task")
-            });
-            self.finish(&row?.partials, results);
+            let row: Option<Result<Row<'_>>> = pairwise(0..parts, 1, &mut |_| rows.next()?);
+            self.finish(&row.expect("a lane is never empty")?.partials, results);
             Ok(())
         })
+    }
+
+    /// Where a task for each block of long rows would leave threads idle, each takes every n-th row
+    /// of a block, which is also a subtree. This is that n.
+    fn classes(&self, step: usize, strips: usize) -> usize {
+        if step > BLOCK {
+            return 1;
+        }
+        let wanted = (self.cpu.threads.count()).div_ceil(strips * self.len.div_ceil(BLOCK));
+        let most = (self.len.min(BLOCK) / LEAST_TASK_ROWS).max(1);
+        wanted.min(most).next_power_of_two()
     }
 
     /// Visits the strips of the lanes from `lane` on, each with its share of `results`.

@@ -4,13 +4,13 @@ use std::marker::PhantomData;
 use std::num::Wrapping;
 use std::ops::Add;
 
-use bytemuck::Pod;
+use bytemuck::{Pod, cast_slice};
 use isokern_core::reduce::Numeric;
 use isokern_host::multiversioned;
 
 use crate::reduce::block::{Block, Real, fold_halves};
 use crate::reduce::key::{Keyed, all_bits_if};
-use crate::reduce::sum::float_sum;
+use crate::reduce::sum::{BYTE_ROW, add_byte_columns, float_sum};
 
 /// What is computed for one lane.
 pub(super) trait Op: Copy + Sync {
@@ -36,6 +36,11 @@ pub(super) trait Op: Copy + Sync {
             *term = self.lift(item);
         }
         fold_halves(terms, Self::combine)
+    }
+
+    /// Folds the columns of a whole narrow matrix, if there is a faster way than row by row.
+    fn fold_narrow(self, _items: &[Self::In], _partials: &mut [Self::Partial]) -> bool {
+        false
     }
 
     /// Folds lanes that each lie in one piece.
@@ -94,6 +99,19 @@ where
         } else {
             sum
         }
+    }
+
+    /// The channels of an image of bytes.
+    fn fold_narrow(self, items: &[T], partials: &mut [P]) -> bool {
+        if size_of::<T>() > 1 || !BYTE_ROW.is_multiple_of(partials.len()) {
+            return false;
+        }
+        let sums = &mut [0; BYTE_ROW][..partials.len()];
+        add_byte_columns(cast_slice(items), T::TYPE.is_signed(), sums);
+        for (partial, &mut sum) in partials.iter_mut().zip(sums) {
+            *partial = P::from_number(sum.into());
+        }
+        true
     }
 
     /// An unsigned sum may pass `i64::MAX`.

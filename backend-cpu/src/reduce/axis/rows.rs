@@ -34,6 +34,9 @@ pub(super) trait RowOp: Sync {
     /// Folds rows of items in halves, for as many lanes as `partials` has.
     fn fold(&self, rows: [&[u8]; FAN], partials: &mut [u8]);
 
+    /// Folds the columns of a whole narrow matrix, and returns whether it could.
+    fn fold_narrow(&self, items: &[u8], partials: &mut [u8]) -> bool;
+
     /// Folds lanes that each lie in one piece.
     fn fold_lanes(&self, items: &[u8], partials: &mut [u8]);
 
@@ -67,6 +70,10 @@ impl<O: Op> RowOp for O {
 
     fn fold(&self, rows: [&[u8]; FAN], partials: &mut [u8]) {
         fold(*self, rows.map(cast_slice), cast_slice_mut(partials));
+    }
+
+    fn fold_narrow(&self, items: &[u8], partials: &mut [u8]) -> bool {
+        Op::fold_narrow(*self, cast_slice(items), cast_slice_mut(partials))
     }
 
     fn fold_lanes(&self, items: &[u8], partials: &mut [u8]) {

@@ -41,7 +41,7 @@ impl<'a> Strip<'a> {
     }
 
     /// Row `first` and every `step`-th after it.
-    fn every(self, step: usize, first: usize) -> Self {
+    pub(super) fn every(self, step: usize, first: usize) -> Self {
         let rest = self.slice(first..self.rows);
         Self {
             rows: rest.rows.div_ceil(step),
@@ -120,6 +120,12 @@ impl Steps<'_> {
                 Strip::packed(Sequence::from_slice(&tile), rows, width),
                 stack,
             );
+        }
+        if width == strip.pitch && rows >= BLOCK && strip.bytes.is_packed() {
+            let partials = &mut stack[..width * self.sizes.partial];
+            if (self.op).fold_narrow(&self.read(strip, strip.start..strip.end())?, partials) {
+                return Ok(());
+            }
         }
         if rows <= BLOCK || (self.op.is_order_free() && is_small) {
             return self.block(strip, stack);
