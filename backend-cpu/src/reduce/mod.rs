@@ -12,15 +12,14 @@ mod groups;
 mod histogram;
 mod key;
 mod ordinal;
-mod partial_sums;
 mod quantile;
+mod sample;
 mod stats;
 mod strips;
 mod sum;
 mod tally;
 mod tiles;
 mod transposed;
-mod transposed_sum;
 
 use std::ops::Range;
 
@@ -52,7 +51,7 @@ pub(crate) fn reduce(cpu: &Cpu, job: ReduceJob<'_>) -> Result<()> {
 
 fn sum(cpu: &Cpu, job: SumJob<'_>) -> Result<()> {
     let input = job.input();
-    if let Some(sum) = transposed_sum::try_sum(cpu, input) {
+    if let Some(sum) = transposed::try_sum(cpu, input) {
         return job.finish(sum?);
     }
     let cold = input.is_packed() && Effort::Light.needs_threads(input.as_bytes().len());

@@ -12,7 +12,13 @@ use super::key::Keyed;
 pub(super) trait Word:
     Pod + Ord + Default + Send + Sync + Into<u64> + Not<Output = Self>
 {
+    type Signed: Pod + Ord + Send;
+
     const MAX: Self;
+
+    /// A signed integer in the same order. AVX2 compares only those in one instruction.
+    fn signed(self) -> Self::Signed;
+    fn from_signed(signed: Self::Signed) -> Self;
 
     /// The low bits of a number.
     fn of(number: u64) -> Self;
@@ -27,9 +33,21 @@ pub(super) trait Word:
 }
 
 macro_rules! words {
-    ($($type:ty)*) => {$(
+    ($($type:ty => $signed:ty),*) => {$(
         impl Word for $type {
+            type Signed = $signed;
+
             const MAX: Self = Self::MAX;
+
+            #[inline(always)]
+            fn signed(self) -> $signed {
+                self as $signed ^ <$signed>::MIN
+            }
+
+            #[inline(always)]
+            fn from_signed(signed: $signed) -> Self {
+                (signed ^ <$signed>::MIN) as Self
+            }
 
             #[inline(always)]
             fn of(number: u64) -> Self {
@@ -49,7 +67,7 @@ macro_rules! words {
     )*};
 }
 
-words!(u32 u64);
+words!(u32 => i32, u64 => i64);
 
 /// An element with the [ordinal](isokern_core::reduce::Number::ordinal) that core gives it.
 pub(super) trait Ordered: Keyed {
@@ -58,6 +76,17 @@ pub(super) trait Ordered: Keyed {
     fn ordinal(self) -> Self::Ordinal;
     fn from_ordinal(ordinal: Self::Ordinal) -> Self;
     fn to_f64(self) -> f64;
+
+    /// The ordinal and `true` if the element counts. Otherwise the greatest ordinal, which sorts last.
+    #[inline(always)]
+    fn ordinal_or_greatest(
+        self,
+        valid: [Self::Ordinal; 2],
+        is_included: bool,
+    ) -> (Self::Ordinal, bool) {
+        let counts = self.ordinal().is_within(valid) & is_included;
+        (if counts { self.ordinal() } else { Word::MAX }, counts)
+    }
 }
 
 macro_rules! ordered {

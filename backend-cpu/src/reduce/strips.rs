@@ -67,7 +67,7 @@ impl<'a> Rows<'a> {
             #[inline(always)]
             move |(index, row)| {
                 let row = &row[..row.len().min(self.width)];
-                self.prefetch_ahead_of(cast_slice(row));
+                self.prefetch_ahead_of([row]);
                 let flags =
                     (self.flags).map_or(&INCLUDED[..], |all| &all[index * self.pitches[1]..]);
                 (row, &flags[..row.len()])
@@ -76,13 +76,23 @@ impl<'a> Rows<'a> {
     }
 
     #[inline(always)]
-    fn prefetch_ahead_of(self, row: &[u8]) {
-        for offset in (0..row.len()).step_by(LINE).take_while(|_| self.ahead > 0) {
-            prefetch_line(row.as_ptr().wrapping_add(self.ahead + offset));
+    pub(super) fn prefetch_ahead_of<T, const N: usize>(self, rows: [&[T]; N]) {
+        if self.ahead == 0 {
+            return;
+        }
+        for row in rows {
+            for offset in (0..size_of_val(row)).step_by(LINE) {
+                prefetch_line(row.as_ptr().cast::<u8>().wrapping_add(self.ahead + offset));
+            }
         }
     }
 
-    /// The next `N` rows, if they are whole and have no mask.
+    /// The number of rows.
+    pub(super) fn len(self) -> usize {
+        (self.items.len() / self.item_size).div_ceil(self.pitches[0])
+    }
+
+    /// The next `N` rows, if they are whole and have no mask. It is for the caller to prefetch.
     #[inline(always)]
     pub(super) fn take_plain<T: Pod, const N: usize>(&mut self) -> Option<[&'a [T]; N]> {
         let (items, pitch) = (cast_slice::<u8, T>(self.items), self.pitches[0]);
@@ -92,7 +102,6 @@ impl<'a> Rows<'a> {
         let mut rows = [&items[..0]; N];
         for (index, row) in rows.iter_mut().enumerate() {
             *row = &items[index * pitch..][..self.width];
-            self.prefetch_ahead_of(cast_slice(row));
         }
         self.items = self
             .items
@@ -109,6 +118,16 @@ impl<'a> Rows<'a> {
             items: &from.items[..bytes],
             ahead: 0,
             ..from
+        }
+    }
+
+    /// Some of the columns.
+    pub(super) fn columns(self, columns: Range<usize>) -> Self {
+        Self {
+            items: &self.items[columns.start * self.item_size..],
+            flags: self.flags.map(|flags| &flags[columns.start..]),
+            width: columns.len(),
+            ..self
         }
     }
 

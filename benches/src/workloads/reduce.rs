@@ -122,11 +122,31 @@ pub(super) fn reduce(list: &mut List<'_>) {
     )
     .headline = true;
     list.on("median f32", MEDIUM, quantiles(&[0.5], None), values::<f32>);
+    type Make = fn(Shape, u64) -> Array2<f32>;
+    let distributions: [(_, Make); 3] = [
+        ("sorted", |shape, _| {
+            let step = 256.0 / (shape.0 * shape.1) as f32;
+            Array2::from_shape_fn(shape, |(y, x)| (y * shape.1 + x) as f32 * step)
+        }),
+        ("constant", |shape, _| Array2::from_elem(shape, 7.5)),
+        ("heavy tails", |shape, seed| {
+            random::<u32, _>(shape, seed).mapv(|bits| u32::MAX as f32 / (bits as f32 + 1.0))
+        }),
+    ];
     let bins = Call::Bins {
         bins: 1000,
         range: [0.0, 256.0],
     };
     list.on("1000 bins f32", MEDIUM, bins, values::<f32>);
+    for (name, make) in distributions {
+        list.on(
+            &format!("median f32, {name}"),
+            MEDIUM,
+            quantiles(&[0.5], None),
+            make,
+        );
+        list.on(&format!("1000 bins f32, {name}"), MEDIUM, bins, make);
+    }
     for (name, call) in [
         ("std", Call::StdAxis { axis: 0 }),
         ("median", Call::MedianAxis { axis: 0 }),
@@ -136,6 +156,14 @@ pub(super) fn reduce(list: &mut List<'_>) {
             PILATUS_6M,
             move |shape, seed| Ok(Problem::new(call, frames(19, shape, seed, pilatus))),
         );
+        for shape in [(3, 1 << 21), (3600, 2048)] {
+            list.on(
+                &format!("{name} f32 along axis 0"),
+                shape,
+                call,
+                values::<f32>,
+            );
+        }
     }
     list.add("stats i32 by 1000 rings", PILATUS_6M, |shape, seed| {
         let radius = |y: usize, x: usize| {
@@ -145,4 +173,17 @@ pub(super) fn reduce(list: &mut List<'_>) {
             Array2::from_shape_fn(shape, |(y, x)| (999.9 * radius(y, x) / radius(0, 0)) as i32);
         Ok(Problem::new(Call::Labels, pilatus(shape, seed)).and(rings))
     });
+    for (name, count) in [("2", 2), ("a million", 1_000_000)] {
+        list.add(
+            &format!("stats i32 by {name} labels"),
+            PILATUS_6M,
+            move |shape, seed| {
+                // Patches of three neighbours, scattered over the labels.
+                let patches = random::<u32, _>((shape.0, shape.1.div_ceil(3)), !seed);
+                let labels =
+                    Array2::from_shape_fn(shape, |(y, x)| (patches[(y, x / 3)] % count) as i32);
+                Ok(Problem::new(Call::Labels, pilatus(shape, seed)).and(labels))
+            },
+        );
+    }
 }

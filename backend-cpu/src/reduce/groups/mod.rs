@@ -1,8 +1,10 @@
 //! The statistics of groups, in core's two passes over each strip.
 
+mod counting;
 mod passes;
 mod results;
 mod scatter;
+mod small;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -66,7 +68,7 @@ impl Kernels<'_> {
         mut outputs: Vec<Results<'_>>,
     ) -> Result<bool> {
         if let Groups::Labels(labels) = groups
-            && let Some(all) = scatter::totals(&cpu.threads, counted, labels)?
+            && let Some(all) = scatter::totals(cpu, counted, labels)?
         {
             let mut worker = Worker::default();
             let (_, [totals, centres, deviations]) = worker.parts();

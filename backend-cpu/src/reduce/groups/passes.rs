@@ -2,13 +2,14 @@
 
 use std::marker::PhantomData;
 use std::num::Wrapping;
-use std::ops::Add;
+use std::ops::{Add, Deref, DerefMut};
 
 use bytemuck::{Pod, Zeroable, cast, cast_slice, cast_slice_mut};
-use isokern_core::f16;
 use isokern_core::reduce::{Counted, OVERFLOW_SCALE};
+use isokern_core::{f16, with_element};
 use isokern_host::multiversioned;
 
+use super::small::{TryAdd, try_add};
 use crate::reduce::ordinal::{Ordered, Word};
 use crate::reduce::strips::{MAX_WIDTH, Rows};
 
@@ -23,13 +24,27 @@ pub(super) type Column = [u64; MAX_WIDTH + 24];
 /// | Totals | The count, the [two sums](Summand::add_all), the least ordinal inverted, the greatest |
 /// | Centres | The mean, the centre, the scale, one over the scale |
 /// | Deviations | Their sum, the sum of their squares |
-pub(super) type Table = [Column; 5];
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(super) struct Table([Column; 5]);
 
-#[expect(
-    clippy::large_const_arrays,
-    reason = "a constant of zeros is cleared, not copied"
-)]
-pub(super) const EMPTY: Table = [[0; _]; _];
+impl Deref for Table {
+    type Target = [Column; 5];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Column; 5] {
+        &self.0
+    }
+}
+
+impl DerefMut for Table {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [Column; 5] {
+        &mut self.0
+    }
+}
+
+pub(super) const EMPTY: Table = Table([[0; _]; _]);
 
 #[inline(always)]
 pub(super) fn column<A: Pod>(column: &Column, width: usize) -> &[A] {
@@ -47,7 +62,7 @@ pub(super) fn clear(table: &mut Table, width: usize) {
 
 /// Repeats the first `width` entries of each 64-bit column, to suit rows joined by `count`.
 pub(super) fn repeat_columns(table: &mut Table, width: usize, count: usize) {
-    for column in table {
+    for column in &mut table.0 {
         (width..width * count).for_each(|index| column[index] = column[index - width]);
     }
 }
@@ -156,6 +171,7 @@ pub(super) struct TotalsPass<T> {
     valid: [u64; 2],
     /// Without them, a table's extrema mean nothing.
     wants_extrema: bool,
+    try_small: Option<TryAdd>,
     element: PhantomData<T>,
 }
 
@@ -166,6 +182,9 @@ impl<T> TotalsPass<T> {
         Self {
             valid: counted.ordinals(),
             wants_extrema,
+            try_small: with_element!(
+                counted.input.element(), S in [U8, I8, U16, I16, U32, I32] => Some(try_add::<S> as TryAdd), else None
+            ),
             element: PhantomData,
         }
     }
@@ -178,7 +197,9 @@ impl<T: Summand> Pass for TotalsPass<T> {
     }
 
     fn add(&self, rows: Rows<'_>, _: &Table, sums: &mut Table) {
-        add_totals::<T>(rows, self.valid.map(Word::of), self.wants_extrema, sums);
+        if !(self.try_small).is_some_and(|add| add(rows, self.valid, self.wants_extrema, sums)) {
+            add_totals::<T>(rows, self.valid.map(Word::of), self.wants_extrema, sums);
+        }
     }
 
     fn merge(&self, sums: &mut Table, parts: &Table, width: usize, count: usize) {
@@ -206,7 +227,7 @@ fn or_zero<A: Zeroable>(counts: bool, value: A) -> A {
 }
 
 /// How many rows without a mask are added in registers, which saves storing their sums.
-const FAN: usize = 4;
+pub(super) const FAN: usize = 4;
 
 #[multiversioned]
 fn add_totals<T: Summand>(
@@ -216,6 +237,7 @@ fn add_totals<T: Summand>(
     table: &mut Table,
 ) {
     while let Some(fan) = rows.take_plain::<T, FAN>() {
+        rows.prefetch_ahead_of(fan);
         if const { size_of::<T>() < 8 } && !wants_extrema {
             add_total_rows::<T, FAN, false>(fan, None, valid, table);
         } else {
@@ -238,7 +260,7 @@ fn add_total_rows<T: Summand, const N: usize, const EXTREMA: bool>(
     for row in &mut rows {
         *row = &row[..width];
     }
-    let [counts, sums, extras, least, greatest] = table;
+    let [counts, sums, extras, least, greatest] = &mut table.0;
     let counts = column_mut::<u32>(counts, width);
     let sums = column_mut::<T::Total>(sums, width);
     let extras = column_mut::<T::Extra>(extras, width);
@@ -272,6 +294,7 @@ fn add_deviations<T: Summand>(
     table: &mut Table,
 ) {
     while let Some(fan) = rows.take_plain::<T, FAN>() {
+        rows.prefetch_ahead_of(fan);
         add_deviation_rows(fan, None, valid, centres, table);
     }
     for (items, flags) in rows.iter::<T>() {
@@ -291,7 +314,7 @@ fn add_deviation_rows<T: Summand, const N: usize>(
     for row in &mut rows {
         *row = &row[..width];
     }
-    let [sums, squares, ..] = table;
+    let [sums, squares, ..] = &mut table.0;
     let (sums, squares) = (
         column_mut::<f64>(sums, width),
         column_mut::<f64>(squares, width),

@@ -11,7 +11,9 @@ use isokern_core::reduce::{BLOCK, Counted, Labelled, Merge};
 use isokern_core::{Result, Threads, with_element};
 use isokern_host::zeroed;
 
+use super::counting::{self, FindCounters, Window};
 use super::passes::{Table, column_mut};
+use crate::Cpu;
 use crate::reduce::ordinal::{Ordered, Word};
 use crate::reduce::tiles::Effort;
 
@@ -26,6 +28,14 @@ type Copies = [Totals; COPIES];
 /// The fewest elements that a task adds for each label whose totals it clears and merges.
 const ELEMENTS_PER_LABEL: usize = 64;
 
+/// With this many frames for each thread, each frame stays on one.
+const FRAMES_PER_THREAD: usize = 4;
+
+/// An integer of up to 32 bits.
+pub(super) trait SmallInteger: Ordered<Ordinal = u32> + Into<i64> {}
+
+impl<T: Ordered<Ordinal = u32> + Into<i64>> SmallInteger for T {}
+
 /// The elements of one label.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(32))]
@@ -38,12 +48,24 @@ pub(super) struct Totals {
     extrema: [u32; 2],
 }
 
-const NOTHING: Totals = Totals {
+pub(super) const NOTHING: Totals = Totals {
     count: 0,
     sum: 0,
     squares: 0,
     extrema: [u32::MAX, 0],
 };
+
+impl Totals {
+    /// `count` elements that are all the same.
+    pub(super) fn of(ordinal: u32, value: i64, count: u64) -> Self {
+        Self {
+            count,
+            sum: value * count as i64,
+            squares: (value.wrapping_mul(value) as u64).wrapping_mul(count),
+            extrema: [ordinal; 2],
+        }
+    }
+}
 
 impl Merge for Totals {
     fn merge(self, later: Self) -> Self {
@@ -61,45 +83,71 @@ impl Merge for Totals {
 
 /// The totals of every group, unless a deviation would need a second pass.
 pub(super) fn totals(
-    threads: &Threads,
+    cpu: &Cpu,
     counted: Counted<'_>,
     labels: Labelled<'_>,
 ) -> Result<Option<Vec<Totals>>> {
     let (ids, groups) = (labels.ids(), labels.groups());
-    let (add, is_exact): (Add, fn(&Totals) -> bool) = with_element!(
-        counted.input.element(), T in [U8, I8, U16, I16, U32, I32] => (add::<T>, is_exact::<T>), else return Ok(None)
+    let (add, find_counters, is_exact): (Add, FindCounters, fn(&Totals) -> bool) = with_element!(
+        counted.input.element(), T in [U8, I8, U16, I16, U32, I32] => {
+            (add::<T>, counting::find_counters::<T>, is_exact::<T>)
+        }, else return Ok(None)
     );
     if groups > MOST_LABELS {
         return Ok(None);
     }
-    let is_large = Effort::Heavy.needs_threads(counted.input.len() * size_of::<u32>());
-    let (threads, frames) = (
-        if is_large { threads } else { Threads::CALLER },
-        counted.input.len() / ids.len(),
-    );
-    let parts = (2 * threads.count())
-        .div_ceil(frames)
-        .min(ids.len().div_ceil(ELEMENTS_PER_LABEL * groups));
-    let found = threads.map(0..frames * parts, |task| {
-        let (frame, part) = (task / parts, task % parts);
+    let frames = counted.input.len() / ids.len();
+    let is_large = |len: usize| Effort::Heavy.needs_threads(len * size_of::<u32>());
+    let (for_frames, within_frame) = match &cpu.threads {
+        threads if is_large(ids.len()) && frames < FRAMES_PER_THREAD * threads.count() => {
+            (Threads::CALLER, threads)
+        }
+        threads if is_large(counted.input.len()) => (threads, Threads::CALLER),
+        _ => (Threads::CALLER, Threads::CALLER),
+    };
+    let found = for_frames.map(0..frames, |frame| {
+        let origin = frame * ids.len();
+        match Window::around(counted, origin..origin + ids.len(), groups) {
+            Some(window) => counting::totals(
+                cpu,
+                within_frame,
+                counted,
+                (origin, ids),
+                window,
+                find_counters,
+            ),
+            None => frame_totals(within_frame, add, counted, (origin, ids), groups),
+        }
+    });
+    let mut all: Vec<Totals> = zeroed(frames * groups)?;
+    for (totals, found) in all.chunks_mut(groups).zip(found) {
+        totals.copy_from_slice(&found?);
+    }
+    Ok(all.iter().all(is_exact).then_some(all))
+}
+
+/// The totals of each label in the frame at `origin`.
+fn frame_totals(
+    threads: &Threads,
+    add: Add,
+    counted: Counted<'_>,
+    (origin, ids): (usize, &[u32]),
+    groups: usize,
+) -> Result<Vec<Totals>> {
+    let parts = (2 * threads.count()).min(ids.len().div_ceil(ELEMENTS_PER_LABEL * groups));
+    let found = threads.map(0..parts, |part| {
         let range = part * ids.len() / parts..(part + 1) * ids.len() / parts;
         let mut totals = zeroed(groups + 1)?;
         totals.fill([NOTHING; COPIES]);
-        add_part(add, counted, frame * ids.len(), ids, range, &mut totals)?;
-        Ok(totals)
+        add_part(add, counted, origin, ids, range, &mut totals).map(|()| totals)
     });
-    let mut all: Vec<Totals> = zeroed(frames * groups)?;
-    all.fill(NOTHING);
-    for (task, found) in found.into_iter().enumerate() {
-        let found: Result<Vec<Copies>> = found;
-        for (totals, found) in all[task / parts * groups..][..groups]
-            .iter_mut()
-            .zip(found?)
-        {
-            *totals = found.into_iter().fold(*totals, Totals::merge);
+    let mut all = vec![NOTHING; groups];
+    for found in found {
+        for (totals, copies) in all.iter_mut().zip(found?) {
+            *totals = copies.into_iter().fold(*totals, Totals::merge);
         }
     }
-    Ok(all.iter().all(is_exact).then_some(all))
+    Ok(all)
 }
 
 /// Adds some elements of the frame at `origin`. What is not included goes to the last totals.
@@ -140,12 +188,7 @@ fn add_part(
 
 type Add = fn(&[u8], &[u32], [u32; 2], &mut [Copies]);
 
-fn add<T: Ordered<Ordinal = u32> + Into<i64>>(
-    items: &[u8],
-    ids: &[u32],
-    valid: [u32; 2],
-    all: &mut [Copies],
-) {
+fn add<T: SmallInteger>(items: &[u8], ids: &[u32], valid: [u32; 2], all: &mut [Copies]) {
     let (runs, rest) = cast_slice::<u8, T>(items).as_chunks::<COPIES>();
     for (items, ids) in runs.iter().zip(ids.as_chunks::<COPIES>().0) {
         for copy in 0..COPIES {
@@ -158,7 +201,7 @@ fn add<T: Ordered<Ordinal = u32> + Into<i64>>(
 }
 
 #[inline(always)]
-fn add_one<T: Ordered<Ordinal = u32> + Into<i64>>(item: T, valid: [u32; 2], totals: &mut Totals) {
+fn add_one<T: SmallInteger>(item: T, valid: [u32; 2], totals: &mut Totals) {
     let (ordinal, value): (_, i64) = (item.ordinal(), item.into());
     if ordinal < totals.extrema[0] || ordinal > totals.extrema[1] {
         if !ordinal.is_within(valid) {
@@ -177,7 +220,7 @@ fn add_one<T: Ordered<Ordinal = u32> + Into<i64>>(item: T, valid: [u32; 2], tota
 }
 
 /// Whether the squares have not wrapped, and `f64` holds their sum.
-fn is_exact<T: Ordered<Ordinal = u32> + Into<i64>>(totals: &Totals) -> bool {
+fn is_exact<T: SmallInteger>(totals: &Totals) -> bool {
     let [low, high] = totals
         .extrema
         .map(|ordinal| Into::<i64>::into(T::from_ordinal(ordinal)).unsigned_abs());
@@ -187,7 +230,7 @@ fn is_exact<T: Ordered<Ordinal = u32> + Into<i64>>(totals: &Totals) -> bool {
 
 /// Puts some groups' totals in a table, as the first pass would have.
 pub(super) fn tabulate(groups: &[Totals], table: &mut Table) {
-    let [counts, sums, squares, least, greatest] = table;
+    let [counts, sums, squares, least, greatest] = &mut **table;
     for (lane, totals) in groups.iter().enumerate() {
         column_mut(counts, groups.len())[lane] = totals.count as u32;
         (sums[lane], squares[lane]) = (totals.sum as u64, (totals.squares as f64).to_bits());

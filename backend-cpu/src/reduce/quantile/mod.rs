@@ -1,27 +1,31 @@
-//! Exact quantiles, by one of three methods that the length of the lanes chooses.
+//! Exact quantiles, by one of four methods that the length of the lanes chooses.
 //!
 //! | Lanes | Method |
 //! | --- | --- |
 //! | Short | A sorting [network], with a lane of the array in each lane of a vector |
 //! | Of middling length | A copy of the lane, partitioned at each rank |
+//! | Long, for a few quantiles | One pass that copies only what lies in a [bracket] around each |
 //! | Long | Core's selection by [counting], which copies nothing |
 //!
-//! The first two work on ordinals. An element that does not count becomes the greatest ordinal,
+//! The first three work on ordinals. An element that does not count becomes the greatest ordinal,
 //! which sorts it behind those that do.
 
+mod bracket;
 mod counting;
 mod network;
 
+use std::ops::Range;
+
 use bytemuck::cast_slice_mut;
 use isokern_core::reduce::{AxisQuantileJob, Counted, Groups, Lanes, QuantileJob, Rank};
-use isokern_core::{Result, with_element};
+use isokern_core::{Result, Threads, with_element};
 use isokern_host::multiversioned;
 
 use super::ordinal::{Ordered, Word};
 use super::output_bytes;
-use super::strips::{Copies, MAX_WIDTH, NARROW, Results, Rows, Strip, Strips};
+use super::strips::{Copies, MAX_WIDTH, Results, Rows, Strip, Strips};
 use crate::Cpu;
-use network::{LANES, Network};
+use network::{LANES, Network, Row};
 
 /// A network's work for each element grows with the length, and passes partitioning's here.
 const LONGEST_NETWORK: usize = 1024;
@@ -29,7 +33,7 @@ const LONGEST_NETWORK: usize = 1024;
 /// A longer lane is counted, whose tables then cost less than partitioning does.
 const LONGEST_COPY: usize = 1 << 15;
 
-/// The elements of a strip, which stay in L2 as ordinals.
+/// The elements of a strip, which stay in L2 if they must be copied.
 const STRIP_LEN: usize = 1 << 16;
 
 /// With more quantiles than this, a copy is sorted.
@@ -70,34 +74,35 @@ fn fill(
     if len > LONGEST_COPY * inner.min(4) {
         let strips = Strips::new(counted, Groups::Lanes(lanes), 1)?;
         return strips.for_each::<()>(cpu, outputs, &|(), threads, strip, outputs| {
-            let values = counting::quantiles(cpu, threads, &strips, strip, fractions)?;
+            let lane = (inner == 1).then(|| strip.first * len..(strip.first + 1) * len);
+            let values =
+                match lane.and_then(|lane| bracket::quantiles(threads, counted, lane, fractions)) {
+                    Some(values) => values,
+                    None => counting::quantiles(cpu, threads, &strips, strip, fractions)?,
+                };
             for ((output, _), value) in outputs.iter_mut().zip(values) {
                 output.copy_from_slice(&value.to_ne_bytes());
             }
             Ok(())
         });
     }
-    let narrowest = if len <= LONGEST_NETWORK {
-        4 * LANES
-    } else {
-        NARROW
+    let width = match len {
+        ..=LONGEST_NETWORK => (STRIP_LEN / len)
+            .next_power_of_two()
+            .clamp(4 * LANES, MAX_WIDTH),
+        _ => LANES,
     };
-    let width = (STRIP_LEN / len)
-        .next_power_of_two()
-        .clamp(narrowest, MAX_WIDTH);
     let sorter = Sorter {
         strips: Strips::new(counted, Groups::Lanes(lanes), width)?,
         fractions,
         network: (len <= LONGEST_NETWORK && outer * inner >= LANES).then(|| Network::new(len)),
     };
     with_element!(counted.input.element(), T => {
-        sorter.run(cpu, outputs, to_ordinals::<T>, to_values::<T>)
+        sorter.run(cpu, outputs, network::load::<T>, to_values::<T>)
     })
 }
 
-/// Writes the ordinals of some rows one after another, and counts in each column those that count.
-type ToOrdinals<O> = fn(Rows<'_>, [u64; 2], &mut [O], &mut [u32]);
-
+type Load<O> = fn(Rows<'_>, [u64; 2], &mut [Row<O>]) -> [u32; LANES];
 type ToValues<O> = fn(&[O], &mut [f64]);
 
 struct Sorter<'a> {
@@ -110,9 +115,9 @@ struct Sorter<'a> {
 #[derive(Default)]
 struct Worker<O> {
     copies: Copies,
-    strip: Vec<O>,
-    /// The lane, or the vectors of lanes, being sorted.
-    sorted: Vec<O>,
+    rows: Vec<Row<O>>,
+    /// The lane that is partitioned.
+    lane: Vec<O>,
 }
 
 impl Sorter<'_> {
@@ -120,46 +125,79 @@ impl Sorter<'_> {
         &self,
         cpu: &Cpu,
         outputs: Vec<Results<'_>>,
-        to_ordinals: ToOrdinals<O>,
+        load: Load<O>,
         to_values: ToValues<O>,
     ) -> Result<()> {
         let valid = self.strips.counted.ordinals();
-        self.strips
-            .for_each::<Worker<O>>(cpu, outputs, &|worker, _, strip, outputs| {
-                let Strip { width, len, .. } = strip;
-                let rows = self.strips.read(strip, 0..len, false, &mut worker.copies);
-                let rows = rows.joined((MAX_WIDTH / 4 / width).max(1)).unwrap_or(rows);
-                let mut counts = [0; MAX_WIDTH];
-                worker.strip.resize(len * width, O::MAX);
-                to_ordinals(rows, valid, &mut worker.strip, &mut counts);
-                (width..rows.width).for_each(|column| counts[column % width] += counts[column]);
-
-                let network = self.network.as_ref().filter(|_| width >= LANES / 4);
-                let step = network.map_or(1, |_| LANES);
-                worker.sorted.resize(len * step, O::MAX);
-                for first in (0..width).step_by(step) {
-                    let counts = &counts[first..width.min(first + step)];
-                    let (from, sorted) = (&worker.strip[first..], &mut worker.sorted[..]);
-                    match network {
-                        Some(network) => network.sort(from, width, counts.len(), sorted),
-                        None => self.partition(from, width, counts[0], sorted),
+        let work =
+            |worker: &mut Worker<O>, _: &Threads, strip: Strip, outputs: &mut [Results<'_>]| {
+                let Worker { copies, rows, lane } = worker;
+                let all = self.strips.read(strip, 0..strip.len, false, copies);
+                let network = self.network.as_ref().filter(|_| strip.width >= LANES / 4);
+                for first in (0..strip.width).step_by(LANES) {
+                    let width = LANES.min(strip.width - first);
+                    let lanes = all.columns(first..first + width);
+                    // A few lanes fill a vector with several of their rows.
+                    let loaded = lanes
+                        .joined(LANES / width)
+                        .filter(|_| network.is_none())
+                        .unwrap_or(lanes);
+                    rows.resize(strip.len.div_ceil(loaded.width / width), Row::default());
+                    let counts = load(loaded, valid, rows);
+                    if let Some(network) = network {
+                        network.sort(rows);
+                        let row = |rank: u64| &rows[rank as usize].0[..];
+                        self.write(row, &counts[..width], to_values, outputs, first);
+                        continue;
                     }
-                    for (&fraction, (output, _)) in self.fractions.iter().zip(&mut *outputs) {
-                        let values = &mut cast_slice_mut(output)[first..];
-                        interpolate(sorted, step, counts, fraction, to_values, values);
+                    for column in 0..width {
+                        let count = counts[column..loaded.width].iter().step_by(width).sum();
+                        copy_lane(rows, column..loaded.width, width, lane);
+                        self.partition(&mut lane[..strip.len], count);
+                        let row = |rank: u64| &lane[rank as usize..];
+                        self.write(row, &[count], to_values, outputs, first + column);
                     }
                 }
                 Ok(())
-            })
+            };
+        self.strips.for_each(cpu, outputs, &work)
     }
 
-    /// Copies a column, and puts the elements that the quantiles need where sorting would.
-    fn partition<O: Word>(&self, strip: &[O], width: usize, count: u32, lane: &mut [O]) {
-        if width == 1 {
-            lane.copy_from_slice(strip);
-        } else {
-            (lane.iter_mut().zip(strip.iter().step_by(width))).for_each(|(to, from)| *to = *from);
+    /// Writes the quantiles of the lanes from `first` on, given their counts and each rank's `row`.
+    fn write<'r, O: Word>(
+        &self,
+        row: impl Fn(u64) -> &'r [O],
+        counts: &[u32],
+        to_values: ToValues<O>,
+        outputs: &mut [Results<'_>],
+        first: usize,
+    ) {
+        let is_alike = (counts.iter()).fold(true, |alike, &count| alike & (count == counts[0]));
+        for (&fraction, (output, _)) in self.fractions.iter().zip(outputs) {
+            let values: &mut [f64] = &mut cast_slice_mut(output)[first..][..counts.len()];
+            if !is_alike {
+                for (lane, (value, &count)) in values.iter_mut().zip(counts).enumerate() {
+                    let (rank, mut pair) = (Rank::of(fraction, count.into()), [0.0; 2]);
+                    to_values(&rank.neighbours.map(|rank| row(rank)[lane]), &mut pair);
+                    *value = rank.between(pair[0], pair[1]);
+                }
+                continue;
+            }
+            let rank = Rank::of(fraction, counts[0].into());
+            let [below, above] = rank.neighbours;
+            to_values(row(below), values);
+            if below < above || counts[0] == 0 {
+                let upper = &mut [0.0; LANES][..counts.len()];
+                to_values(row(above), upper);
+                for (value, &mut upper) in values.iter_mut().zip(upper) {
+                    *value = rank.between(*value, upper);
+                }
+            }
         }
+    }
+
+    /// Puts the elements that the quantiles need where sorting would.
+    fn partition<O: Word>(&self, lane: &mut [O], count: u32) {
         if self.fractions.len() > FEW_QUANTILES {
             return lane.sort_unstable();
         }
@@ -179,64 +217,22 @@ impl Sorter<'_> {
     }
 }
 
-/// Finds one quantile of each column of `sorted`, whose rows are `pitch` apart.
-fn interpolate<O: Word>(
-    sorted: &[O],
-    pitch: usize,
-    counts: &[u32],
-    fraction: f64,
-    to_values: ToValues<O>,
-    values: &mut [f64],
-) {
-    let width = counts.len();
-    let [mut lower, mut upper] = [[0.0; LANES]; 2];
-    if counts
-        .iter()
-        .fold(true, |alike, &count| alike & (count == counts[0]))
-    {
-        let rank = Rank::of(fraction, counts[0].into());
-        let [below, above] = rank
-            .neighbours
-            .map(|row| &sorted[row as usize * pitch..][..width]);
-        to_values(below, &mut lower);
-        to_values(above, &mut upper);
-        for ((value, lower), upper) in values[..width].iter_mut().zip(lower).zip(upper) {
-            *value = rank.between(lower, upper);
+/// Copies every `step`-th of some columns, row by row.
+fn copy_lane<O: Word>(rows: &[Row<O>], columns: Range<usize>, step: usize, lane: &mut Vec<O>) {
+    lane.clear();
+    if columns.len() <= step {
+        lane.extend(rows.iter().map(|row| row.0[columns.start]));
+    } else if step == 1 {
+        rows.iter()
+            .for_each(|row| lane.extend_from_slice(&row.0[columns.clone()]));
+    } else {
+        for row in rows {
+            lane.extend(row.0[columns.clone()].iter().step_by(step));
         }
-        return;
-    }
-    for (column, (value, &count)) in values.iter_mut().zip(counts).enumerate() {
-        let rank = Rank::of(fraction, count.into());
-        to_values(
-            &rank
-                .neighbours
-                .map(|row| sorted[row as usize * pitch + column]),
-            &mut lower,
-        );
-        *value = rank.between(lower[0], lower[1]);
     }
 }
 
 #[multiversioned]
-fn to_ordinals<T: Ordered>(
-    rows: Rows<'_>,
-    valid: [u64; 2],
-    ordinals: &mut [T::Ordinal],
-    counts: &mut [u32],
-) {
-    let valid = valid.map(Word::of);
-    for ((items, flags), ordinals) in rows.iter::<T>().zip(ordinals.chunks_mut(rows.width)) {
-        let width = items.len();
-        let (ordinals, counts) = (&mut ordinals[..width], &mut counts[..width]);
-        for lane in 0..width {
-            let ordinal = items[lane].ordinal();
-            let counted = ordinal.is_within(valid) & (flags[lane] != 0);
-            ordinals[lane] = if counted { ordinal } else { Word::MAX };
-            counts[lane] = counts[lane].wrapping_add(counted.into());
-        }
-    }
-}
-
 fn to_values<T: Ordered>(ordinals: &[T::Ordinal], values: &mut [f64]) {
     for (value, &ordinal) in values.iter_mut().zip(ordinals) {
         *value = Ordered::to_f64(T::from_ordinal(ordinal));

@@ -3,10 +3,16 @@
 use isokern_core::reduce::sorting_network;
 use isokern_host::multiversioned;
 
-use crate::reduce::ordinal::Word;
+use crate::reduce::ordinal::{Ordered, Word};
+use crate::reduce::strips::Rows;
 
 /// How many lanes are sorted together: a few vectors, which hides the cost of looking a pair up.
 pub(super) const LANES: usize = 32;
+
+/// One ordinal of each lane. It is aligned because stores that straddle cache lines are slow.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub(super) struct Row<O>(pub(super) [O; LANES]);
 
 /// The pairs of rows to put in order, one pair after another.
 pub(super) struct Network(Vec<[u16; 2]>);
@@ -18,31 +24,62 @@ impl Network {
         Self(pairs)
     }
 
-    /// Sorts the first `width` columns of rows that are `pitch` apart, into rows of [`LANES`].
-    pub(super) fn sort<O: Word>(&self, rows: &[O], pitch: usize, width: usize, sorted: &mut [O]) {
-        sort(&self.0, rows, pitch, width, sorted.as_chunks_mut().0);
+    pub(super) fn sort<O: Word>(&self, rows: &mut [Row<O>]) {
+        sort(&self.0, rows);
     }
 }
 
 #[multiversioned]
-fn sort<O: Word>(
-    pairs: &[[u16; 2]],
-    rows: &[O],
-    pitch: usize,
-    width: usize,
-    sorted: &mut [[O; LANES]],
-) {
-    for (to, row) in sorted.iter_mut().zip(rows.chunks(pitch)) {
-        match row.first_chunk() {
-            Some(whole) => *to = *whole,
-            None => to[..width].copy_from_slice(&row[..width]),
-        }
-    }
+fn sort<O: Word>(pairs: &[[u16; 2]], rows: &mut [Row<O>]) {
     for &[low, high] in pairs {
-        let (mut least, mut greatest) = (sorted[usize::from(low)], sorted[usize::from(high)]);
-        for (a, b) in least.iter_mut().zip(&mut greatest) {
+        let (mut least, mut greatest) = (rows[usize::from(low)], rows[usize::from(high)]);
+        for (a, b) in least.0.iter_mut().zip(&mut greatest.0) {
             (*a, *b) = ((*a).min(*b), (*a).max(*b));
         }
-        (sorted[usize::from(low)], sorted[usize::from(high)]) = (least, greatest);
+        (rows[usize::from(low)], rows[usize::from(high)]) = (least, greatest);
+    }
+}
+
+/// Writes the ordinals of up to [`LANES`] lanes, and returns how many count in each.
+#[multiversioned]
+pub(super) fn load<T: Ordered>(
+    mut rows: Rows<'_>,
+    valid: [u64; 2],
+    ordinals: &mut [Row<T::Ordinal>],
+) -> [u32; LANES] {
+    let (valid, mut ordinals) = (valid.map(Word::of), ordinals.iter_mut());
+    let mut counts = [0; LANES];
+    // In a loop of their own, whole rows keep the counts in registers.
+    while rows.width == LANES
+        && let Some([items]) = rows.take_plain::<T, 1>()
+        && let Some(to) = ordinals.next()
+    {
+        rows.prefetch_ahead_of([&items[..LANES]]);
+        to_ordinals(&items[..LANES], None, valid, &mut to.0, &mut counts);
+    }
+    let mut all_counts = counts;
+    for ((items, flags), to) in rows.iter::<T>().zip(ordinals) {
+        to_ordinals(items, Some(flags), valid, &mut to.0, &mut all_counts);
+    }
+    all_counts
+}
+
+/// Writes a row's ordinals, and adds to the count of each column whose element counts.
+#[inline(always)]
+fn to_ordinals<T: Ordered>(
+    items: &[T],
+    flags: Option<&[u8]>,
+    valid: [T::Ordinal; 2],
+    ordinals: &mut [T::Ordinal],
+    counts: &mut [u32],
+) {
+    let width = items.len();
+    let (ordinals, counts) = (&mut ordinals[..width], &mut counts[..width]);
+    let flags = flags.map(|flags| &flags[..width]);
+    for lane in 0..width {
+        let is_included = flags.is_none_or(|flags| flags[lane] != 0);
+        let counted;
+        (ordinals[lane], counted) = items[lane].ordinal_or_greatest(valid, is_included);
+        counts[lane] = counts[lane].wrapping_add(counted.into());
     }
 }

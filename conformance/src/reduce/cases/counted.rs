@@ -61,7 +61,18 @@ pub(super) fn register(cases: &mut Cases) {
             mask_of_a_frame(case, element, stats)
         });
     }
+    for element in [U8, U16, I32] {
+        cases.add("stats_by_label", element, "photon_counts", move |case| {
+            photon_counts(case, element)
+        });
+    }
     cases.add("quantiles", F32, "many_fractions", many_fractions);
+    cases.add(
+        "quantiles",
+        I32,
+        "in_a_gap_between_ties",
+        in_a_gap_between_ties,
+    );
     cases.add("histogram_bins", F64, "on_the_edges", on_the_edges);
     cases.add("stats_axes", F64, "extreme_magnitudes", extreme_magnitudes);
     cases.add("stats_axes", F32, "several_axes", several_axes);
@@ -319,6 +330,57 @@ fn several_axes(case: &Case) -> Verdict {
     };
     case.agree_in_every_layout(&format!("shape {shape:?}"), &|on| {
         filtered(on, &array, function, case.seed)
+    })
+}
+
+/// Frames of small counts with gaps and a few bright peaks, by rings that leave the corners out.
+fn photon_counts(case: &Case, element: ElementType) -> Verdict {
+    case.needs_f64()?;
+    let shape = case.scale.pick([1, 40, 51], [2, 331, 457], [9, 1043, 981]);
+    let counts =
+        generate::random::<u32, _>(IxDyn(&shape), case.seed).mapv(|bits| match bits % 1009 {
+            0 => f64::from(bits >> 18),
+            1..50 => -1.0,
+            _ => f64::from((bits >> 20).count_ones()),
+        });
+    let function: Function = |on, input, options, _| {
+        let [height, width] = [1, 2].map(|axis| input.shape()[axis]);
+        let rings = ndarray::Array2::from_shape_fn((height, width), |(y, x)| {
+            match (y.abs_diff(height / 2).pow(2) + x.abs_diff(width / 2).pow(2)).isqrt() {
+                radius if radius > height / 2 => -1,
+                radius => radius as i32 / 5,
+            }
+        });
+        let rings = on.device.labels(&rings)?;
+        record_stats(
+            on,
+            on.device.stats_by_label_any(input.clone(), &rings, options),
+        )?;
+        let found = (on.device).quantiles_axes_any(
+            input,
+            &[0.01, 0.5, 0.999],
+            &[3],
+            &[1, 2].into(),
+            options,
+            None,
+        )?;
+        record(on, "quantiles", &found.expect("there was no output"))
+    };
+    agree(case, "counts", &cast_to(element, &counts), function)
+}
+
+/// Half the elements are the least of their type and half the greatest, but for a few between.
+fn in_a_gap_between_ties(case: &Case) -> Verdict {
+    let half = case.scale.pick(300, 40_000, 1_500_000);
+    [0, 1, 2, 3].into_iter().try_for_each(|between| {
+        let ends = [i32::MAX, i32::MIN].into_iter().cycle().take(2 * half);
+        let array = ndarray::Array1::from_iter(ends.chain(0..between)).into_dyn();
+        agree(
+            case,
+            &format!("{between} between"),
+            &array.into(),
+            quantiles,
+        )
     })
 }
 

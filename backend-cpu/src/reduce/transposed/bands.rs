@@ -8,10 +8,10 @@ use std::ops::Range;
 use isokern_core::Result;
 use isokern_core::reduce::{BLOCK, Merge, Sequence, Transposed};
 
-use super::Kernel;
 use super::partial_sums::{PartialSums, subtrees};
-use super::tiles::{LARGEST_TILE_BYTES, TILE_BYTES};
 use crate::Cpu;
+use crate::reduce::Kernel;
+use crate::reduce::tiles::{LARGEST_TILE_BYTES, TILE_BYTES};
 
 /// The fewest columns in a tile, which keeps what is read twice to a third.
 const LEAST_COLUMNS: usize = 3 * BLOCK;
@@ -47,7 +47,7 @@ impl Grid {
 }
 
 /// A transposed view, read in bands of rows.
-pub(super) struct Bands<'a> {
+pub(in crate::reduce) struct Bands<'a> {
     input: Transposed<'a>,
     include: Option<Sequence<'a>>,
     item_size: usize,
@@ -57,7 +57,10 @@ pub(super) struct Bands<'a> {
 
 impl<'a> Bands<'a> {
     /// `None` if tiles of whole rows serve.
-    pub(super) fn of(input: Sequence<'a>, include: Option<Sequence<'a>>) -> Option<Self> {
+    pub(in crate::reduce) fn of(
+        input: Sequence<'a>,
+        include: Option<Sequence<'a>>,
+    ) -> Option<Self> {
         let (item_size, input) = (input.item_size(), input.transposed()?);
         let [rows, columns] = input.shortest_read();
         let fitting = |bytes| bytes / (rows * item_size);
@@ -74,7 +77,7 @@ impl<'a> Bands<'a> {
     }
 
     /// A block that passes the end of its row goes to `in_order`, and all else to `kernel`.
-    pub(super) fn reduce<M: Merge + Send>(
+    pub(in crate::reduce) fn reduce<M: Merge + Send>(
         &self,
         cpu: &Cpu,
         kernel: &Kernel<'_, M>,

@@ -20,14 +20,14 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use isokern_core::reduce::{BLOCK, Columns, Float, Number, Numeric, Sequence};
+use isokern_core::reduce::{BLOCK, Columns, Float, Merge, Number, Numeric, Sequence, pairwise};
 use isokern_core::{Result, Scratch, Threads, with_element};
 use isokern_host::multiversioned;
 
-use super::block::{Block, Real, fold_halves};
-use super::sum::float_sum;
-use super::tiles::Effort;
 use crate::Cpu;
+use crate::reduce::block::{Block, Real, fold_halves, fold_order};
+use crate::reduce::sum::float_sum;
+use crate::reduce::tiles::Effort;
 
 /// How many terms fold in registers. With two vectors each, more would evict each other from L1.
 const FAN: usize = 4;
@@ -38,8 +38,8 @@ const LEAST_ROWS: usize = 32;
 /// The most of a column that a task reads. Memory is slower in shorter pieces.
 const PIECE_BYTES: usize = 8 << 10;
 
-/// Pieces are cut no shorter than this to give every thread a task.
-const SHORTEST_PIECE_BYTES: usize = 1 << 10;
+/// The most threads that share a task's terms. Each one's sums must be added to the others'.
+const MOST_SHARES: usize = 16;
 
 /// The most blocks in a task, whose sums at the lowest levels of the fold stay in L1 or L2.
 const TASK_BLOCKS: usize = 8192;
@@ -48,7 +48,7 @@ const TASK_BLOCKS: usize = 8192;
 const MOST_WINDOWS: usize = 16;
 
 /// The sum, if the input is such a matrix or a stack of them, with rows of at least a block.
-pub(super) fn try_sum(cpu: &Cpu, input: Sequence<'_>) -> Option<Result<Number>> {
+pub(in crate::reduce) fn try_sum(cpu: &Cpu, input: Sequence<'_>) -> Option<Result<Number>> {
     let columns = input.transposed()?.columns()?;
     let [_, height, width] = columns.shape();
     if height < LEAST_ROWS || width < BLOCK {
@@ -64,13 +64,20 @@ fn sum<T: Real>(cpu: &Cpu, input: Sequence<'_>, columns: &Columns<'_>) -> Result
     } else {
         Threads::CALLER
     };
-    let tasks = Task::all(columns.shape(), size_of::<T>(), threads.count());
-    let found = threads.map(tasks.iter(), |task| task.block_sums::<T>(cpu, columns));
+    let tasks = Task::all(columns.shape(), size_of::<T>());
+    let shares = (threads.count().div_ceil(tasks.len()).next_power_of_two()).min(MOST_SHARES);
+    let mut found = (threads.map_in_shares(tasks.len() * shares, |number| {
+        let first = fold_order(number % shares, shares);
+        tasks[number / shares].block_sums::<T>(cpu, columns, first, shares)
+    }))
+    .into_iter();
 
     let [_, height, width] = columns.shape();
     let mut sums = cpu.pool.scratch::<T::Wide>(input.len().div_ceil(BLOCK))?;
-    for (task, found) in tasks.iter().zip(found) {
-        let found = found?;
+    for task in &tasks {
+        let BlockSums(found) = pairwise(0..shares, 1, &mut |_| {
+            found.next().expect("each share has sums")
+        })?;
         for (lane, row) in task.rows.clone().enumerate() {
             let origin = (task.matrix * height + row) * width;
             let blocks = (origin + task.columns.start).div_ceil(BLOCK)
@@ -103,16 +110,10 @@ struct Task {
 }
 
 impl Task {
-    fn all([matrices, height, width]: [usize; 3], item_size: usize, threads: usize) -> Vec<Self> {
-        let most_rows = height.min(PIECE_BYTES / item_size);
-        let span = BLOCK * (TASK_BLOCKS / most_rows).min(MOST_WINDOWS);
-        let strips = (2 * threads)
-            .div_ceil(matrices * width.div_ceil(span))
-            .max(height.div_ceil(most_rows));
-        let rows = height
-            .div_ceil(strips)
-            .max(SHORTEST_PIECE_BYTES / item_size)
-            .next_multiple_of(LEAST_ROWS);
+    fn all([matrices, height, width]: [usize; 3], item_size: usize) -> Vec<Self> {
+        let pieces = (height * item_size).div_ceil(PIECE_BYTES);
+        let rows = height.div_ceil(pieces).next_multiple_of(LEAST_ROWS);
+        let span = BLOCK * (TASK_BLOCKS / rows).min(MOST_WINDOWS);
         let cut = |len: usize, step| {
             (0..len)
                 .step_by(step)
@@ -131,8 +132,14 @@ impl Task {
         tasks
     }
 
-    /// Starts with a vector of block sums for each window.
-    fn block_sums<T: Real>(&self, cpu: &Cpu, columns: &Columns<'_>) -> Result<Scratch<T::Wide>> {
+    /// Folds term `first` and every `step`-th after it, of each block.
+    fn block_sums<T: Real>(
+        &self,
+        cpu: &Cpu,
+        columns: &Columns<'_>,
+        first: usize,
+        step: usize,
+    ) -> Result<BlockSums<T::Wide>> {
         let [_, height, width] = columns.shape();
         let (windows, lanes) = (self.columns.len().div_ceil(BLOCK), self.rows.len());
         let starts: Vec<_> = (self.rows.clone())
@@ -170,8 +177,20 @@ impl Task {
             latest_start,
             windows,
         };
-        fold.terms(0, 1, &mut stack);
-        Ok(stack)
+        fold.terms(first, step, &mut stack[..]);
+        let mut sums = cpu.pool.scratch(windows * lanes)?;
+        sums.copy_from_slice(&stack[..windows * lanes]);
+        Ok(BlockSums(sums))
+    }
+}
+
+/// A vector of sums for each window.
+struct BlockSums<F: Float>(Scratch<F>);
+
+impl<F: Float> Merge for BlockSums<F> {
+    fn merge(mut self, later: Self) -> Self {
+        add(&mut self.0, &later.0);
+        self
     }
 }
 

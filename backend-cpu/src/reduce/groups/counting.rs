@@ -1,0 +1,185 @@
+//! The totals of labelled photon counts, from a histogram for each label.
+//!
+//! Most of a frame's values lie in a narrow window, which a sample finds. Counting those takes one
+//! increment for an element, where [`scatter`](super::scatter) takes three additions and two tests. The
+//! few others are added as it adds them. The counters have a row for each value and a column for each
+//! label, so neighbouring rings share cache lines.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use bytemuck::cast_slice;
+use isokern_core::reduce::{BLOCK, Counted, Merge, Number};
+use isokern_core::{Result, Threads};
+use isokern_host::stream::prefetch_after;
+use isokern_host::{lock, multiversioned};
+
+use super::scatter::{NOTHING, SmallInteger, Totals};
+use crate::Cpu;
+use crate::reduce::ordinal::Word;
+use crate::reduce::sample::sample;
+use crate::reduce::tally::tally;
+use crate::reduce::tiles::{Effort, Tiling};
+
+/// The elements that are sampled. The window leaves out the few least and greatest of them, which may
+/// be peaks.
+const SAMPLE: usize = 256;
+const LEFT_OUT: usize = 2;
+
+/// The most counters, which stay in L2.
+const MOST_COUNTERS: usize = 1 << 17;
+
+/// With fewer elements for each counter, clearing and merging the counters costs more than they save.
+const ELEMENTS_PER_COUNTER: usize = 16;
+
+/// Short enough for counting one run to overlap with loading the next ones, and to search for the
+/// elements outside the window.
+const RUN: usize = BLOCK / 8;
+
+/// Which elements are counted, and where.
+#[derive(Clone, Copy)]
+pub(super) struct Window {
+    valid: [u32; 2],
+    /// The least ordinal, and how many there are. All are valid.
+    first: u32,
+    values: u32,
+    labels: u32,
+}
+
+impl Window {
+    /// A window for the frame at some positions, unless its values are spread too widely.
+    pub(super) fn around(counted: Counted<'_>, frame: Range<usize>, labels: usize) -> Option<Self> {
+        let most_values = MOST_COUNTERS.min(frame.len() / ELEMENTS_PER_COUNTER) / labels;
+        let (mut unmasked, valid) = (counted, counted.ordinals());
+        unmasked.include = counted.include.filter(|mask| mask.is_packed());
+        let mut sample =
+            sample(unmasked, frame, SAMPLE).filter(|sample| sample.len() > 2 * LEFT_OUT)?;
+        sample.sort_unstable();
+        let (low, high) = (sample[LEFT_OUT], sample[sample.len() - 1 - LEFT_OUT]);
+        // Counts have a longer tail above than below.
+        let first = low.saturating_sub((high - low) / 4 + 1).max(valid[0]);
+        let values = (high + (high - low) + 1).min(valid[1]) - first + 1;
+        (values <= most_values as u64).then(|| Self {
+            valid: valid.map(Word::of),
+            first: first as u32,
+            values: values as u32,
+            labels: labels as u32,
+        })
+    }
+
+    #[inline(always)]
+    fn counters(self) -> u32 {
+        self.values * self.labels
+    }
+
+    /// An element's counter, which is past the last if it has none, and whether it counts without one.
+    #[inline(always)]
+    fn place(self, ordinal: u32, label: u32, is_included: bool) -> (u32, bool) {
+        let counts = ordinal.is_within(self.valid) & (label != self.labels) & is_included;
+        let row = ordinal.wrapping_sub(self.first);
+        let (counter, is_inside) = (
+            row.wrapping_mul(self.labels).wrapping_add(label),
+            row < self.values,
+        );
+        (
+            if counts & is_inside {
+                counter
+            } else {
+                self.counters()
+            },
+            counts & !is_inside,
+        )
+    }
+}
+
+/// Finds the counters of a run of elements, given their labels and mask. Each element that counts but
+/// lies outside the window goes to the list, with its label.
+pub(super) type FindCounters =
+    fn(&[u8], &[u32], Option<&[u8]>, Window, &mut [u32], &mut Vec<[u32; 2]>);
+
+/// The totals of each label in the frame at `origin`.
+pub(super) fn totals(
+    cpu: &Cpu,
+    threads: &Threads,
+    counted: Counted<'_>,
+    (origin, ids): (usize, &[u32]),
+    window: Window,
+    find_counters: FindCounters,
+) -> Result<Vec<Totals>> {
+    let (input, labels) = (counted.input, window.labels as usize);
+    let zero = Number::Integer(0).ordinal(input.element()) as i64;
+    let of = |ordinal: u32, count| Totals::of(ordinal, i64::from(ordinal) - zero, count);
+    let totals = Mutex::new(vec![NOTHING; labels]);
+    let tiling = Tiling::new(ids.len(), size_of::<u32>(), Effort::Heavy);
+    let counters = window.counters() as usize;
+    let counts = tally::<Vec<_>>(cpu, threads, tiling, counters, &|outside, tile, tally| {
+        let elements = origin + tile.start..origin + tile.end;
+        let flags = (counted
+            .include
+            .map(|mask| mask.read::<u8>(elements.clone())))
+        .transpose()?;
+        let items = input.read_bytes(Threads::CALLER, elements)?;
+        let mut found = [0; RUN];
+        let runs = items
+            .chunks(RUN * input.item_size())
+            .zip(ids[tile].chunks(RUN));
+        for (index, (items, ids)) in runs.enumerate() {
+            prefetch_after(items);
+            prefetch_after(cast_slice(ids));
+            let flags = flags.as_ref().map(|flags| &flags[index * RUN..]);
+            find_counters(items, ids, flags, window, &mut found, outside);
+            tally.add(&found[..ids.len()]);
+        }
+        let mut totals = lock(&totals);
+        for [label, ordinal] in outside.drain(..) {
+            totals[label as usize] = totals[label as usize].merge(of(ordinal, 1));
+        }
+        Ok(())
+    })?;
+    let mut totals = std::mem::take(&mut *lock(&totals));
+    for (row, counts) in (0..).zip(counts.chunks(labels)) {
+        for (totals, &count) in totals
+            .iter_mut()
+            .zip(counts)
+            .filter(|(_, count)| **count > 0)
+        {
+            *totals = totals.merge(of(window.first + row, count));
+        }
+    }
+    Ok(totals)
+}
+
+#[multiversioned]
+pub(super) fn find_counters<T: SmallInteger>(
+    bytes: &[u8],
+    ids: &[u32],
+    flags: Option<&[u8]>,
+    window: Window,
+    found: &mut [u32],
+    outside: &mut Vec<[u32; 2]>,
+) {
+    let (items, found) = (
+        &cast_slice::<u8, T>(bytes)[..ids.len()],
+        &mut found[..ids.len()],
+    );
+    let flags = flags.map(|flags| &flags[..ids.len()]);
+    let mut is_any_outside = false;
+    for index in 0..ids.len() {
+        let is_included = flags.is_none_or(|flags| flags[index] != 0);
+        let is_outside;
+        (found[index], is_outside) = window.place(items[index].ordinal(), ids[index], is_included);
+        is_any_outside |= is_outside;
+    }
+    if !is_any_outside {
+        return;
+    }
+    for index in (0..ids.len()).filter(|&index| found[index] == window.counters()) {
+        let (label, ordinal) = (ids[index], items[index].ordinal());
+        if window
+            .place(ordinal, label, flags.is_none_or(|flags| flags[index] != 0))
+            .1
+        {
+            outside.push([label, ordinal]);
+        }
+    }
+}

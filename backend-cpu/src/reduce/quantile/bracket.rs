@@ -1,0 +1,315 @@
+//! A few quantiles of a long lane in one pass, with no scalar work for most elements.
+//!
+//! A sample gives two values that almost surely enclose each quantile. The pass counts the elements up
+//! to each of them, and copies the few that lie strictly between. Photon counts have so many ties
+//! that usually none does.
+//!
+//! ```text
+//! sorted    | below low | equal to low | between | equal to high | above high |
+//!             counted     counted        copied    counted
+//! ```
+//!
+//! If a quantile turns out to lie outside its bracket, the caller finds it by counting.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use bytemuck::{Zeroable, cast_slice};
+use isokern_core::reduce::{BLOCK, Counted, Number, Rank};
+use isokern_core::{Threads, with_element};
+use isokern_host::multiversioned;
+use isokern_host::stream::prefetch_next_page;
+
+use crate::csr::marker::{WORD, mark_word};
+use crate::reduce::ordinal::{Ordered, Word};
+use crate::reduce::sample::sample;
+use crate::reduce::tiles::{Effort, Tiling};
+
+/// Each quantile adds three comparisons for every element, so counting is faster for more.
+const MOST_QUANTILES: usize = 4;
+
+/// A bracket reaches this many standard deviations to each side, and misses once in a thousand.
+const REACH: f64 = 3.3;
+
+/// The most elements that are copied. The median of 2²⁸ elements takes two thirds of this.
+const MOST_COPIED: usize = 1 << 22;
+
+/// The quantiles of the elements at some positions, if this method finds them.
+pub(super) fn quantiles(
+    threads: &Threads,
+    counted: Counted<'_>,
+    lane: Range<usize>,
+    fractions: &[f64],
+) -> Option<Vec<f64>> {
+    if fractions.len() > MOST_QUANTILES {
+        return None;
+    }
+    // The sample's cost grows with its size, and what is copied falls with its square root.
+    let parts = (lane.len() as f64).cbrt().powi(2) as usize / 4;
+    let mut sample = sample(counted, lane.clone(), parts)?;
+    let bracket = |&fraction: &f64| bracket(&mut sample, fraction, counted.ordinals());
+    let brackets: Vec<_> = fractions.iter().map(bracket).collect();
+    with_element!(counted.input.element(), T => {
+        Pass::new(counted, &brackets, to_keys::<T>).quantiles(threads, lane, fractions)
+    })
+}
+
+/// Two ordinals that enclose a quantile of the elements that were sampled.
+fn bracket(sample: &mut [u64], fraction: f64, valid: [u64; 2]) -> [u64; 2] {
+    let len = sample.len() as f64;
+    let reach = REACH * (len * fraction * (1.0 - fraction)).sqrt() + 2.0;
+    let mut at = |rank: f64, end: u64| match (0.0..len).contains(&rank) {
+        true => *sample.select_nth_unstable(rank as usize).1,
+        false => end,
+    };
+    let middle = len * fraction;
+    [at(middle - reach, valid[0]), at(middle + reach, valid[1])]
+}
+
+/// Writes the [signed](Word::signed) ordinal of each element, or the greatest one if it does not
+/// count. Returns how many count.
+type ToKeys<O> = fn(&[u8], Option<&[u8]>, [O; 2], &mut [<O as Word>::Signed]) -> u32;
+
+struct Pass<'a, O: Word> {
+    counted: Counted<'a>,
+    brackets: &'a [[u64; 2]],
+    /// The rising, valid ordinals below which the elements are counted.
+    cuts: Vec<u64>,
+    to_keys: ToKeys<O>,
+}
+
+/// What a pass finds in some of the elements.
+struct Found<K> {
+    count: u64,
+    /// A count for each cut.
+    below: Vec<u64>,
+    /// The keys within each bracket.
+    between: Vec<Vec<K>>,
+}
+
+impl<'a, O: Word> Pass<'a, O> {
+    fn new(counted: Counted<'a>, brackets: &'a [[u64; 2]], to_keys: ToKeys<O>) -> Self {
+        let [least, greatest] = counted.ordinals();
+        let cuts = (brackets.iter())
+            .flat_map(|&[low, high]| [Some(low), low.checked_add(1), high.checked_add(1)]);
+        let mut cuts: Vec<_> = (cuts.flatten())
+            .filter(|&cut| least < cut && cut <= greatest)
+            .collect();
+        cuts.sort_unstable();
+        cuts.dedup();
+        Self {
+            counted,
+            brackets,
+            cuts,
+            to_keys,
+        }
+    }
+
+    fn quantiles(
+        &self,
+        threads: &Threads,
+        lane: Range<usize>,
+        fractions: &[f64],
+    ) -> Option<Vec<f64>> {
+        let Found {
+            count,
+            below,
+            between,
+        } = self.run(threads, lane)?;
+        let [least, _] = self.counted.ordinals();
+        let count_below = |ordinal: Option<u64>| match ordinal
+            .and_then(|ordinal| self.cuts.binary_search(&ordinal).ok())
+        {
+            Some(cut) => below[cut],
+            None if ordinal == Some(least) => 0,
+            None => count,
+        };
+        let quantile = |((&fraction, &[low, high]), mut between): ((_, &[u64; 2]), Vec<_>)| {
+            let [start, first_between, end] =
+                [Some(low), low.checked_add(1), high.checked_add(1)].map(count_below);
+            let (rank, mut placed) = (Rank::of(fraction, count), 0);
+            let [lower, upper] = rank.neighbours.map(|rank| {
+                let ordinal = match rank.checked_sub(first_between).map(|index| index as usize) {
+                    _ if !(start..end).contains(&rank) => return None,
+                    None => low,
+                    Some(index) if index >= between.len() => high,
+                    Some(index) => {
+                        if let Some(offset) = index.checked_sub(placed) {
+                            between[placed..].select_nth_unstable(offset);
+                            placed = index + 1;
+                        }
+                        O::from_signed(between[index]).into()
+                    }
+                };
+                Some(Number::from_ordinal(ordinal, self.counted.input.element()).to_f64())
+            });
+            Some(rank.between(lower?, upper?))
+        };
+        let all = fractions.iter().zip(self.brackets).zip(between);
+        all.map(quantile).collect()
+    }
+
+    /// Gives up if it would copy too much.
+    fn run(&self, threads: &Threads, lane: Range<usize>) -> Option<Found<O::Signed>> {
+        let tiling = Tiling::new(lane.len(), self.counted.input.item_size(), Effort::Heavy);
+        let threads = if tiling.threaded {
+            threads
+        } else {
+            Threads::CALLER
+        };
+        let copied = AtomicUsize::new(0);
+        let parts = threads.map(tiling.ranges(), |tile| {
+            (copied.load(Relaxed) <= MOST_COPIED).then(|| {
+                let found = self.search(lane.start + tile.start..lane.start + tile.end);
+                copied.fetch_add(found.between.iter().map(Vec::len).sum(), Relaxed);
+                found
+            })
+        });
+        let parts: Vec<_> = parts.into_iter().collect::<Option<_>>()?;
+        let between = |index: usize| {
+            let pieces = parts.iter().map(|part| &part.between[index][..]);
+            pieces.collect::<Vec<_>>().concat()
+        };
+        Some(Found {
+            count: parts.iter().map(|part| part.count).sum(),
+            below: (0..self.cuts.len())
+                .map(|cut| parts.iter().map(|part| part.below[cut]).sum())
+                .collect(),
+            between: (0..self.brackets.len()).map(between).collect(),
+        })
+    }
+
+    fn search(&self, tile: Range<usize>) -> Found<O::Signed> {
+        const PACKED: &str = "what was sampled is packed";
+        let Counted { input, include, .. } = self.counted;
+        let (bytes, size) = (input.as_slice().expect(PACKED), input.item_size());
+        let flags = include.map(|mask| mask.as_slice().expect(PACKED));
+        let valid = self.counted.ordinals().map(O::of);
+        let mut found = Found {
+            count: 0,
+            below: vec![0; self.cuts.len()],
+            between: vec![Vec::new(); self.brackets.len()],
+        };
+        let mut keys = Keys([O::Signed::zeroed(); BLOCK]);
+        for start in tile.clone().step_by(BLOCK) {
+            let end = tile.end.min(start + BLOCK);
+            let (items, flags) = (
+                &bytes[start * size..end * size],
+                flags.map(|all| &all[start..end]),
+            );
+            found.count += u64::from((self.to_keys)(items, flags, valid, &mut keys.0));
+            keys.0[end - start..].fill(O::MAX.signed());
+            search_block::<O>(&keys.0, items, &self.cuts, self.brackets, &mut found);
+        }
+        found
+    }
+}
+
+/// Loads that straddle cache lines are slower.
+#[repr(align(64))]
+struct Keys<K>([K; BLOCK]);
+
+#[multiversioned]
+fn to_keys<T: Ordered>(
+    bytes: &[u8],
+    flags: Option<&[u8]>,
+    valid: [T::Ordinal; 2],
+    keys: &mut [<T::Ordinal as Word>::Signed],
+) -> u32 {
+    let items: &[T] = cast_slice(bytes);
+    let (keys, flags) = (
+        &mut keys[..items.len()],
+        flags.map(|flags| &flags[..items.len()]),
+    );
+    let mut count = 0u32;
+    for index in 0..items.len() {
+        let is_included = flags.is_none_or(|flags| flags[index] != 0);
+        let (ordinal, counts) = items[index].ordinal_or_greatest(valid, is_included);
+        keys[index] = ordinal.signed();
+        count = count.wrapping_add(counts.into());
+    }
+    count
+}
+
+/// Meanwhile it asks for the memory that follows the block's `items`, a part before each loop.
+#[multiversioned]
+fn search_block<O: Word>(
+    keys: &[O::Signed; BLOCK],
+    items: &[u8],
+    cuts: &[u64],
+    brackets: &[[u64; 2]],
+    found: &mut Found<O::Signed>,
+) {
+    let mut pieces = items.chunks(items.len().div_ceil(cuts.len().max(1)));
+    for (&cut, below) in cuts.iter().zip(&mut found.below) {
+        let piece = pieces.next().unwrap_or_default();
+        prefetch_next_page(piece.as_ptr(), piece.len());
+        let (cut, mut count) = (O::of(cut).signed(), 0u32);
+        for &key in keys {
+            count = count.wrapping_add((key < cut).into());
+        }
+        *below += u64::from(count);
+    }
+    for (&[low, high], between) in brackets.iter().zip(&mut found.between) {
+        if high - low <= 1 {
+            continue;
+        }
+        let [low, high] = [low, high].map(|end| O::of(end).signed());
+        for keys in keys.as_chunks::<WORD>().0 {
+            let mut marks = mark_word(WORD, |index| (low < keys[index]) & (keys[index] < high));
+            while marks != 0 {
+                between.push(keys[marks.trailing_zeros() as usize % WORD]);
+                marks &= marks - 1;
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use isokern_core::reduce::{QuantileJob, ReduceJob};
+    use isokern_core::{Backend, Device, Info, Result};
+
+    use super::*;
+
+    /// Finds quantiles with a given bracket, and answers NaN where that misses.
+    #[derive(Debug)]
+    struct WithBracket(crate::Cpu, [u64; 2]);
+
+    impl WithBracket {
+        fn answer(&self, job: QuantileJob<'_>) -> Result<()> {
+            let (counted, brackets) = (job.counted(), [self.1]);
+            let pass = Pass::new(counted, &brackets, to_keys::<u32>);
+            let found = pass.quantiles(Threads::CALLER, 0..counted.input.len(), job.fractions());
+            job.finish(found.unwrap_or(vec![f64::NAN]))
+        }
+    }
+
+    impl Backend for WithBracket {
+        fn info(&self) -> &Info {
+            self.0.info()
+        }
+
+        fn reduce(&self, job: ReduceJob<'_>) -> Result<()> {
+            match job {
+                ReduceJob::Quantile(job) => self.answer(job),
+                job => self.0.reduce(job),
+            }
+        }
+    }
+
+    #[test]
+    fn a_bracket_gives_the_median_if_it_encloses_both_neighbours_and_nothing_otherwise() {
+        let values = [9u32, 1, 1, 3, 6, 6, 6, 0];
+        for (low, high) in (0..11).flat_map(|low| (low..11).map(move |high| (low, high))) {
+            let device = Device::new(WithBracket(crate::Cpu::new(), [low, high]));
+            let median = device.median(&values, &Default::default()).unwrap();
+            let expected = (low <= 3 && 6 <= high).then_some(4.5);
+            assert_eq!(
+                Some(median).filter(|median| !median.is_nan()),
+                expected,
+                "{low} to {high}"
+            );
+        }
+    }
+}
