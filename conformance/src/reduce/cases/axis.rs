@@ -78,6 +78,11 @@ fn short_and_long_axes<T: Numeric>(case: &Case, function: Function<T>) -> Verdic
                 every_axis(on, &array, function)
             })
         })?;
+    if T::TYPE == ElementType::F32 {
+        // Less than a block of long rows, which many threads must share.
+        let array = summable(&[case.scale.pick(5, 301, 1001), wide], case.seed);
+        case.agree("long rows", &|on| function(on, &array, 0))?;
+    }
     let array = summable(&[3, 4, 5], case.seed);
     case.agree_in_every_layout("shape [3, 4, 5]", &|on| every_axis(on, &array, function))
 }
