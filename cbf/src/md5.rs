@@ -103,7 +103,7 @@ fn ending(message: &[u8]) -> Vec<u8> {
 fn compress_run(mut state: [u32; 4], run: &[Block], sines: &[u32; 64]) -> [u32; 4] {
     for block in run {
         let words: &[[u8; 4]; 16] = cast_ref(block);
-        state = compress(state, |word| u32::from_le_bytes(words[word]), sines);
+        [state] = compress([state], |_, word| u32::from_le_bytes(words[word]), sines);
     }
     state
 }
@@ -126,20 +126,32 @@ fn compress_lanes(
             }
         }
         let words = riffle(riffle(riffle(riffle(blocks))));
-        for lane in 0..LANES {
-            let before = [
-                state[0][lane],
-                state[1][lane],
-                state[2][lane],
-                state[3][lane],
-            ];
-            let after = compress(before, |word| u32::from_le(words[word][lane]), sines);
-            [
-                state[0][lane],
-                state[1][lane],
-                state[2][lane],
-                state[3][lane],
-            ] = after;
+        per_instruction_set! {
+            avx512 => compress_words::<1>(state, &words, sines),
+            avx2 => compress_words::<2>(state, &words, sines),
+            baseline => compress_words::<4>(state, &words, sines),
+        };
+    }
+}
+
+/// Mixes a word for each lane into the state. The lanes fill `VECTORS` vectors, whose steps
+/// alternate, so that each runs while the others wait for their last result.
+#[inline(always)]
+fn compress_words<const VECTORS: usize>(
+    state: &mut [[u32; LANES]; 4],
+    words: &[[u32; LANES]; 16],
+    sines: &[u32; 64],
+) {
+    let width = LANES / VECTORS;
+    for first in 0..width {
+        let lane = |vector: usize| first + vector * width;
+        let before = from_fn(|vector| from_fn(|word| state[word][lane(vector)]));
+        let word = |vector, word: usize| u32::from_le(words[word][lane(vector)]);
+        let after = compress::<VECTORS>(before, word, sines);
+        for (vector, after) in after.into_iter().enumerate() {
+            for (row, word) in state.iter_mut().zip(after) {
+                row[lane(vector)] = word;
+            }
         }
     }
 }
@@ -156,57 +168,48 @@ fn riffle(matrix: [[u32; 16]; 16]) -> [[u32; 16]; 16] {
     riffled
 }
 
-/// Mixes one block, given by its words, into a state.
+/// Mixes one block of each of `N` messages into its state. `word` gets a message's and a word's index.
 ///
 /// A step must wait only for `b`, so each mixing function does as little as it can after that.
 #[inline(always)]
-fn compress(before: [u32; 4], word: impl Fn(usize) -> u32, sines: &[u32; 64]) -> [u32; 4] {
-    let input = |step: usize, index: usize| word(index % 16).wrapping_add(sines[step]);
-    let mut state = before;
-    round(
-        &mut state,
-        [7, 12, 17, 22],
-        |a, b, c, d| a.wrapping_add(d ^ (b & (c ^ d))),
-        |i| input(i, i),
-    );
-    round(
-        &mut state,
-        [5, 9, 14, 20],
-        |a, b, c, d| a.wrapping_add(c & !d).wrapping_add(b & d),
-        |i| input(16 + i, 5 * i + 1),
-    );
-    round(
-        &mut state,
-        [4, 11, 16, 23],
-        |a, b, c, d| a.wrapping_add(b ^ (c ^ d)),
-        |i| input(32 + i, 3 * i + 5),
-    );
-    round(
-        &mut state,
-        [6, 10, 15, 21],
-        |a, b, c, d| a.wrapping_add(c ^ (b | !d)),
-        |i| input(48 + i, 7 * i),
-    );
-    from_fn(|index| before[index].wrapping_add(state[index]))
-}
-
-/// Sixteen steps with one function, which adds a mix of the other three words to the first.
-#[inline(always)]
-fn round(
-    state: &mut [u32; 4],
-    shifts: [u32; 4],
-    mix: impl Fn(u32, u32, u32, u32) -> u32,
-    input: impl Fn(usize) -> u32,
-) {
+fn compress<const N: usize>(
+    before: [[u32; 4]; N],
+    word: impl Fn(usize, usize) -> u32,
+    sines: &[u32; 64],
+) -> [[u32; 4]; N] {
+    let mut states = before;
     // Written out, since the loop over the lanes is vectorised only if it holds no other loop.
-    macro_rules! steps {
-        ($($step:literal)*) => {$(
-            let [a, b, c, d] = *state;
-            let sum = mix(a.wrapping_add(input($step)), b, c, d);
-            *state = [d, b.wrapping_add(sum.rotate_left(shifts[$step % 4])), b, c];
-        )*};
+    macro_rules! round {
+        ($round:literal, $shifts:expr, $order:expr, $mix:expr) => {
+            round!($round, $shifts, $order, $mix, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+        };
+        ($round:literal, $shifts:expr, $order:expr, $mix:expr, $($step:literal)*) => {
+            let (order, mix): (fn(usize) -> usize, fn([u32; 4]) -> u32) = ($order, $mix);
+            $(for message in 0..N {
+                let [a, b, c, d] = states[message];
+                let input = word(message, order($step) % 16).wrapping_add(sines[16 * $round + $step]);
+                let sum = mix([a.wrapping_add(input), b, c, d]);
+                states[message] = [d, b.wrapping_add(sum.rotate_left($shifts[$step % 4])), b, c];
+            })*
+        };
     }
-    steps!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+    round!(0, [7, 12, 17, 22], |i| i, |[a, b, c, d]| a
+        .wrapping_add(d ^ (b & (c ^ d))));
+    round!(1, [5, 9, 14, 20], |i| 5 * i + 1, |[a, b, c, d]| a
+        .wrapping_add(c & !d)
+        .wrapping_add(b & d));
+    round!(2, [4, 11, 16, 23], |i| 3 * i + 5, |[a, b, c, d]| a
+        .wrapping_add(b ^ (c ^ d)));
+    round!(3, [6, 10, 15, 21], |i| 7 * i, |[a, b, c, d]| a
+        .wrapping_add(c ^ (b | !d)));
+    for (state, before) in states
+        .as_flattened_mut()
+        .iter_mut()
+        .zip(before.as_flattened())
+    {
+        *state = state.wrapping_add(*before);
+    }
+    states
 }
 
 #[cfg(test)]
