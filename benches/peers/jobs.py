@@ -179,7 +179,11 @@ def hdf5_series(setting: Setting) -> dict[str, Ready]:
         sums, maxima, _ = zip(*parts, strict=True)
         return sum(sums[1:], sums[0]), np.maximum.reduce(maxima)
 
-    return {"Python": Ready(ours), "h5py, NumPy, OpenCV": Ready(with_peers)}
+    return {
+        "Python": Ready(ours),
+        "h5py, NumPy, OpenCV": Ready(with_peers),
+        "one loop of them": Ready(lambda: project_hdf5(path, 0, 1)[:2]),
+    }
 
 
 JOBS: dict[str, Job] = {

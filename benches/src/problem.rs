@@ -153,7 +153,7 @@ pub struct Problem {
     pub inputs: Vec<AnyArray>,
     /// How the first of them is viewed.
     pub layout: Layout,
-    /// The files that the call names, for which `inputs` holds one of the frames.
+    /// The files that the call names, which hold the frames of `inputs` in turn.
     pub files: Vec<PathBuf>,
     /// Deletes the files when dropped.
     pub(crate) _folder: Option<TempDir>,

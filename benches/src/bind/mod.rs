@@ -64,8 +64,11 @@ impl Display for Mode {
     }
 }
 
-/// The reference backend's answer to a problem.
+/// The reference backend's answer to a problem, or for a series a plain sum of its few frames.
 pub fn expected(problem: &Problem) -> Result<AnyArray> {
+    if problem.call == Call::Series {
+        return storage::series_sum(problem);
+    }
     Bound::new(&Device::new(Reference::new()), problem, Mode::HostToHost)?.answer()
 }
 

@@ -5,12 +5,24 @@ use std::ops::ControlFlow;
 
 use isokern::cbf::{self, Cbf};
 use isokern::csr::{Csr, Keep};
-use isokern::ndarray::arr1;
+use isokern::ndarray::{ArrayD, arr1};
 use isokern::series::{Stack, StackOptions};
 use isokern::{AnyArray, AnyBuffer, AnySource, AnyTarget, AsInput, Element, ElementType, Result};
 
 use super::{Bound, Mode, Placement, misfit, slice};
 use crate::{Call, Problem, bytes};
+
+/// The answer to a [`Call::Series`]. The reference backend would take minutes over its files.
+pub(super) fn series_sum(problem: &Problem) -> Result<AnyArray> {
+    let mut sum = ArrayD::zeros(problem.inputs[0].shape());
+    for (index, frame) in problem.inputs.iter().enumerate() {
+        let files = (problem.files.len() - index).div_ceil(problem.inputs.len()) as i64;
+        sum.zip_mut_with(&frame.view().typed::<i32>()?, |sum: &mut i64, &count| {
+            *sum += files * i64::from(count.max(0));
+        });
+    }
+    Ok(sum.into())
+}
 
 impl<'a> Placement<'a> {
     pub(super) fn decode(self, problem: &'a Problem) -> Result<Bound<'a>> {

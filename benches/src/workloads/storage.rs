@@ -43,7 +43,8 @@ pub(super) fn decode(list: &mut List<'_>) {
         Ok(Problem {
             files,
             _folder: Some(folder),
-            ..Problem::new(call, frames[0].clone())
+            ..(frames[1..].iter().cloned())
+                .fold(Problem::new(call, frames[0].clone()), Problem::and)
         })
     }
     const REAL: &str = "cbf/pilatus6m_run2.cbf.gz";
@@ -75,6 +76,9 @@ pub(super) fn decode(list: &mut List<'_>) {
     .headline = true;
     list.add("stack 2000 files", (195, 487), |shape, seed| {
         files(Call::Series, 2000, shape, seed)
+    });
+    list.add("stack 64 files", (4362, 4148), |shape, seed| {
+        files(Call::Series, 64, shape, seed)
     });
 
     fn bitshuffle<T: Element>(frame: Array2<T>) -> Result<Problem> {
