@@ -5,7 +5,7 @@ use std::fmt;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use isokern_core::series::{Collector, Frame};
+use isokern_core::series::{Cancel, Collector, Frame};
 use isokern_core::{AnyBuffer, Device, Error, Result};
 use isokern_host::lock;
 
@@ -37,6 +37,7 @@ pub struct Loader {
     postponed: VecDeque<Result<Loaded>>,
     /// The bytes that a packed file may unpack to, judging by the ones before it.
     packed_share: usize,
+    cancel: Cancel,
 }
 
 impl Loader {
@@ -56,7 +57,14 @@ impl Loader {
             checked: Vec::new(),
             postponed: VecDeque::new(),
             packed_share: batch_bytes,
+            cancel: Cancel::default(),
         }
+    }
+
+    /// Makes the frames end once `cancel` is set: that of whatever takes them.
+    #[must_use]
+    pub fn until(self, cancel: Cancel) -> Self {
+        Self { cancel, ..self }
     }
 
     /// Has `work` answer for each of the next good frames, while the files after them are checked.
@@ -68,6 +76,7 @@ impl Loader {
         patience: Duration,
         work: impl FnOnce(&[Frame<'_>]) -> Vec<Result<R>> + Send,
     ) -> Option<Vec<Result<R>>> {
+        self.cancel.check().ok()?;
         if self.checked.is_empty() && self.postponed.is_empty() && !self.queue.wait(patience) {
             return None;
         }
@@ -109,21 +118,21 @@ impl Loader {
             Ok(loaded) => loaded.size(),
             Err(_) => 0,
         };
-        let fitting = |frames: &mut dyn Iterator<Item = &Result<Loaded>>| {
+        let fitting = |frames: &mut dyn Iterator<Item = &Result<Loaded>>, are_last: bool| {
             let mut bytes = 0;
             let fits = frames.enumerate().take_while(|(index, frame)| {
                 bytes += cost(frame);
                 *index == 0 || bytes <= self.batch_bytes
             });
             match fits.count() {
-                few @ ..GROUP => few,
+                count if count < GROUP || (are_last && bytes <= self.batch_bytes) => count,
                 many => many / GROUP * GROUP,
             }
         };
         if self.postponed.is_empty() {
             return self.queue.take(fitting);
         }
-        let count = fitting(&mut self.postponed.iter());
+        let count = fitting(&mut self.postponed.iter(), false);
         self.postponed.drain(..count).collect()
     }
 
@@ -139,6 +148,7 @@ impl Loader {
         } else {
             self.packed_share
         };
+        let cancel = &self.cancel;
         let (work, answer) = (Mutex::new(Some(work)), Mutex::default());
         // The first task is this thread's. Each of the others joins in on it once its group is done.
         let groups = frames.chunks_mut(GROUP).map(Some);
@@ -150,8 +160,14 @@ impl Loader {
                         .iter_mut()
                         .filter(|frame| is_packed_file(frame))
                         .collect();
-                    threads.for_each(packed.into_iter(), |frame| unpack_file(frame, limit));
-                    check_files(device, group, check_md5);
+                    threads.for_each(packed.into_iter(), |frame| {
+                        if cancel.check().is_ok() {
+                            unpack_file(frame, limit);
+                        }
+                    });
+                    if cancel.check().is_ok() {
+                        check_files(device, group, check_md5);
+                    }
                 }
                 None => *lock(&answer) = lock(&work).take().map(|work| work()).unwrap_or_default(),
             });

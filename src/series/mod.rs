@@ -24,7 +24,7 @@ mod source;
 mod stack;
 
 pub use isokern_core::series::{
-    Accumulator, AccumulatorOptions, Collector, Frame, FrameStats, Projection, Projections,
+    Accumulator, AccumulatorOptions, Cancel, Collector, Frame, FrameStats, Projection, Projections,
 };
 #[cfg(feature = "cbf")]
 pub use {

@@ -12,9 +12,9 @@ use std::thread;
 use std::time::Duration;
 
 use isokern_core::{Device, PinnedBytes, Result};
-use isokern_host::{Lease, Pool, lock, zeroed};
+use isokern_host::{Lease, Pool, lock};
 
-use super::source::{FrameSource, Loaded, Opened};
+use super::source::{FrameSource, Loaded, Opened, file_memory};
 
 /// Two hide the latency of a network disk, and twelve copy faster than 16 cores compute.
 const READERS: std::ops::RangeInclusive<usize> = 2..=12;
@@ -23,10 +23,18 @@ const READERS: std::ops::RangeInclusive<usize> = 2..=12;
 /// taken few sources, and grows until even small frames make long batches.
 const AHEAD: std::ops::RangeInclusive<usize> = 16..=128;
 
-/// New memory costs far more than reading a file into it. So the queue starts with room for one
-/// group of Pilatus 6M files, and grows only to a fraction of what has passed through it.
-const FIRST_BYTES: usize = 100 << 20;
-const PAYBACK: usize = 16;
+/// Files of this size are read far ahead from the start, since a batch of few would leave most
+/// threads waiting for its MD5s.
+const LARGE_FILE_BYTES: usize = 1 << 20;
+
+/// Pinning memory costs far more than a transfer from it saves, so it starts only after this many
+/// times the queue's size have passed through.
+const PINNING_PAYBACK: usize = 16;
+
+/// An idle taker gathers files, which then share the time of one MD5, until they stop coming for a
+/// [`LULL`]. It gives up after this many, which take about as long as that MD5.
+const GATHERING_LULLS: usize = 20;
+const LULL: Duration = Duration::from_millis(1);
 
 pub(super) type Sources = Box<dyn Iterator<Item = FrameSource> + Send>;
 
@@ -109,6 +117,21 @@ impl Queue {
             .has_news
             .wait_timeout_while(lock(&shared.state), patience, is_waiting);
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        let mut seen = 0;
+        for _ in 0..GATHERING_LULLS {
+            let has_file = matches!(
+                state.slots.front(),
+                Some((_, Some(Ok(Loaded::File { .. }))))
+            );
+            let is_reading = state.slots.iter().any(|(_, frame)| frame.is_none());
+            if !(self.has_readers && has_file && (is_reading || state.slots.len() > seen)) {
+                break;
+            }
+            seen = state.slots.len();
+            let waited =
+                (shared.has_news).wait_timeout_while(state, LULL, |state| state.readers > 0);
+            (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        }
         if let Some(panic) = state.panic.take() {
             drop(state);
             resume_unwind(panic);
@@ -116,13 +139,17 @@ impl Queue {
         state.readers > 0 || !state.slots.is_empty()
     }
 
-    /// Takes the frames that have been read, up to the first that has not.
+    /// Takes the frames that have been read, up to the first that has not. `count` chooses how many,
+    /// and is told whether they are the last.
     pub(super) fn take(
         &self,
-        count: impl FnOnce(&mut dyn Iterator<Item = &Result<Loaded>>) -> usize,
+        count: impl FnOnce(&mut dyn Iterator<Item = &Result<Loaded>>, bool) -> usize,
     ) -> Vec<Result<Loaded>> {
         let mut state = lock(&self.shared.state);
-        let count = count(&mut state.slots.iter().map_while(|(_, frame)| frame.as_ref()));
+        let count = count(
+            &mut state.slots.iter().map_while(|(_, frame)| frame.as_ref()),
+            state.readers == 0,
+        );
         let (sizes, frames): (Vec<usize>, Vec<_>) = state.slots.drain(..count).unzip();
         state.taken += count;
         let bytes: usize = sizes.iter().sum();
@@ -162,16 +189,18 @@ impl Shared {
         drop(sources);
         let opened = source.open();
         let expected = opened.as_ref().map_or(0, Opened::size);
-        let Some(mut state) = self.wait_for_turn(index, expected) else {
+        let is_large_file = matches!(opened, Ok(Opened::File(..))) && expected >= LARGE_FILE_BYTES;
+        let Some(mut state) = self.wait_for_turn(index, expected, is_large_file) else {
             return false;
         };
         state.slots.push_back((expected, None));
         state.bytes += expected;
-        let is_long = state.taken_bytes / PAYBACK > FIRST_BYTES && !self.device.is_host();
+        let is_long = state.taken_bytes / PINNING_PAYBACK > self.limit && !self.device.is_host();
         drop(state);
         self.has_room.notify_all();
 
-        let frame = opened.and_then(|opened| opened.read(&|bytes| self.memory(bytes, is_long)));
+        let frame =
+            opened.and_then(|opened| opened.read(index, &|bytes| self.memory(bytes, is_long)));
         let size = frame.as_ref().map_or(0, Loaded::size);
         let mut state = lock(&self.state);
         if state.is_closed {
@@ -187,21 +216,28 @@ impl Shared {
     fn memory(&self, bytes: usize, is_pinned: bool) -> Result<Lease<PinnedBytes>> {
         let [ordinary, pinned] = &self.pools;
         if !is_pinned {
-            return ordinary.take(bytes, || zeroed(bytes).map(PinnedBytes::new));
+            return ordinary.take(bytes, || file_memory(bytes));
         }
         ordinary.release();
         pinned.take(bytes, || self.device.pinned(bytes))
     }
 
     /// `None` if the queue was closed meanwhile.
-    fn wait_for_turn(&self, index: usize, size: usize) -> Option<MutexGuard<'_, State>> {
+    fn wait_for_turn(
+        &self,
+        index: usize,
+        size: usize,
+        is_large_file: bool,
+    ) -> Option<MutexGuard<'_, State>> {
         let must_wait = |state: &mut State| {
-            let ahead = state.taken.clamp(*AHEAD.start(), *AHEAD.end());
-            let limit = (state.taken_bytes / PAYBACK)
-                .max(FIRST_BYTES)
-                .min(self.limit);
+            let least = if is_large_file {
+                AHEAD.end()
+            } else {
+                AHEAD.start()
+            };
+            let ahead = state.taken.clamp(*least, *AHEAD.end());
             let fits = state.slots.is_empty()
-                || (state.bytes + size <= limit && state.slots.len() < ahead);
+                || (state.bytes + size <= self.limit && state.slots.len() < ahead);
             !(state.is_closed || (fits && index == state.taken + state.slots.len()))
         };
         let state = self.has_room.wait_while(lock(&self.state), must_wait);

@@ -10,7 +10,7 @@ use isokern_cbf::MAX_DECOMPRESSED_BYTES;
 use isokern_core::series::Frame;
 use isokern_core::valid::Valid;
 use isokern_core::{AnyArray, ElementType, Error, PinnedBytes, Result};
-use isokern_host::Lease;
+use isokern_host::{Lease, zeroed};
 
 /// One frame of a series, or the way to get it. Paths and arrays convert to one.
 pub struct FrameSource(Origin);
@@ -119,6 +119,25 @@ fn too_large() -> Error {
     ))
 }
 
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Files are read in step, so each starts this much further into its memory than the one before, as
+/// far as there is room. Otherwise all would compete for the same sets of a cache.
+const STAGGER: usize = 33 * 64;
+
+/// Memory to read a file into. The allocator's would start in the middle of a huge page, or be
+/// cleared a small page at a time, and either takes longer than the read.
+pub(super) fn file_memory(bytes: usize) -> Result<PinnedBytes> {
+    #[cfg(target_os = "linux")]
+    if bytes > HUGE_PAGE
+        && let Ok(pages) = memmap2::MmapMut::map_anon(bytes)
+    {
+        _ = pages.advise(memmap2::Advice::HugePage);
+        return Ok(PinnedBytes::new(pages));
+    }
+    zeroed(bytes).map(PinnedBytes::new)
+}
+
 /// A source whose size is known.
 pub(super) enum Opened {
     Memory(Loaded),
@@ -132,14 +151,19 @@ impl Opened {
             Self::Memory(loaded) => loaded.size(),
             // Frames differ a little in size, and each must fit the memory of an earlier one.
             Self::File(_, _, Some(len)) => {
-                len.next_multiple_of((len.next_power_of_two() / 16).max(1))
+                let least = if *len > HUGE_PAGE { HUGE_PAGE } else { 1 };
+                len.next_multiple_of((len.next_power_of_two() / 16).max(least))
             }
             Self::File(_, _, None) => MAX_DECOMPRESSED_BYTES,
         }
     }
 
-    /// Reads a file into memory from `lend`.
-    pub(super) fn read(self, lend: &dyn Fn(usize) -> Result<Lease<PinnedBytes>>) -> Result<Loaded> {
+    /// Reads a file, the frame at `index`, into memory from `lend`.
+    pub(super) fn read(
+        self,
+        index: usize,
+        lend: &dyn Fn(usize) -> Result<Lease<PinnedBytes>>,
+    ) -> Result<Loaded> {
         let room = self.size();
         let (path, mut file, len) = match self {
             Self::Memory(loaded) => return Ok(loaded),
@@ -153,8 +177,10 @@ impl Opened {
         };
         let bytes = if let Some(len) = len {
             let mut memory = lend(room)?;
-            file.read_exact(&mut memory[..len]).map_err(failed)?;
-            Bytes::Pooled(memory, len)
+            let start = index % ((room - len) / STAGGER + 1) * STAGGER;
+            file.read_exact(&mut memory[start..][..len])
+                .map_err(failed)?;
+            Bytes::Pooled(memory, start..start + len)
         } else {
             let mut bytes = Vec::new();
             if file
@@ -221,15 +247,15 @@ impl Loaded {
 }
 
 pub(super) enum Bytes {
-    /// The first so many of a block.
-    Pooled(Lease<PinnedBytes>, usize),
+    /// A range of a block.
+    Pooled(Lease<PinnedBytes>, Range<usize>),
     Other(Box<dyn AsRef<[u8]> + Send + Sync>),
 }
 
 impl AsRef<[u8]> for Bytes {
     fn as_ref(&self) -> &[u8] {
         match self {
-            Self::Pooled(memory, len) => &memory[..*len],
+            Self::Pooled(memory, range) => &memory[range.clone()],
             Self::Other(bytes) => (**bytes).as_ref(),
         }
     }

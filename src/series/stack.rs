@@ -7,12 +7,15 @@ use std::time::Duration;
 
 use isokern_core::reduce::Number;
 use isokern_core::series::{
-    Accumulator, AccumulatorOptions, Frame, FrameStats, Projection, Projections,
+    Accumulator, AccumulatorOptions, Cancel, Frame, FrameStats, Projection, Projections,
 };
 use isokern_core::valid::Valid;
 use isokern_core::{AnyArray, AnySource, Device, Result};
 
 use super::{FrameSource, Loader};
+
+/// How long a cancellation may go unnoticed while a live source has nothing.
+const PATIENCE: Duration = Duration::from_millis(50);
 
 /// The options of a [`Stack`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -175,10 +178,11 @@ impl Stack {
             &self.device(),
             sources.into_iter().map(Into::into),
             self.check_md5,
-        );
+        )
+        .until(self.cancel_flag());
         let (mut indices, mut has_broken) = (0.., false);
         while !has_broken
-            && let Some(results) = loader.step(Duration::MAX, |frames| self.add_frames(frames))
+            && let Some(results) = loader.step(PATIENCE, |frames| self.add_frames(frames))
         {
             if self.check_mask().is_err() {
                 return;
@@ -187,6 +191,12 @@ impl Stack {
                 has_broken |= on_frame(index, result).is_break();
             }
         }
+    }
+
+    /// The flag with which another thread ends the series within about a frame's time. Unlike a
+    /// callback's `Break`, that may leave no projections.
+    pub fn cancel_flag(&self) -> Cancel {
+        self.accumulator.cancel_flag()
     }
 
     /// The device that computes: of a paired one, the side that was chosen.

@@ -7,10 +7,10 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use isokern::ndarray::array;
-use isokern::series::{FrameSource, Loader, Stack, StackOptions};
+use isokern::series::{Frame, FrameSource, Loader, Stack, StackOptions};
 use isokern::{AnyArray, Cpu, Device, cpu};
 
-use crate::{frame, new_stack, pilatus_file, saved};
+use crate::{assert_error, frame, new_stack, pilatus_file, saved};
 
 #[test]
 fn a_frame_is_reported_before_the_next_exists() {
@@ -80,4 +80,39 @@ fn a_panic_in_a_source_reaches_the_caller() {
         stack.add_sources(sources, |_, _| Continue(()))
     }));
     assert_eq!(panic.unwrap_err().downcast_ref(), Some(&"the source broke"));
+}
+
+#[test]
+fn a_cancelled_series_ends_though_its_source_is_blocked() {
+    let (sender, receiver) = mpsc::channel();
+    sender.send(AnyArray::from(array![1_u8])).unwrap();
+    let mut stack = new_stack(StackOptions::default());
+    let cancel = stack.cancel_flag();
+    stack.add_sources(receiver, |_, _| {
+        cancel.set();
+        Continue(())
+    });
+    assert_error!(stack.add_array(&array![2_u8].into()), Invalid, "cancelled");
+    assert_eq!(stack.sum().unwrap(), &array![1_u64].into());
+}
+
+#[test]
+fn a_batch_that_is_cancelled_has_all_its_good_frames_or_no_projections() {
+    let pixels = AnyArray::from(frame((500, 500), 0).mapv(|_| 1));
+    let frames = vec![Frame::pixels(&pixels); 5000];
+    let mut stack = new_stack(StackOptions::default());
+    stack.add_array(&pixels).unwrap();
+    let cancel = stack.cancel_flag();
+    let results = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            std::thread::sleep(Duration::from_millis(5));
+            cancel.set();
+        });
+        stack.add_frames(&frames)
+    });
+    let good = 1 + results.iter().flatten().count() as i64;
+    match stack.sum() {
+        Ok(sum) => assert_eq!(sum, &frame((500, 500), 0).mapv(|_| good).into()),
+        error => assert_error!(error, Invalid, "cancelled"),
+    }
 }

@@ -6,6 +6,7 @@ use isokern_host::multiversioned;
 
 use super::block::BLOCK;
 use super::parse::{Deltas, LONGEST_RUN, Sink, parse};
+use super::shorts::running_sums;
 use super::survey::Cursor;
 
 /// An integer pixel.
@@ -62,7 +63,22 @@ pub(crate) fn to_integers<T: Integer>(
     from: Cursor,
     pixels: &mut [T],
 ) -> Cursor {
-    integrate::<T::Bits>(bytes, dialect, from, bytemuck::cast_slice_mut(pixels))
+    integrate::<T::Bits>(bytes, dialect, from, bytemuck::cast_slice_mut(pixels)).0
+}
+
+/// Decodes the low 16 bits of pixels, unless a delta has more. If each of them is within 2¹⁴ of
+/// zero, like the running `value` before them, then they are the whole pixels.
+pub(crate) fn to_low_bits(
+    bytes: &[u8],
+    mut from: Cursor,
+    value: i16,
+    pixels: &mut [i16],
+) -> Option<Cursor> {
+    from.value = value.into();
+    let pixels = bytemuck::cast_slice_mut(pixels);
+    let (end, has_long_delta) = integrate::<u16>(bytes, Dialect::Specification, from, pixels);
+    let value = (end.value as i16).into();
+    (!has_long_delta).then_some(Cursor { value, ..end })
 }
 
 /// Like [`to_integers`], converting each `T` to `f32` while it is in L1.
@@ -84,20 +100,28 @@ pub(super) fn to_floats<T: Integer>(
     })
 }
 
+/// Also tells whether a delta had more than 16 bits.
 #[multiversioned]
-fn integrate<T: Integer>(bytes: &[u8], dialect: Dialect, from: Cursor, pixels: &mut [T]) -> Cursor {
+fn integrate<T: Integer>(
+    bytes: &[u8],
+    dialect: Dialect,
+    from: Cursor,
+    pixels: &mut [T],
+) -> (Cursor, bool) {
     let mut sink = Integrator {
         pixels,
         written: 0,
         value: from.value,
+        has_long_delta: false,
         deltas: [0; LANES + LONGEST_RUN],
         fours: [0; LANES + LONGEST_RUN],
     };
-    Cursor {
+    let end = Cursor {
         byte: parse(bytes, from.byte, bytes.len(), dialect, &mut sink),
         pixel: from.pixel + sink.written,
         value: sink.value,
-    }
+    };
+    (end, sink.has_long_delta)
 }
 
 /// The running values that advance side by side through a plain run.
@@ -107,23 +131,19 @@ struct Integrator<'a, T> {
     pixels: &'a mut [T],
     written: usize,
     value: i64,
+    has_long_delta: bool,
     /// A plain run after `LANES` zeros, and the sums of its last four deltas at each place.
     deltas: [i8; LANES + LONGEST_RUN],
     fours: [i16; LANES + LONGEST_RUN],
 }
 
-impl<T: Integer> Sink for Integrator<'_, T> {
-    #[inline(always)]
-    fn room(&self) -> usize {
-        self.pixels.len() - self.written
-    }
-
+impl<T: Integer> Integrator<'_, T> {
     /// Each pixel is the one 16 places before it plus the last 16 deltas, which are four sums of
     /// four. Unlike a prefix sum within a vector, this needs no shuffles and so suits any width.
     #[inline(always)]
-    fn plain(&mut self, run: &[[u8; BLOCK]]) {
-        let len = run.len() * BLOCK;
-        self.deltas[LANES..][..len].copy_from_slice(bytemuck::cast_slice(run));
+    fn slide(&mut self, deltas: &[u8]) {
+        let len = deltas.len();
+        self.deltas[LANES..][..len].copy_from_slice(bytemuck::cast_slice(deltas));
         let back = |by: usize| &self.deltas[LANES - by..][..len];
         let (a, b, c, d) = (back(0), back(1), back(2), back(3));
         for (i, four) in self.fours[LANES..][..len].iter_mut().enumerate() {
@@ -138,7 +158,25 @@ impl<T: Integer> Sink for Integrator<'_, T> {
             }
             *pixels = values;
         }
-        self.written += len;
+    }
+}
+
+impl<T: Integer> Sink for Integrator<'_, T> {
+    #[inline(always)]
+    fn room(&self) -> usize {
+        self.pixels.len() - self.written
+    }
+
+    #[inline(always)]
+    fn plain(&mut self, run: &[[u8; BLOCK]]) {
+        let deltas = run.as_flattened();
+        if size_of::<T>() == 2 {
+            let pixels = bytemuck::cast_slice_mut(&mut self.pixels[self.written..][..deltas.len()]);
+            running_sums(deltas, self.value as i16, pixels);
+        } else {
+            self.slide(deltas);
+        }
+        self.written += deltas.len();
         self.value = self.pixels[self.written - 1].to_value();
     }
 
@@ -163,6 +201,7 @@ impl<T: Integer> Sink for Integrator<'_, T> {
 
     #[inline(always)]
     fn single(&mut self, delta: i64) {
+        self.has_long_delta |= i16::try_from(delta).is_err();
         self.value = self.value.wrapping_add(delta);
         self.pixels[self.written] = T::cut(self.value);
         self.written += 1;

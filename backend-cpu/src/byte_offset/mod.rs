@@ -11,6 +11,7 @@ mod block;
 mod differences;
 mod integrate;
 mod parse;
+mod shorts;
 mod survey;
 mod token;
 
@@ -23,7 +24,7 @@ use isokern_core::{ElementType, Error, Result, Threads, with_element};
 use crate::Cpu;
 use crate::contiguous::{slice, slice_mut, take};
 use differences::Pixel;
-pub(crate) use integrate::{Integer, to_integers};
+pub(crate) use integrate::{Integer, to_integers, to_low_bits};
 pub(crate) use survey::{Cursor, strips};
 
 /// Up to this many pixels take less time than waking another thread twice.

@@ -24,7 +24,7 @@ pub(crate) struct Cursor {
     pub(crate) byte: usize,
     pub(super) pixel: usize,
     /// The running value.
-    pub(super) value: i64,
+    pub(crate) value: i64,
 }
 
 /// The cursors at the first token of each `share` bytes, a whole number of chunks.

@@ -8,6 +8,7 @@ use isokern_core::reduce::{ExactMoments, Extrema, Moments, Numeric, Summary};
 use isokern_core::series::{Layout, Limits};
 use isokern_host::multiversioned;
 
+use super::small::SmallPartials;
 use crate::byte_offset::Integer;
 
 /// The pixels of a run. Its decoded copy and its partial totals together fit L1.
@@ -39,6 +40,36 @@ pub(super) struct Measures<T> {
 }
 
 impl<T: Pixel> Measures<T> {
+    #[inline(always)]
+    pub(super) fn add_moments(&mut self, count: u64, sum: i64, squares: u128) {
+        self.moments.count += count;
+        self.moments.sum += i128::from(sum);
+        self.moments.squares[0] += squares;
+    }
+
+    /// Whether a value from `min` to `max` could be a new extremum.
+    #[inline(always)]
+    pub(super) fn lies_inside(&self, [min, max]: [T; 2]) -> bool {
+        (self.extrema).is_none_or(|extrema| min < extrema.min || max > extrema.max)
+    }
+
+    /// Takes the extrema of a later run. `first` finds where a value is.
+    #[inline(always)]
+    pub(super) fn add_extrema(&mut self, [min, max]: [T; 2], first: impl Fn(T) -> usize) {
+        let extrema = self.extrema.get_or_insert_with(|| Extrema {
+            min,
+            max,
+            argmin: first(min),
+            argmax: first(max),
+        });
+        if min < extrema.min {
+            (extrema.min, extrema.argmin) = (min, first(min));
+        }
+        if max > extrema.max {
+            (extrema.max, extrema.argmax) = (max, first(max));
+        }
+    }
+
     pub(super) fn summary(&self) -> Summary {
         Summary {
             moments: Moments::Integer(self.moments),
@@ -83,7 +114,7 @@ impl<T: Pixel> Rule<T> {
 }
 
 impl<T: Pixel> Partials<T> {
-    pub(super) fn new(layout: Layout, limits: Limits, has_totals: bool) -> Self {
+    pub(super) fn new(layout: Layout, limits: Limits, has_moments: bool) -> Self {
         let [low, high, cap] = [limits.low, limits.high, limits.cap].map(T::from_number);
         Self {
             sum: Aligned([0; RUN]),
@@ -99,7 +130,7 @@ impl<T: Pixel> Partials<T> {
             min: Aligned([T::LIMITS[1]; RUN]),
             squares: Aligned([0; RUN]),
             layout,
-            has_moments: has_totals && layout.moments,
+            has_moments,
         }
     }
 
@@ -113,7 +144,7 @@ impl<T: Pixel> Partials<T> {
 }
 
 #[inline(always)]
-fn wide<T: Pixel>(pixel: T) -> i64 {
+pub(super) fn wide<T: Pixel>(pixel: T) -> i64 {
     pixel.into()
 }
 
@@ -180,23 +211,9 @@ pub(super) fn add<T: Pixel>(
             high_squares += square(value) >> 32;
         }
     }
-    measures.moments.count += u64::from(count);
-    measures.moments.sum += i128::from(sum);
-    measures.moments.squares[0] += u128::from(low_squares) + (u128::from(high_squares) << 32);
-
-    let first = |value| start + position(pixels, include, value);
-    let extrema = measures.extrema.get_or_insert_with(|| Extrema {
-        min,
-        max,
-        argmin: first(min),
-        argmax: first(max),
-    });
-    if min < extrema.min {
-        (extrema.min, extrema.argmin) = (min, first(min));
-    }
-    if max > extrema.max {
-        (extrema.max, extrema.argmax) = (max, first(max));
-    }
+    let squares = u128::from(low_squares) + (u128::from(high_squares) << 32);
+    measures.add_moments(count.into(), sum, squares);
+    measures.add_extrema([min, max], |value| start + position(pixels, include, value));
 
     // Values that the partial totals cannot hold go straight to the totals.
     let (layout, is_large) = (partials.layout, magnitude > MEDIUM && !totals.is_empty());
@@ -224,16 +241,16 @@ pub(super) fn add<T: Pixel>(
 
 /// Where a value that counts first is. Whole groups are passed over without a branch.
 #[inline(always)]
-fn position<T: Pixel>(pixels: &[T], include: &[i8], value: T) -> usize {
+pub(super) fn position<T: Pixel, M: Pixel>(pixels: &[T], include: &[M], value: T) -> usize {
     const GROUP: usize = 64;
 
-    let is_it = |(&pixel, &include): (&T, &i8)| (pixel == value) & (include != 0);
+    let is_it = |(&pixel, &include): (&T, &M)| (pixel == value) & (include != M::default());
     let groups = pixels
         .as_chunks::<GROUP>()
         .0
         .iter()
         .zip(include.as_chunks::<GROUP>().0);
-    let lacks_it = |(pixels, include): &(&[T; GROUP], &[i8; GROUP])| {
+    let lacks_it = |(pixels, include): &(&[T; GROUP], &[M; GROUP])| {
         !pixels
             .iter()
             .zip(*include)
@@ -249,11 +266,20 @@ fn position<T: Pixel>(pixels: &[T], include: &[i8], value: T) -> usize {
 
 /// Adds the partial totals to the run's rows, if it has any, and clears them.
 #[multiversioned]
-pub(super) fn flush<T: Pixel>(partials: &mut Partials<T>, totals: &mut [&mut [u64]]) {
+pub(super) fn flush<T: Pixel>(
+    partials: &mut Partials<T>,
+    small: &mut SmallPartials,
+    totals: &mut [&mut [u64]],
+) {
     let ([lowest, highest], layout) = (T::LIMITS, partials.layout);
     if totals.is_empty() {
         return;
     }
+    small.move_to(
+        &mut partials.sum.0,
+        &mut partials.max.0,
+        partials.rule.max_offset,
+    );
     for (total, max) in totals[Layout::MAX].iter_mut().zip(&mut partials.max.0) {
         // The key fits 32 bits, in which every instruction set has a maximum.
         *total = (*total as u32)

@@ -28,7 +28,7 @@ pub(super) fn framed(
 }
 
 /// A valid chunk of random sequences.
-pub(super) fn chunk(len: usize, size: usize, block_bytes: usize, seed: u64) -> Vec<u8> {
+pub(crate) fn chunk(len: usize, size: usize, block_bytes: usize, seed: u64) -> Vec<u8> {
     let mut rng = rng(seed);
     framed(len * size, size, block_bytes, &mut |_, bytes| {
         random_block(bytes, &mut rng)

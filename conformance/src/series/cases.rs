@@ -10,6 +10,7 @@ use isokern_core::{
 };
 use ndarray::{Array2, Array3};
 
+use super::counts;
 use crate::harness::{Case, Cases, Shape, Trial, Verdict};
 use crate::{Reference, byte_offset, generate};
 
@@ -25,6 +26,14 @@ pub(crate) fn register(cases: &mut Cases) {
         ) {
             cases.add("accumulate", element, "streams", move |case| {
                 streams(case, element)
+            });
+            cases.add("accumulate", element, "chunks", move |case| {
+                counts::chunks(case, element)
+            });
+        }
+        if !element.is_float() && element.size() <= 4 {
+            cases.add("accumulate", element, "small_counts", move |case| {
+                counts::small_counts(case, element)
             });
         }
     }
@@ -45,7 +54,7 @@ fn with_moments(min_valid: Option<Number>, max_valid: Option<Number>) -> Accumul
 }
 
 /// Adds the frames in two calls, and records their results and every projection.
-fn record(
+pub(super) fn record(
     on: &Trial,
     frames: &[Frame<'_>],
     options: AccumulatorOptions,
@@ -216,7 +225,7 @@ fn frames_of_a_batch(case: &Case) -> Verdict {
     })
 }
 
-fn encode(frame: &Array2<i32>, dialect: Dialect) -> Vec<u8> {
+pub(super) fn encode(frame: &Array2<i32>, dialect: Dialect) -> Vec<u8> {
     let stream = Device::new(Reference::new())
         .encode_byte_offset_with(frame, &EncodeOptions::default().dialect(dialect));
     stream

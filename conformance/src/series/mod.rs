@@ -1,4 +1,5 @@
 //! The reference and the cases of [`isokern_core::series`].
 
 pub(crate) mod cases;
+mod counts;
 pub(crate) mod reference;

@@ -120,7 +120,8 @@ impl<'a> Chunk<'a> {
         ))
     }
 
-    fn decoded_bytes(&self, index: usize) -> usize {
+    /// The decoded size of a block.
+    pub fn decoded_bytes(&self, index: usize) -> usize {
         (self.shuffled_bytes - index * self.block_bytes).min(self.block_bytes)
     }
 }

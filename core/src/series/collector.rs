@@ -2,7 +2,7 @@
 
 use isokern_host::strided::copy_bytes;
 
-use super::Frame;
+use super::{Cancel, Frame};
 use crate::any::check_output;
 use crate::error::ensure;
 use crate::{AnyBuffer, AnyTarget, AnyViewMut, Device, Error, Feature, Result, with_element};
@@ -29,6 +29,7 @@ pub struct Collector<'a> {
     all_good: bool,
     out: Option<AnyTarget<'a>>,
     made: Option<AnyBuffer>,
+    cancel: Cancel,
 }
 
 impl<'a> Collector<'a> {
@@ -41,12 +42,18 @@ impl<'a> Collector<'a> {
             all_good: true,
             out,
             made: None,
+            cancel: Cancel::default(),
         }
     }
 
     /// The device that decodes: of a paired one, the side that was chosen.
     pub fn device(&self) -> &Device {
         &self.device
+    }
+
+    /// The flag with which another thread can end the series.
+    pub fn cancel_flag(&self) -> Cancel {
+        self.cancel.clone()
     }
 
     /// Decodes the next frames in parallel, and tells for each whether it was good.
@@ -95,7 +102,12 @@ impl<'a> Collector<'a> {
             }
         };
         let (element, shape) = (target.element(), target.shape()[1..].to_vec());
-        let check = |frame: &Frame<'_>| frame.check_like(element, &shape);
+        let cancel = &self.cancel;
+        let check = |frame: &Frame<'_>| {
+            cancel
+                .check()
+                .and_then(|()| frame.check_like(element, &shape))
+        };
         Ok(match device.locate_target(target)? {
             AnyTarget::Resident(buffer) => (frames.iter().zip(first..))
                 .map(|(frame, index)| {

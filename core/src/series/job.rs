@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Layout, Limits};
+use super::{Cancel, Layout, Limits};
+use crate::bitshuffle::Chunk;
 use crate::reduce::Summary;
 use crate::{Input, Output};
 
@@ -39,19 +40,22 @@ impl<'a> AccumulateJob<'a> {
 
 /// A frame of a [`FusedJob`].
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum FusedFrame<'a> {
     /// Contiguous pixels, in the backend's kind of memory.
     Pixels(Input<'a>),
     /// Arbitrary bytes in host memory, to read as a [`byte_offset`](crate::byte_offset) stream in
     /// the specification's dialect.
     ByteOffset(&'a [u8]),
+    /// A [`bitshuffle`](crate::bitshuffle) chunk in host memory, whose blocks may be corrupt.
+    Bitshuffle(&'a Chunk<'a>),
 }
 
 /// Measures frames of integers of up to 32 bits, and adds them to the totals of a series.
 ///
 /// The backend [`report`](Self::report)s each frame that it has added. It must leave out, whole, a
-/// stream that is not exactly the frame's pixels, and may leave out any other frame: core adds
-/// those one step at a time. A backend that declines the job must have changed nothing.
+/// stream or a chunk that is not exactly the frame's pixels, and may leave out any other frame: core
+/// adds those one step at a time. A backend that declines the job must have changed nothing.
 #[derive(Debug)]
 pub struct FusedJob<'a> {
     pub(super) frames: &'a [FusedFrame<'a>],
@@ -60,6 +64,7 @@ pub struct FusedJob<'a> {
     pub(super) totals: Option<Output<'a>>,
     pub(super) layout: Layout,
     pub(super) limits: Limits,
+    pub(super) cancel: &'a Cancel,
     pub(super) summaries: &'a mut [Option<Summary>],
 }
 
@@ -93,6 +98,11 @@ impl<'a> FusedJob<'a> {
     /// Which values count. There is no `no_data` value.
     pub fn limits(&self) -> Limits {
         self.limits
+    }
+
+    /// A long job should check this now and then, and may end at any point with its error.
+    pub fn cancel(&self) -> &'a Cancel {
+        self.cancel
     }
 
     /// Says that a frame was added, and gives the summary of its values that count.

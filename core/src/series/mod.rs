@@ -58,15 +58,19 @@
 //! | [`copy_frame`](crate::Backend::copy_frame) | Moves a frame out of a resident batch, or into one | The frame goes through the host |
 
 mod accumulator;
+mod adder;
+mod cancel;
 mod collector;
 mod frame;
 mod job;
 mod layout;
+mod merge;
 mod on_host;
 mod projections;
 mod saved;
 
 pub use accumulator::{Accumulator, AccumulatorOptions, FrameStats};
+pub use cancel::Cancel;
 pub use collector::Collector;
 pub use frame::Frame;
 pub use job::{AccumulateJob, CopyJob, FusedFrame, FusedJob};

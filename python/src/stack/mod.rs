@@ -3,10 +3,11 @@
 mod feeder;
 mod projections;
 
-use std::sync::OnceLock;
+use std::sync::mpsc::{RecvTimeoutError, sync_channel};
+use std::thread;
 use std::time::Duration;
 
-use isokern::series::{Collector, Frame, FrameStats, Loader, Stack, StackOptions};
+use isokern::series::{Cancel, Collector, Frame, FrameStats, Loader, Stack, StackOptions};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
@@ -18,10 +19,10 @@ use crate::output::Destination;
 pub use feeder::Feeder;
 pub use projections::Projections;
 
-/// How long Ctrl-C may go unnoticed while a live source has nothing.
-const PATIENCE: Duration = Duration::from_millis(50);
+/// How long Ctrl-C may go unnoticed.
+const PATIENCE: Duration = Duration::from_millis(5);
 
-/// The most frames, and the most pixels, that are taken from memory between two looks at Ctrl-C.
+/// The most frames, and the most pixels, that are taken from memory between two reports.
 const BATCH_FRAMES: usize = 128;
 const BATCH_PIXELS: usize = 1 << 27;
 
@@ -80,8 +81,9 @@ impl Device {
             detached(py, || stack.include(mask))?;
         }
         let (driver, device) = (run.driver(check_md5)?, stack.device());
+        let cancel = stack.cancel_flag();
         let add = |frames: &[Frame<'_>]| (stack.add_frames(frames), stack.check_mask());
-        py.detach(|| driver.drive(&device, add, record))?;
+        py.detach(|| driver.drive(&device, &cancel, add, record))?;
 
         let projections = Projections(detached(py, || stack.into_projections()?.into_host())?);
         let class = py.import("isokern._stack")?.getattr("Stack")?;
@@ -120,10 +122,11 @@ impl Device {
         let (driver, mut raised) = (run.driver(check_md5)?, None);
         let frames = out.run(|out| {
             let mut collector = Collector::new(&device, total, out);
-            let device = collector.device().clone();
+            let (device, cancel) = (collector.device().clone(), collector.cancel_flag());
             raised = driver
                 .drive(
                     &device,
+                    &cancel,
                     |frames| (collector.add(frames), Ok(())),
                     |py, ()| py.None().into_bound_py_any(py),
                 )
@@ -207,49 +210,79 @@ impl Driver<'_> {
     fn drive<R: Send>(
         self,
         device: &isokern::Device,
+        cancel: &Cancel,
         mut work: impl FnMut(&[Frame<'_>]) -> (Vec<isokern::Result<R>>, isokern::Result<()>) + Send,
         convert: Convert<R>,
     ) -> PyResult<()> {
-        let fatal = OnceLock::new();
-        let mut work = |frames: &[Frame<'_>]| {
-            let (results, series) = work(frames);
-            if let Err(error) = series {
-                fatal.get_or_init(|| error.to_string());
-            }
-            results
-        };
-        let report = |results: Vec<isokern::Result<R>>| {
-            if let Some(why) = fatal.get() {
-                return Err(exception(isokern::Error::Invalid(why.clone())));
-            }
-            Python::attach(|py| {
-                py.check_signals()?;
-                let objects = results.into_iter().map(|result| match result {
-                    Ok(result) => convert(py, result),
-                    Err(error) => exception(error).into_bound_py_any(py),
-                });
-                self.run
-                    .call_method1(py, "report", (objects.collect::<PyResult<Vec<_>>>()?,))
-                    .map(drop)
-            })
-        };
         if let Some(first) = self.frames.first() {
             let at_once = BATCH_PIXELS / first.shape().iter().product::<usize>().max(1);
-            return (self.frames.chunks(at_once.clamp(1, BATCH_FRAMES)))
-                .try_for_each(|frames| report(work(frames)));
+            let batches = self
+                .frames
+                .chunks(at_once.clamp(1, BATCH_FRAMES))
+                .map(|frames| {
+                    let (results, series) = work(frames);
+                    series.map(|()| results)
+                });
+            return self.report(batches, cancel, convert);
         }
         let (feeder, sources) = Feeder::new();
-        let mut loader = Loader::new(device, sources.into_iter(), self.check_md5);
-        let outcome =
-            Python::attach(|py| self.run.call_method1(py, "feed", (feeder,))).and_then(|_| {
-                std::iter::from_fn(|| loader.step(PATIENCE, &mut work)).try_for_each(report)
-            });
-        drop(loader);
+        let mut loader =
+            Loader::new(device, sources.into_iter(), self.check_md5).until(cancel.clone());
+        let batches = std::iter::from_fn(move || {
+            let mut series = Ok(());
+            let results = loader.step(PATIENCE, |frames| {
+                let results;
+                (results, series) = work(frames);
+                results
+            })?;
+            Some(series.map(|()| results))
+        });
+        let outcome = Python::attach(|py| self.run.call_method1(py, "feed", (feeder,)))
+            .and_then(|_| self.report(batches, cancel, convert));
         let closed = Python::attach(|py| {
             self.run
                 .call_method1(py, "close", (outcome.is_ok(),))
                 .map(drop)
         });
         outcome.and(closed)
+    }
+
+    /// Reports `batches` as another thread computes them, so that this one can answer Ctrl-C.
+    fn report<R: Send>(
+        &self,
+        mut batches: impl Iterator<Item = isokern::Result<Vec<isokern::Result<R>>>> + Send,
+        cancel: &Cancel,
+        convert: Convert<R>,
+    ) -> PyResult<()> {
+        thread::scope(|scope| {
+            let (sender, receiver) = sync_channel(0);
+            thread::Builder::new()
+                .name("isokern-series".into())
+                .spawn_scoped(scope, move || {
+                    _ = batches.try_for_each(|batch| sender.send(batch));
+                })?;
+            let mut batches = std::iter::from_fn(|| match receiver.recv_timeout(PATIENCE) {
+                Ok(batch) => Some(batch),
+                Err(RecvTimeoutError::Timeout) => Some(Ok(Vec::new())),
+                Err(RecvTimeoutError::Disconnected) => None,
+            });
+            let outcome = batches.try_for_each(|results| {
+                Python::attach(|py| {
+                    py.check_signals()?;
+                    let objects =
+                        results
+                            .map_err(exception)?
+                            .into_iter()
+                            .map(|result| match result {
+                                Ok(result) => convert(py, result),
+                                Err(error) => exception(error).into_bound_py_any(py),
+                            });
+                    self.run
+                        .call_method1(py, "report", (objects.collect::<PyResult<Vec<_>>>()?,))
+                        .map(drop)
+                })
+            });
+            outcome.inspect_err(|_| cancel.set())
+        })
     }
 }

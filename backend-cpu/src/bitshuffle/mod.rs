@@ -1,7 +1,10 @@
 //! `bitshuffle` on the CPU.
 //!
-//! Blocks are independent, so a task takes a run of them. `lz4_flex` expands each to its bit planes,
+//! Blocks are independent, so a task takes a run of them. [`lz4`] expands each to its bit planes,
 //! which are still in L1 when core's [`join_planes`] makes elements of them.
+
+mod lz4;
+mod reader;
 
 use isokern_core::bitshuffle::{BitshuffleJob, Chunk, join_planes};
 use isokern_core::{Result, with_element};
@@ -9,6 +12,7 @@ use isokern_host::{Scratch, Threads, lock, stream};
 
 use crate::Cpu;
 use crate::contiguous::{slice_mut, take};
+pub(crate) use reader::{PLANES_BYTES, Reader};
 
 /// The decoded bytes of a task: some 15 µs of work.
 const TASK_BYTES: usize = 128 << 10;
@@ -18,9 +22,6 @@ const SMALL_BYTES: usize = 256 << 10;
 
 /// A larger output would not stay in the cache, so it gets streaming stores.
 const CACHED_BYTES: usize = 16 << 20;
-
-/// Room after a block, with which `lz4_flex` keeps to its fast path until the end.
-const SLACK: usize = 64;
 
 /// Consecutive blocks of one chunk, and the bytes that they decode to.
 struct Task<'a> {
@@ -63,7 +64,7 @@ pub(crate) fn decode_bitshuffle(cpu: &Cpu, mut job: BitshuffleJob<'_>) -> Result
         tasks.into_iter(),
         || {
             cpu.pool
-                .scratch(2 * largest.next_multiple_of(stream::LINE) + SLACK)
+                .scratch(2 * largest.next_multiple_of(stream::LINE) + lz4::STEP)
         },
         |scratch: &mut Scratch<u8>, task| {
             let (elements, planes) = scratch.split_at_mut(largest.next_multiple_of(stream::LINE));
@@ -92,20 +93,33 @@ fn decode_blocks(
     stream::scope(|stream| {
         for (index, output) in (task.first_block..).zip(task.output.chunks_mut(chunk.block_bytes()))
         {
-            let (packed, len) = (&chunk.bytes()[chunk.block(index)], output.len());
-            if lz4_flex::block::decompress_into(packed, &mut planes[..len + SLACK]).ok()
-                != Some(len)
-            {
-                return Err(index);
-            }
-            match &mut staging {
+            let is_valid = match &mut staging {
                 Some(staging) => {
-                    join_planes(&planes[..len], size, &mut staging[..len]);
-                    stream.copy(output, &staging[..len]);
+                    let staging = &mut staging[..output.len()];
+                    let is_valid = decode_block(chunk, index, size, planes, staging);
+                    stream.copy(output, staging);
+                    is_valid
                 }
-                None => join_planes(&planes[..len], size, output),
+                None => decode_block(chunk, index, size, planes, output),
+            };
+            if !is_valid {
+                return Err(index);
             }
         }
         Ok(())
     })
+}
+
+/// Fills `output` with a block's elements of `size` bytes, and tells whether the block was valid.
+fn decode_block(
+    chunk: &Chunk<'_>,
+    index: usize,
+    size: usize,
+    planes: &mut [u8],
+    output: &mut [u8],
+) -> bool {
+    let block = &chunk.bytes()[chunk.block(index)];
+    let is_valid = lz4::expand(block, &mut planes[..output.len() + lz4::STEP]);
+    join_planes(&planes[..output.len()], size, output);
+    is_valid
 }
