@@ -35,3 +35,8 @@ def test_tracking_keeps_most_points_and_replaces_the_rest():
     frames = numbers(r"kept (\d+), added (\d+)", run("tracking.py"))
     assert len(frames) == 30
     assert all(kept > 150 and kept + added >= 190 for kept, added in frames[1:])
+
+
+def test_the_readmes_picture_is_drawn(tmp_path):
+    run("picture.py", tmp_path / "jobs.jpg")
+    assert (tmp_path / "jobs.jpg").read_bytes().startswith(b"\xff\xd8")
