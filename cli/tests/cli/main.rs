@@ -10,6 +10,7 @@ mod dwt;
 mod encode;
 mod failing;
 mod files;
+mod manual;
 mod samples;
 mod sparsify;
 mod stack;
