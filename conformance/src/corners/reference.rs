@@ -185,11 +185,14 @@ fn response_target(options: ResponseOptions) -> i32 {
         Gradient::Sobel7 => 640,
         _ => 16,
     };
-    let k = (options.harris.unwrap_or(0.0) as f32).abs().max(1.0) as u128;
+    // No cast to `u128`: the compiler would also run it on the unset bits of a `None` and discard the
+    // result, which valgrind reports.
+    let k = (options.harris.unwrap_or(0.0) as f32).abs();
+    let powers_of_16 = (1..32).filter(|&power| k >= 16f32.powi(power)).count();
     28 - (positive_weights * options.block)
         .next_power_of_two()
         .ilog2() as i32
-        - k.ilog2() as i32 / 4
+        - powers_of_16 as i32
 }
 
 fn response(image: &Image, options: ResponseOptions) -> Result<Array2<f32>> {
