@@ -59,6 +59,14 @@ pub(super) fn split<T: Sample>([first, second]: [&mut [T]; 2], from: &[T], chann
         keep_iterations_apart();
     };
     match channels {
+        // NEON has a load that deals pairs out, which only a plain loop compiles to.
+        1 if cfg!(target_arch = "aarch64") => {
+            let (pairs, last) = from.as_chunks::<2>();
+            first[pairs.len()..][..last.len()].copy_from_slice(last);
+            for ((first, second), pair) in first.iter_mut().zip(second).zip(pairs) {
+                [*first, *second] = *pair;
+            }
+        }
         1 if from.len() >= 2 * LANES => {
             let (pairs, last) = from.as_chunks::<2>();
             first[pairs.len()..]

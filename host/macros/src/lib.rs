@@ -69,7 +69,7 @@ pub fn multiversioned(_arguments: TokenStream, function: TokenStream) -> TokenSt
             #[target_feature(enable = #AVX2)]
             #avx2
 
-            #[cfg_attr(target_arch = "x86_64", inline(never))]
+            #[inline(never)]
             #baseline
 
             // Sound because `current` names only a set that this processor has.
