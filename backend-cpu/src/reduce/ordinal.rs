@@ -1,6 +1,6 @@
 //! Elements as core's ordinals: unsigned integers in the same order, of 32 or 64 bits.
 
-use std::ops::Not;
+use std::ops::{BitXor, Not};
 
 use bytemuck::{Pod, cast};
 use isokern_core::{Item, f16};
@@ -10,7 +10,7 @@ use super::key::Keyed;
 
 /// The type of an ordinal.
 pub(super) trait Word:
-    Pod + Ord + Default + Send + Sync + Into<u64> + Not<Output = Self>
+    Pod + Ord + Default + Send + Sync + Into<u64> + Not<Output = Self> + BitXor<Output = Self>
 {
     type Signed: Pod + Ord + Send;
 

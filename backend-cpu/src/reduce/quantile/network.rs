@@ -34,7 +34,13 @@ fn sort<O: Word>(pairs: &[[u16; 2]], rows: &mut [Row<O>]) {
     for &[low, high] in pairs {
         let (mut least, mut greatest) = (rows[usize::from(low)], rows[usize::from(high)]);
         for (a, b) in least.0.iter_mut().zip(&mut greatest.0) {
-            (*a, *b) = ((*a).min(*b), (*a).max(*b));
+            let lesser = (*a).min(*b);
+            // For NEON, the compiler keeps a minimum and a maximum of one pair scalar.
+            *b = match cfg!(target_arch = "aarch64") {
+                true => *a ^ *b ^ lesser,
+                false => (*a).max(*b),
+            };
+            *a = lesser;
         }
         (rows[usize::from(low)], rows[usize::from(high)]) = (least, greatest);
     }
