@@ -238,6 +238,9 @@ typedef struct {
     // For `isokern_dwt`: the type of the coefficients. By default it is that of `out`, or else
     // 32-bit integers for an integer wavelet and floats that hold the pixels for the others.
     isokern_dtype dtype;
+    // For `isokern_dwt`: let integers that overflow wrap round, which the inverse undoes exactly.
+    // By default an overflow is an error.
+    uint32_t wrap;
 } isokern_dwt_options;
 
 // The options of `isokern_denoise`.

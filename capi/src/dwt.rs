@@ -27,6 +27,9 @@ pub struct DwtOptions {
     /// For `isokern_dwt`: the type of the coefficients. By default it is that of `out`, or else
     /// 32-bit integers for an integer wavelet and floats that hold the pixels for the others.
     pub dtype: Dtype,
+    /// For `isokern_dwt`: let integers that overflow wrap round, which the inverse undoes exactly.
+    /// By default an overflow is an error.
+    pub wrap: u32,
 }
 
 // SAFETY: the fields are numbers and pointers.
@@ -34,8 +37,9 @@ unsafe impl Growable for DwtOptions {}
 
 impl DwtOptions {
     fn layout(&self, levels: usize) -> Result<dwt::DwtOptions> {
-        let options =
-            (dwt::DwtOptions::default().levels(levels)).origin(self.origin[0], self.origin[1]);
+        let options = (dwt::DwtOptions::default().levels(levels))
+            .origin(self.origin[0], self.origin[1])
+            .checked(self.wrap == 0);
         Ok(match self.axes.axes(self.axis_count)? {
             Some(axes) => options.axes(axes),
             None => options,

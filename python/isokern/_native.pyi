@@ -727,6 +727,7 @@ class Device:
         *,
         axes: _Shape | None = None,
         dtype: DTypeLike | None = None,
+        wrap: bool = False,
         out: None = None,
     ) -> Buffer: ...
     @overload
@@ -739,6 +740,7 @@ class Device:
         *,
         axes: _Shape | None = None,
         dtype: DTypeLike | None = None,
+        wrap: bool = False,
         out: None = None,
     ) -> _Array: ...
     @overload
@@ -751,6 +753,7 @@ class Device:
         *,
         axes: _Shape | None = None,
         dtype: DTypeLike | None = None,
+        wrap: bool = False,
         out: _Out,
     ) -> _Out: ...
     @overload

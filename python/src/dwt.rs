@@ -190,9 +190,10 @@ impl Device {
     /// PyWavelets' "db4", "sym8" and so on, with its "periodization". An array of over two dimensions
     /// must name its `axes`, and the others are a batch. `origin` is the (x, y) of the first sample.
     /// The coefficients have the type `dtype`, or that of `out`, or else one that holds the pixels.
+    /// An integer that overflows it is an error, or with `wrap` wraps round, which `idwt` undoes.
     #[pyo3(
-        signature = (a, wavelet, levels = Count(1), origin = [ZERO; 2], *, axes = None, dtype = None, out = None),
-        text_signature = "($self, a, wavelet, levels=1, origin=(0, 0), *, axes=None, dtype=None, out=None)"
+        signature = (a, wavelet, levels = Count(1), origin = [ZERO; 2], *, axes = None, dtype = None, wrap = false, out = None),
+        text_signature = "($self, a, wavelet, levels=1, origin=(0, 0), *, axes=None, dtype=None, wrap=False, out=None)"
     )]
     fn dwt<'py>(
         &self,
@@ -203,11 +204,13 @@ impl Device {
         origin: [Count; 2],
         axes: Option<Axes>,
         dtype: Option<Dtype>,
+        wrap: bool,
         out: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let out = Destination::new(py, out, &[&a])?;
         let (device, a) = (self.on(py, &[&a, &out])?, a.any()?);
-        let (options, element) = (options(levels, origin, axes), dtype.map(|dtype| dtype.0));
+        let options = options(levels, origin, axes).checked(!wrap);
+        let element = dtype.map(|dtype| dtype.0);
         out.run(|out| device.dwt_any(a, &wavelet.0, &options, element, out))
     }
 

@@ -125,6 +125,13 @@ def test_an_integer_round_trip_is_exact(device, rng, wavelet):
     assert np.array_equal(device.idwt(coefficients, wavelet, levels=4, origin=(3, 6)), image)
 
 
+def test_an_overflow_is_an_error_unless_it_may_wrap(device):
+    row = np.array([-(2**30), 2**30], np.int32)
+    with pytest.raises(ValueError, match="overflows i32 at level 1"):
+        device.dwt(row, "haar")
+    assert np.array_equal(device.idwt(device.dwt(row, "haar", wrap=True), "haar"), row)
+
+
 def test_a_reduced_inverse_is_the_low_band(rng):
     image = rng.integers(0, 256, (40, 64), dtype=np.uint8)
     reduced = isokern.idwt(isokern.dwt(image, "cdf53", 3, dtype="i2"), "cdf53", 3, reduce=1)

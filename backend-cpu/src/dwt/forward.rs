@@ -3,6 +3,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use isokern_core::dwt::Headroom;
 use isokern_core::{Pool, Result, Threads};
 use isokern_host::multiversioned;
 use isokern_host::stream::{self, Stream};
@@ -154,13 +155,14 @@ struct Source<'a, 'i, T> {
     runs: Vec<(Range<usize>, [usize; 2])>,
     starts_odd: bool,
     channels: usize,
+    headroom: Option<&'a Headroom>,
     /// For pixels that have gaps.
     packed_pixels: &'a mut [u64],
 }
 
 impl<'a, 'i, T: Sample> Source<'a, 'i, T> {
     fn new(
-        tiling: &Tiling<'_, T>,
+        tiling: &Tiling<'a, T>,
         tile: &Tile,
         image: &'a Input<'i, T>,
         packed_pixels: &'a mut [u64],
@@ -183,6 +185,7 @@ impl<'a, 'i, T: Sample> Source<'a, 'i, T> {
             runs,
             starts_odd,
             channels,
+            headroom: tiling.headroom,
             packed_pixels,
         }
     }
@@ -207,6 +210,7 @@ impl<'a, 'i, T: Sample> Source<'a, 'i, T> {
                     &buffer[..pixels.len() * self.channels]
                 }
             };
+            T::watch(from, self.headroom);
             if odd.is_empty() {
                 copy(even, from, 1.0);
             } else {

@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use isokern_core::dwt::{Region, Thresholds};
+use isokern_core::dwt::{Headroom, Region, Thresholds};
 use isokern_core::{Pool, Result, Threads};
 use isokern_host::multiversioned;
 use isokern_host::stream::{self, Stream};
@@ -152,13 +152,14 @@ struct Source<'a, T> {
     /// The pixels of each run of the window, and where it starts in a ring's row.
     runs: Vec<(Range<usize>, usize)>,
     gain: f64,
+    headroom: Option<&'a Headroom>,
     shrinker: Option<Shrinker<'a, T>>,
 }
 
 impl<'a, T: Sample> Source<'a, T> {
     /// `shrinking` has the job's thresholds, and a row of memory for the band's.
     fn new(
-        tiling: &Tiling<'_, T>,
+        tiling: &Tiling<'a, T>,
         tile: &Tile,
         band: View<'a, T>,
         [half_of_y, half]: [usize; 2],
@@ -188,6 +189,7 @@ impl<'a, T: Sample> Source<'a, T> {
             rows: frame_of(band, tile.frame),
             runs: x.runs(&tile.window).map(run).collect(),
             gain: x.gains[half],
+            headroom: tiling.headroom,
             shrinker,
         }
     }
@@ -202,11 +204,9 @@ impl<'a, T: Sample> Source<'a, T> {
             self.gain
         };
         for (pixels, start) in &self.runs {
-            copy(
-                &mut samples[*start..],
-                packed(from, pixels.clone(), buffer),
-                gain,
-            );
+            let from = packed(from, pixels.clone(), buffer);
+            T::watch(from, self.headroom);
+            copy(&mut samples[*start..], from, gain);
         }
         if let Some(shrinker) = &mut self.shrinker {
             shrinker.shrink(samples, row);

@@ -70,6 +70,7 @@ fn run<T: Sample>(
 ) -> Result<()> {
     let wavelet = Wavelet::<T>::new(updates, gains, job.stencil(), job.direction());
     let (direction, thresholds, schedule) = (job.direction(), job.thresholds(), job.schedule());
+    let headroom = job.headroom().inspect(|headroom| headroom.report(true));
     let (input, [input_shape, output_shape]) = (job.input(), job.shapes());
     let (groups, job_len) = (job.groups(GROUP), job.output().len());
     let outputs = arrays::cut(job.output().host()?, output_shape, &groups);
@@ -82,7 +83,7 @@ fn run<T: Sample>(
         let schedule = schedule(group);
         let mut scratch = cpu.pool.scratch::<T>(schedule.scratch)?;
         schedule.sweeps.iter().try_for_each(|sweep| {
-            let tiling = Tiling::new(sweep, &wavelet, job_len);
+            let tiling = Tiling::new(sweep, &wavelet, headroom, job_len);
             let arrays = Arrays::new(sweep, &input, &mut output, &mut scratch);
             match direction {
                 Direction::Forward => forward::split(threads, &cpu.pool, &tiling, arrays),

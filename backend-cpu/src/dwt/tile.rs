@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use isokern_core::Threads;
-use isokern_core::dwt::{Place, Region, Sweep};
+use isokern_core::dwt::{Headroom, Place, Region, Sweep};
 use isokern_host::stream::LINE;
 
 use super::line::{Line, Pairs, Wavelet, overlap};
@@ -68,6 +68,7 @@ pub(super) struct Tiling<'a, T: Sample> {
     pub(super) y: Line<'a, T>,
     pub(super) x: Line<'a, T>,
     pub(super) layout: Layout,
+    pub(super) headroom: Option<&'a Headroom>,
     /// Whether the job is too large for the cache, so that rows are read ahead.
     is_large: bool,
     is_threaded: bool,
@@ -78,7 +79,12 @@ pub(super) struct Tiling<'a, T: Sample> {
 }
 
 impl<'a, T: Sample> Tiling<'a, T> {
-    pub(super) fn new(sweep: &'a Sweep, wavelet: &'a Wavelet<T>, job_len: usize) -> Self {
+    pub(super) fn new(
+        sweep: &'a Sweep,
+        wavelet: &'a Wavelet<T>,
+        headroom: Option<&'a Headroom>,
+        job_len: usize,
+    ) -> Self {
         let [.., height, width, channels] = sweep.image.shape;
         let (y, x) = (
             Line::new(sweep.y, height, wavelet),
@@ -102,6 +108,7 @@ impl<'a, T: Sample> Tiling<'a, T> {
             layout: Layout::new(&y, &x, window, channels, STRIP_BYTES / size_of::<T>()),
             y,
             x,
+            headroom,
             is_large,
             is_threaded: job_len >= THREADED_JOB && len(&sweep.image) >= THREADED_SWEEP,
             width,

@@ -73,7 +73,8 @@ impl<'a> Placement<'a> {
                 let wavelet: Wavelet = wavelet.parse()?;
                 let options = DwtOptions::default()
                     .levels(levels)
-                    .axes(-(axes as isize)..0);
+                    .axes(-(axes as isize)..0)
+                    .checked(true);
                 self.filling(move |out| match inverse {
                     false => device.dwt_any(image.source(), &wavelet, &options, None, out),
                     true => device.idwt_any(image.source(), &wavelet, &options, 0, None, out),

@@ -35,6 +35,21 @@ fn the_sample_images_give_openjpegs_hashes_on_each_device() {
 }
 
 #[test]
+fn an_overflow_is_an_error_unless_it_may_wrap() {
+    let (folder, row) = (Folder::new(), array![[i32::MIN, i32::MAX]]);
+    folder.save("row.npy", &row);
+    folder.fails(
+        &dwt("row.npy -o c.npy --wavelet haar --levels 1"),
+        "overflows i32",
+    );
+    folder.ok(&dwt("row.npy -o c.npy --wavelet haar --levels 1 --wrap"));
+    folder.ok(&dwt(
+        "c.npy -o back.npy --wavelet haar --levels 1 --inverse",
+    ));
+    assert_eq!(folder.load::<i32>("back.npy"), row.into_dyn());
+}
+
+#[test]
 fn a_round_trip_through_files_returns_the_image() {
     let folder = Folder::new();
     let grey = |x: u32, y: u32| image::Luma([(x * x * 7 + y * 31) as u8]);

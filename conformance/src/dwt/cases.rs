@@ -49,6 +49,7 @@ fn register_type<T: Element>(cases: &mut Cases) {
             add("periodic", periodic::<T>);
         } else {
             add("haar", haar::<T>);
+            add("overflow", super::overflow::case::<T>);
         }
     }
     cases.add("dwt", T::TYPE, "from_u8", widening::<u8, T>);

@@ -2,4 +2,5 @@
 
 pub(crate) mod cases;
 pub mod inputs;
+mod overflow;
 pub(crate) mod reference;

@@ -1,5 +1,7 @@
 //! Pins the reference of `dwt` to known answers.
 
+mod overflow;
+
 use isokern_conformance::dwt::inputs;
 use isokern_conformance::generate;
 use isokern_core::dwt::Parity::{Even, Odd};
@@ -120,32 +122,6 @@ fn i16_sums_have_32_bits() {
         &DwtOptions::default(),
     );
     assert_eq!(row, array![30000, 30000, 0]);
-}
-
-#[test]
-fn integer_round_trips_are_exact_even_after_an_overflow() {
-    fn check<T: Element>(image: &Array2<T>, options: DwtOptions) {
-        let own = inputs::wavelet::<T>(&[Even, Odd, Odd, Even, Odd], 1);
-        for wavelet in [Wavelet::CDF53, Wavelet::HAAR, own] {
-            let coefficients = forward(image, &wavelet, &options);
-            assert_eq!(
-                inverse(&coefficients, &wavelet, &options),
-                image,
-                "{wavelet:?}"
-            );
-        }
-    }
-    let options = DwtOptions::default().levels(4);
-    check(&array![[9, -4]], options.origin(117, 0));
-    check(&array![[1 << 30, -1, 1 << 30, 5]], options);
-    check(
-        &generate::random::<i32, _>((33, 40), 1),
-        options.origin(3, 6),
-    );
-    check(
-        &generate::random::<i16, _>((33, 40), 2),
-        options.origin(3, 6),
-    );
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use super::frames::{Group, Shape};
 use super::layout::{Extent, Level};
 use super::lifting::{Direction, Lifting, Stencil};
+use super::overflow::Headroom;
 use super::plan::Plan;
 use super::schedule::{Outline, Schedule};
 use super::shrink::Thresholds;
@@ -30,6 +31,7 @@ pub struct DwtJob<'a> {
     pub(super) output: Output<'a>,
     pub(super) wavelet: &'a Wavelet,
     pub(super) outline: Outline<'a>,
+    pub(super) headroom: Option<&'a Headroom>,
 }
 
 impl<'a> DwtJob<'a> {
@@ -99,6 +101,11 @@ impl<'a> DwtJob<'a> {
     /// coefficient, and its thresholds are 0.
     pub fn thresholds(&self) -> Option<&'a Thresholds> {
         self.outline.thresholds
+    }
+
+    /// What to watch for in an integer job whose overflow would be an error. The job still wraps.
+    pub fn headroom(&self) -> Option<&'a Headroom> {
+        self.headroom
     }
 
     /// For a job of no levels whose input and output have frames of different sizes, where along

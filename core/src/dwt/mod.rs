@@ -30,8 +30,10 @@
 //! # Arithmetic
 //!
 //! An [`IntegerUpdate`] is `x ± ((left · l + right · r + offset) >> shift)` in wrapping `i32`, with
-//! a shift that floors. For `i16` the result is cut to 16 bits after every step. The inverse is
-//! therefore exact even after an overflow; only the doubling needs a spare bit.
+//! a shift that floors. For `i16` the result is cut to 16 bits after every step. If a sum or a result
+//! wraps in a [`checked`](DwtOptions::checked) forward transform, or in an inverse that shrinks, the
+//! call is an error. The plain inverse always wraps, and so is exact even after an overflow; only the
+//! doubling needs a spare bit.
 //!
 //! A [`FloatUpdate`] is `x + c · (l + r)` or `x + (left · l + right · r)`. [`Taps`] are added two
 //! at a time in the second form, a last one alone as `x + weight · l`, and the inverse takes them
@@ -88,6 +90,7 @@ mod job;
 mod layout;
 mod lifting;
 mod options;
+mod overflow;
 mod plan;
 mod schedule;
 mod shrink;
@@ -104,6 +107,7 @@ pub use job::DwtJob;
 pub use layout::{Band, Extent, Level, Parity};
 pub use lifting::{Direction, Lifting, MAX_REACH, Reads, Stencil};
 pub use options::{DwtOptions, MAX_LEVELS};
+pub use overflow::Headroom;
 pub use plan::{Pass, Place, Plan};
 pub use schedule::Schedule;
 pub use shrink::{Rule, Shrink, Thresholds};

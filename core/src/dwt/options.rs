@@ -20,6 +20,9 @@ pub struct DwtOptions {
     /// The `[x, y]` coordinates of the first pixel, as of a JPEG 2000 tile. `[0, 0]` by default.
     /// Of the transformed axes, x is the array's last and y the one before.
     pub origin: [u64; 2],
+    /// Whether a forward transform whose integers overflow is an error. By default they wrap round,
+    /// and then mean nothing by themselves, but invert exactly.
+    pub checked: bool,
     /// How many axes were named, and the first of them.
     axes: Option<(usize, [isize; MAX_AXES])>,
 }
@@ -29,6 +32,7 @@ impl Default for DwtOptions {
         Self {
             levels: 1,
             origin: [0, 0],
+            checked: false,
             axes: None,
         }
     }
@@ -44,6 +48,11 @@ impl DwtOptions {
     pub fn origin(self, x: u64, y: u64) -> Self {
         let origin = [x, y];
         Self { origin, ..self }
+    }
+
+    /// Sets whether a forward transform whose integers overflow is an error.
+    pub fn checked(self, checked: bool) -> Self {
+        Self { checked, ..self }
     }
 
     /// Names the one to three axes to transform. Negative ones count from the end, and the array's

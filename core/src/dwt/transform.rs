@@ -4,12 +4,13 @@ use std::ops::Range;
 
 use super::frames::Frames;
 use super::job::DwtJob;
-use super::lifting::Direction;
+use super::lifting::{Direction, Lifting};
 use super::options::DwtOptions;
+use super::overflow::{Headroom, cannot_overflow, first_overflow};
 use super::schedule::Outline;
 use super::shrink::Thresholds;
 use super::wavelet::Wavelet;
-use crate::ElementType::{self, F16, U8, U16};
+use crate::ElementType::{self, F16, I16, U8, U16};
 use crate::error::ensure;
 use crate::{
     AnyBuffer, AnySource, AnyTarget, Conversion, Converted, Device, Error, Feature, Result,
@@ -22,6 +23,7 @@ pub(super) struct Transform<'a> {
     direction: Direction,
     frames: Frames,
     levels: usize,
+    is_checked: bool,
     corner: [usize; 3],
     thresholds: Option<&'a Thresholds>,
 }
@@ -46,6 +48,7 @@ impl<'a> Transform<'a> {
             direction,
             frames: options.frames(shape, skipped)?,
             levels: options.levels - skipped,
+            is_checked: options.checked && direction == Direction::Forward,
             corner: [0; 3],
             thresholds: None,
         })
@@ -127,7 +130,7 @@ impl<'a> Transform<'a> {
         Ok(supports(Feature::WaveletAxes))
     }
 
-    fn run(&self, device: &Device, input: AnySource<'_>, target: AnyTarget<'_>) -> Result<()> {
+    fn run(&self, device: &Device, input: AnySource<'_>, mut target: AnyTarget<'_>) -> Result<()> {
         let outline = Outline {
             input: self.frames.merged(input.shape()),
             output: self.frames.merged(target.shape()),
@@ -140,22 +143,71 @@ impl<'a> Transform<'a> {
         };
         let may_have_gaps = input.shape().len() <= 2;
         let staged = match may_have_gaps {
-            true => device.stage(input)?,
-            false => device.stage_packed(input)?,
+            true => device.stage(input.clone())?,
+            false => device.stage_packed(input.clone())?,
         };
-        let (input, wavelet) = (staged.input(), self.wavelet);
+        let headroom = self.headroom(input.element(), target.element());
         let run = |output: crate::Output<'_>| {
             device.backend().dwt(DwtJob {
-                input,
+                input: staged.input(),
                 output,
-                wavelet,
+                wavelet: self.wavelet,
                 outline,
+                headroom: headroom.as_ref(),
             })
         };
         match may_have_gaps {
-            true => device.fill(target, run),
-            false => device.fill_packed(target, run),
+            true => device.fill(target.reborrow(), run)?,
+            false => device.fill_packed(target.reborrow(), run)?,
         }
+        if headroom.is_none_or(|headroom| headroom.is_kept()) {
+            return Ok(());
+        }
+        // An inverse takes the steps of its result's forward transform, backwards.
+        let image = match self.direction {
+            Direction::Forward => input,
+            Direction::Inverse => target.source(),
+        };
+        self.check_overflow(device, image, target.element())
+    }
+
+    /// What a backend should watch for, if an overflow is possible and would be an error.
+    fn headroom(&self, input: ElementType, element: ElementType) -> Option<Headroom> {
+        if !((self.is_checked || self.thresholds.is_some()) && self.wavelet.is_integer()) {
+            return None;
+        }
+        let (Lifting::Integer { steps }, _) = self.wavelet.directed(self.direction) else {
+            return None;
+        };
+        let times = self.levels * self.frames.axes.len().max(2);
+        let is_safe = cannot_overflow(&steps, times, 1 << (8 * input.size()), element);
+        (!is_safe).then(|| Headroom::new(&steps, element))
+    }
+
+    fn check_overflow(
+        &self,
+        device: &Device,
+        image: AnySource<'_>,
+        element: ElementType,
+    ) -> Result<()> {
+        let Wavelet::Integer { steps } = self.wavelet else {
+            return Ok(());
+        };
+        let first = first_overflow(device, image, &self.frames, self.levels, steps, element)?;
+        let wider = if element == I16 {
+            "i32"
+        } else {
+            "a float wavelet"
+        };
+        let other = match self.direction {
+            Direction::Forward => ", or let it wrap, which still inverts exactly",
+            Direction::Inverse => "",
+        };
+        first.map_or(Ok(()), |level| {
+            Err(Error::Invalid(format!(
+                "the wavelet overflows {element} at level {level}: use {wider}{other}"
+            )))
+        })
     }
 
     /// Gives a backend that takes no batches one frame at a time, from the host.

@@ -10,6 +10,7 @@ KERNEL void lift_tile(SWEEP(const S, T)) {
         __global const S *pixels = image + offset(sweep.image, tile, y.start, x.start + c + wrap(x, c));
         T column[WINDOW_ROWS] = {0};
         FOR_LOADED(r, WINDOW_ROWS, y, r, column[r] = (T)pixels[(r + shift) * sweep.image.y]);
+        watch(column, WINDOW_ROWS, is_large);
         if (sweep.y.is_lifted) lift(column, WINDOW_ROWS, y.first, y.last);
         UNROLLED for (int r = 0; r < ROWS; r++) {
             rows[r][c] = scale(column[REACH + r], r & 1 ? y_high_gain : y_low_gain);
@@ -41,8 +42,10 @@ KERNEL void lift_row(SWEEP(const S, T)) {
 
     FOR_EACH(c, WINDOW_COLUMNS) {
         __global const S *pixels = image + offset(sweep.image, tile, tile.y.start, x.start + c);
-        FOR_LOADED(r, LINES, x, r * COLUMNS + c,
-                   rows[r][c] = scale((T)pixels[(r * COLUMNS + shift) * sweep.image.x], y_low_gain));
+        T column[LINES] = {0};
+        FOR_LOADED(r, LINES, x, r * COLUMNS + c, column[r] = (T)pixels[(r * COLUMNS + shift) * sweep.image.x]);
+        watch(column, LINES, is_large);
+        UNROLLED for (int r = 0; r < LINES; r++) rows[r][c] = scale(column[r], y_low_gain);
     }
 
     lift_rows(rows, x, COLUMNS, sweep.x.is_lifted);

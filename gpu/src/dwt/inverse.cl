@@ -28,6 +28,7 @@ KERNEL void lift_tile(SWEEP(T, const T)) {
         FOR_LOADED(r, WINDOW_ROWS, y, r,
                    column[r] = r & 1 ? high[(r / 2 + shift / 2) * below.y]
                                      : low[(r / 2 + shift / 2) * above.y]);
+        watch(column, WINDOW_ROWS, is_large);
         const T gain = odd ? x_high_gain : x_low_gain;
         if (!SHRINKS) {
             UNROLLED for (int r = 0; r < WINDOW_ROWS; r++) rows[r][c] = scale(column[r], gain);
@@ -73,7 +74,9 @@ KERNEL void lift_row(SWEEP(T, const T)) {
         if (SHRINKS) for (int r = 0; r < LINES; r++) if (is_loaded(x, r * COLUMNS + c)) {
             const i64 first = odd ? sweep.hl_threshold : sweep.ll_threshold;
             const i64 at = x.start + r * COLUMNS + c;
-            rows[r][c] = scale(shrink(rows[r][c], sweep, thresholds, first, tile, tile.y.start, at), gain);
+            const T sample = rows[r][c];
+            watch(&sample, 1, is_large);
+            rows[r][c] = scale(shrink(sample, sweep, thresholds, first, tile, tile.y.start, at), gain);
         }
     }
 

@@ -32,6 +32,15 @@ INLINE T scale(T x, T gain) {
 
 #endif
 
+// Sets `is_large` if a sample is beyond the LIMIT of the job's headroom, which only some jobs have.
+INLINE void watch(const T *samples, int count, __global u32 *is_large) {
+#ifdef LIMIT
+    bool found = false;
+    UNROLLED for (int i = 0; i < count; i++) found |= (u32)samples[i] + LIMIT > 2u * LIMIT;
+    if (found) atomic_or(is_large, 1u);
+#endif
+}
+
 __constant Step steps[] = {STEPS};
 
 INLINE void run_steps(T *line, int size, int first, int last) {

@@ -33,7 +33,7 @@ const GROUP: usize = 16 << 20;
 pub(crate) fn dwt(gpu: &Gpu, mut job: DwtJob<'_>) -> Result<()> {
     let (lifting, stencil, direction) = (job.lifting(), job.stencil(), job.direction());
     let (groups, schedule, thresholds) = (job.groups(GROUP), job.schedule(), job.thresholds());
-    let (input, output) = (job.input(), job.output());
+    let (input, headroom, output) = (job.input(), job.headroom(), job.output());
     let element = output.element();
     let gains = match lifting {
         Lifting::Integer { .. } => [1.0; 2],
@@ -51,7 +51,11 @@ pub(crate) fn dwt(gpu: &Gpu, mut job: DwtJob<'_>) -> Result<()> {
         .fold(defines, |defines, (number, (_, name))| {
             defines.set(name, number)
         });
-    let defines = defines.set("SHRINKS", u8::from(rule.is_some()));
+    let defines = (headroom.iter()).fold(
+        defines.set("SHRINKS", u8::from(rule.is_some())),
+        |defines, headroom| defines.set("LIMIT", headroom.limit().max(0)),
+    );
+    let is_large = headroom.map(|_| gpu.zeroed::<u32>(1)).transpose()?;
     let source = match direction {
         Direction::Forward => FORWARD,
         Direction::Inverse => INVERSE,
@@ -92,9 +96,12 @@ pub(crate) fn dwt(gpu: &Gpu, mut job: DwtJob<'_>) -> Result<()> {
             #[rustfmt::skip]
             program.launch(kernel.name(), work_groups, &[
                 &Bytes(cast_slice(&fields)), &gain(0), &gain(1), &gain(2), &gain(3),
-                array(sweep.image.place), ll, hl, lh, hh, &thresholds,
+                array(sweep.image.place), ll, hl, lh, hh, &thresholds, &is_large,
             ])?;
         }
+    }
+    if let Some((headroom, is_large)) = headroom.zip(is_large) {
+        headroom.report(gpu.read_array::<u32, 1>(&is_large, 0)? == [0]);
     }
     Ok(())
 }

@@ -24,7 +24,8 @@ typedef struct {
     Sweep sweep, T y_low_gain, T y_high_gain, T x_low_gain, T x_high_gain,       \
     __global Image *restrict image, __global Band *restrict ll,                  \
     __global Band *restrict hl, __global Band *restrict lh,                      \
-    __global Band *restrict hh, __global const T *restrict thresholds
+    __global Band *restrict hh, __global const T *restrict thresholds, \
+    __global u32 *is_large
 
 // A row is lifted in runs of LINES samples, so that there are as many runs as columns.
 #define COLUMNS (GROUP_SIZE < LINES + 2 * REACH ? LINES : (GROUP_SIZE - 2 * REACH) / LINES * LINES)

@@ -43,6 +43,9 @@ pub struct Args {
     /// The coefficients' type: i16, i32, f32 or f64 [default: one that holds the pixels]
     #[arg(long, value_name = "TYPE", value_parser = parse_dtype, conflicts_with = "inverse")]
     dtype: Option<ElementType>,
+    /// Let integer coefficients that overflow wrap round, which the inverse undoes exactly
+    #[arg(long, conflicts_with = "inverse")]
+    wrap: bool,
     /// Rebuild the image from coefficients that were made with the same options
     #[arg(long)]
     inverse: bool,
@@ -74,7 +77,10 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     // A .npy file does not say that its coefficients are a colour picture's.
     colour |= args.inverse && args.axes.is_none() && has_channels(input.shape());
     let (x, y) = args.origin;
-    let mut options = DwtOptions::default().levels(args.levels).origin(x, y);
+    let mut options = DwtOptions::default()
+        .levels(args.levels)
+        .origin(x, y)
+        .checked(!args.wrap);
     if let Some(axes) = args.axes.clone().or(colour.then(|| COLOUR_AXES.into())) {
         options = options.axes(axes);
     }

@@ -63,6 +63,17 @@ fn the_same_wrong_constants_in_both_directions() {
 }
 
 #[test]
+fn headroom_that_is_reported_without_looking() {
+    for case in ["dwt/dwt/i32/overflow", "dwt/idwt/i16/overflow"] {
+        Defect::dwt(|reference, job| {
+            job.headroom().inspect(|headroom| headroom.report(true));
+            reference.dwt(job)
+        })
+        .caught_by(case);
+    }
+}
+
+#[test]
 fn a_weight_applied_to_each_neighbour() {
     defect::<f64>(|mut transform, input| {
         transform.change_weights(|c| FloatUpdate::Asymmetric { left: c, right: c });
