@@ -1,7 +1,7 @@
 //! The cases of `corners` for video and detectors: batches, colour, cells, scales and thresholds.
 
 use isokern_core::corners::{
-    Color, CornerOptions, Gradient, PeakOptions, ResponseOptions, ScalarOrArray,
+    Color, Corner, CornerOptions, Gradient, PeakOptions, ResponseOptions, ScalarOrArray,
 };
 use isokern_core::reduce::{Number, Numeric};
 use isokern_core::valid::Valid;
@@ -19,6 +19,10 @@ pub(super) fn register(cases: &mut Cases) {
     cases.add_standard("corners_in_color", U16, in_color::<u16>);
     cases.add("corners_in_cells", U8, "random_grids", random_grids);
     cases.add("corners_in_cells", U8, "batches", cells_in_batches);
+    cases.add("corners", U8, "top_up", |case| top_up(case, (1, 1), 0));
+    cases.add("corners_in_cells", U8, "top_up", |case| {
+        top_up(case, (3, 4), 3)
+    });
     cases.add("corners", U8, "batches", batches::<u8>);
     cases.add("corners", F32, "batches", batches::<f32>);
     cases.add("corners", F32, "scales", scales);
@@ -113,6 +117,26 @@ fn random_grids(case: &Case) -> Verdict {
                 &options.clone().mask(&on.input(&mask)?),
             )
         })
+    })
+}
+
+/// A tracker's calls: each has the strongest corners of those before as existing points, a little
+/// moved. The threshold falls as they hide more, and cells fill up.
+fn top_up(case: &Case, (rows, columns): Shape, per_cell: usize) -> Verdict {
+    let image = fading(case.scale.medium_shape(), case.seed);
+    let options = CornerOptions::default().quality(0.3).min_distance(4.5);
+    let options = options.cells(rows, columns).per_cell(per_cell);
+    case.agree("a fading scene", &|on| {
+        let (image, mut points) = (on.input(&image)?, Vec::new());
+        for _ in 0..5 {
+            let found = on
+                .device
+                .corners(&image, &options.clone().existing(&points))?;
+            on.list("corners", &found)?;
+            let kept = found[..found.len().div_ceil(2)].iter().map(Corner::point);
+            points.extend(kept.map(|[x, y]| [x + 0.25, y - 0.5]));
+        }
+        Ok(())
     })
 }
 

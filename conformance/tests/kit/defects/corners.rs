@@ -1,5 +1,7 @@
 //! Backends with one defect in `corners`, and the case that catches each.
 
+use std::sync::OnceLock;
+
 use isokern_core::corners::{
     Candidate, Corner, CornerOptions, CornersJob, Frames, PeakOptions, PeaksJob, Score,
 };
@@ -36,10 +38,22 @@ fn peaks_defect(tamper: fn(&mut PeaksJob<'_>, &mut Vec<Candidate>)) -> Defect {
 
 /// The true corners of a `u8` image, unless the largest response ignores the mask.
 fn corners(job: &CornersJob<'_>, masks_largest: bool) -> Result<Vec<Candidate>> {
+    corners_in(
+        job,
+        job.mask().map(|mask| mask.host()).transpose()?,
+        masks_largest,
+    )
+}
+
+/// The same in a mask that need not be the job's.
+fn corners_in(
+    job: &CornersJob<'_>,
+    mask: Option<ArrayView2<'_, u8>>,
+    masks_largest: bool,
+) -> Result<Vec<Candidate>> {
     let response = reference()
         .corner_response(&job.image().host::<u8>()?, &job.options())?
         .into_array()?;
-    let mask = job.mask().map(|mask| mask.host::<u8>()).transpose()?;
     let counts = |at| !masks_largest || mask.is_none_or(|mask| mask[at] != 0);
     let counted = response.indexed_iter().filter(|&(at, _)| counts(at));
     let largest = counted.fold(0.0, |most, (_, value)| value.max(most));
@@ -82,6 +96,30 @@ fn a_threshold_from_outside_the_mask() {
         job.selection().offer(&mut corners)
     })
     .caught_by("corners/corners/u8/largest_response");
+}
+
+#[test]
+fn a_threshold_from_under_the_existing_points() {
+    Defect::corners(|_, mut job| {
+        let mut corners = corners(&job, false)?;
+        job.selection().offer(&mut corners)
+    })
+    .caught_by("corners/corners/u8/top_up");
+}
+
+#[test]
+fn a_mask_that_is_kept_from_the_call_before() {
+    static FIRST: OnceLock<Array2<u8>> = OnceLock::new();
+    Defect::corners(|real, mut job| {
+        let Some(mask) = job.mask() else {
+            return real.corners(job);
+        };
+        let mask = mask.host::<u8>()?;
+        let mask = FIRST.get_or_init(|| mask.to_owned());
+        let mut corners = corners_in(&job, Some(mask.view()), true)?;
+        job.selection().offer(&mut corners)
+    })
+    .caught_by("corners/corners/u8/top_up");
 }
 
 #[test]

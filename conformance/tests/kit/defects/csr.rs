@@ -1,7 +1,7 @@
 //! Backends with one defect in `csr`, and the case that catches each.
 
 use isokern_core::csr::{DensifyJob, SparsifyJob};
-use isokern_core::{Backend, Result, Rows};
+use isokern_core::{Backend, Element, Result, Rows};
 use ndarray::{ArrayViewMut1, aview1, s};
 
 use super::Defect;
@@ -118,26 +118,34 @@ fn the_range_of_rows_always_starts_at_0() {
     .caught_by("csr/densify/f32/row_ranges");
 }
 
+/// Fills the result with the cells that `keep` accepts, given their row-major places.
+fn keep_cells<T: Element>(
+    job: &mut SparsifyJob<'_>,
+    keep: impl Fn(T, usize) -> bool,
+) -> Result<()> {
+    let (mut pointers, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
+    for (y, row) in job.input().host::<T>()?.rows().into_iter().enumerate() {
+        for (x, &cell) in row.iter().enumerate() {
+            if keep(cell, y * row.len() + x) {
+                columns.push(x as u32);
+                values.push(cell);
+            }
+        }
+        pointers.push(values.len() as u32);
+    }
+    if let Some(entries) = job.reserve(values.len())? {
+        entries.row_pointers.host()?.assign(&aview1(&pointers));
+        entries.columns.host()?.assign(&aview1(&columns));
+        entries.values.host()?.assign(&aview1(&values));
+    }
+    Ok(())
+}
+
 /// A backend that sparsifies `f32`, keeping the cells that `keep` accepts given the threshold.
 fn keeping(keep: fn(f32, Option<f32>) -> bool) -> Defect {
     Defect::sparsify(move |_, mut job: SparsifyJob<'_>| {
-        let (mut pointers, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
-        for row in job.input().host::<f32>()?.rows() {
-            let kept = (0u32..)
-                .zip(row)
-                .filter(|&(_, &cell)| keep(cell, job.threshold()));
-            for (column, &cell) in kept {
-                columns.push(column);
-                values.push(cell);
-            }
-            pointers.push(values.len() as u32);
-        }
-        if let Some(entries) = job.reserve(values.len())? {
-            entries.row_pointers.host()?.assign(&aview1(&pointers));
-            entries.columns.host()?.assign(&aview1(&columns));
-            entries.values.host()?.assign(&aview1(&values));
-        }
-        Ok(())
+        let threshold = job.threshold();
+        keep_cells(&mut job, |cell, _| keep(cell, threshold))
     })
 }
 
@@ -175,28 +183,43 @@ fn keeping_above(keep: fn(u16, usize, &[f32]) -> bool) -> Defect {
         let Some(each) = job.test().thresholds().filter(|each| each.item_size() == 4) else {
             return real.sparsify(job);
         };
-        let (dense, each) = (
-            job.input().host::<u16>()?,
-            each.host::<f32>()?.to_slice().unwrap(),
-        );
+        let each = each.host::<f32>()?.to_slice().unwrap();
         let most = job.test().valid().map_or(u16::MAX, |[_, most]| most);
-        let (mut pointers, mut columns, mut values) = (vec![0], Vec::new(), Vec::new());
-        for (y, row) in dense.rows().into_iter().enumerate() {
-            for (x, &cell) in row.iter().enumerate() {
-                if cell <= most && keep(cell, y * row.len() + x, each) {
-                    columns.push(x as u32);
-                    values.push(cell);
-                }
-            }
-            pointers.push(values.len() as u32);
-        }
-        if let Some(entries) = job.reserve(values.len())? {
-            entries.row_pointers.host()?.assign(&aview1(&pointers));
-            entries.columns.host()?.assign(&aview1(&columns));
-            entries.values.host()?.assign(&aview1(&values));
-        }
-        Ok(())
+        keep_cells(&mut job, |cell, at| cell <= most && keep(cell, at, each))
     })
+}
+
+/// A backend that sparsifies `u16` by asking `is_valid` about each cell, given the valid range and
+/// the no-data value.
+fn validating(is_valid: fn(u16, [u16; 2], Option<u16>) -> bool) -> Defect {
+    Defect::sparsify(move |real, mut job: SparsifyJob<'_>| {
+        let test = job.test();
+        let (Some(range), None) = (test.valid(), test.thresholds()) else {
+            return real.sparsify(job);
+        };
+        keep_cells(&mut job, |cell: u16, _| {
+            cell > test.threshold().unwrap_or(0) && is_valid(cell, range, test.no_data())
+        })
+    })
+}
+
+#[test]
+fn a_valid_range_that_lacks_an_end() {
+    for defect in [
+        validating(|cell, [least, _], no_data| least <= cell && Some(cell) != no_data),
+        validating(|cell, [_, most], no_data| cell <= most && Some(cell) != no_data),
+        validating(|cell, [least, most], no_data| {
+            (least..most).contains(&cell) && Some(cell) != no_data
+        }),
+    ] {
+        defect.caught_by("csr/sparsify_above/u16/thresholds");
+    }
+}
+
+#[test]
+fn a_no_data_value_that_is_kept_inside_the_valid_range() {
+    validating(|cell, [least, most], _| (least..=most).contains(&cell))
+        .caught_by("csr/sparsify_above/u16/thresholds");
 }
 
 #[test]
