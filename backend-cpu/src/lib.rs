@@ -12,6 +12,7 @@ mod csr;
 mod dwt;
 mod reduce;
 mod series;
+mod threshold;
 
 use std::sync::Arc;
 

@@ -23,6 +23,7 @@ pub mod dlpack;
 pub mod dwt;
 pub mod reduce;
 pub mod series;
+pub mod threshold;
 pub mod valid;
 
 mod any;

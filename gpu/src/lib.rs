@@ -25,6 +25,7 @@ mod pending;
 mod program;
 mod staging;
 mod strided;
+mod threshold;
 
 use isokern_core::bitshuffle::BitshuffleJob;
 use isokern_core::byte_offset::{DecodeJob, Decoded, EncodeJob};

@@ -22,7 +22,7 @@ use isokern_core::{Result, Rows, RowsMut, with_element};
 use ndarray::Axis;
 
 use crate::Cpu;
-use crate::csr::marker::{Marker, Real, WORD};
+use crate::threshold::{Marker, Real, WORD};
 use image::Image;
 use kernels::unscale;
 use peaks::{CandidateList, Finder, MarkedRow, ROW_PIXELS, apply_mask};

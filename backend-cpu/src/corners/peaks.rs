@@ -9,7 +9,7 @@ use isokern_core::Result;
 use isokern_core::corners::Score;
 use isokern_host::{Pool, Scratch, lock, multiversioned};
 
-use crate::csr::marker::{WORD, mark_word};
+use crate::threshold::{WORD, mark_word};
 
 /// A thread hands in its candidates once it has this many, so that it seldom takes the lock.
 const HAND_IN: usize = 2048;

@@ -15,7 +15,7 @@ use ndarray::ArrayView2;
 use super::peaks::{Finder, MarkedRow, apply_mask, nonzero_words, set_bits};
 use super::response::Responses;
 use super::tiles::{LANES, TILE_COLUMNS};
-use crate::csr::marker::{WORD, mark_word};
+use crate::threshold::{WORD, mark_word};
 
 /// The rows after which a tile shares its largest responses, and takes new thresholds.
 const SHARING_ROWS: usize = 16;

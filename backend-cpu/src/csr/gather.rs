@@ -7,8 +7,8 @@ use ndarray::ArrayView2;
 
 use super::grid::Grid;
 use super::mark::Marks;
-use super::marker::WORD;
 use crate::Cpu;
+use crate::threshold::WORD;
 
 /// The positions listed at a time: enough for nearly every word of a sparse array.
 const BATCH: usize = 4;

@@ -4,7 +4,7 @@ use isokern_core::Rows;
 use ndarray::ArrayView2;
 
 use super::TASK_BYTES;
-use super::marker::WORD;
+use crate::threshold::WORD;
 
 /// A dense array as lines that are slices: one if it is contiguous and may be `joined`, or else its
 /// rows. Each line starts a new word.

@@ -1,13 +1,13 @@
 //! The first pass of sparsify: one bit for each cell, set if the cell is kept.
 
 use isokern_core::Result;
-use isokern_core::csr::PixelTest;
+use isokern_core::threshold::PixelTest;
 use isokern_host::Scratch;
 use ndarray::ArrayView2;
 
 use super::grid::Grid;
-use super::marker::{Marker, Real, WORD};
 use crate::Cpu;
+use crate::threshold::{Marker, Real, WORD};
 
 /// The marks of an array, laid out by its [`Grid`].
 pub(super) struct Marks {

@@ -5,14 +5,13 @@
 //!
 //! - Densify: [`expand`](mod@expand) builds the output a tile at a time, and writes each cell to
 //!   memory once.
-//! - Sparsify: [`mark`](mod@mark) reads the array once, and the [`marker`] gives each cell a bit;
+//! - Sparsify: [`mark`](mod@mark) reads the array once, and gives each cell a bit;
 //!   [`gather`](mod@gather) then visits only the marked cells. Both cut it by one [`grid`].
 
 mod expand;
 mod gather;
 mod grid;
 mod mark;
-pub(crate) mod marker;
 
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::{ElementType, Result, f16, with_element};

@@ -1,7 +1,8 @@
 //! `csr` in plain scalar code.
 
-use isokern_core::csr::{DensifyJob, PixelTest, SparsifyJob};
+use isokern_core::csr::{DensifyJob, SparsifyJob};
 use isokern_core::reduce::Numeric;
+use isokern_core::threshold::PixelTest;
 use isokern_core::{Element, ElementType, Input, Output, Result, f16, with_element};
 use ndarray::{Array2, ArrayView2, aview1};
 

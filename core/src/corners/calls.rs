@@ -13,8 +13,8 @@ use super::selection::{List, Selection};
 use super::spacing::mask_out;
 use super::spread::SpreadRules;
 use crate::any::Staged;
-use crate::csr::{ScalarOrArray, StagedTest};
 use crate::reduce::Number;
+use crate::threshold::{ScalarOrArray, StagedTest};
 use crate::{
     AnyBuffer, AnySource, AnyTarget, AnyView, Conversion, Converted, Device, ElementType, Error,
     Feature, Result,

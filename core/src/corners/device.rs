@@ -5,9 +5,9 @@ use isokern_host::in_standard_float_mode;
 use super::frames::Axes;
 use super::options::{CornerOptions, PeakOptions, ResponseOptions};
 use super::peak::{Corner, Peak, Score, try_extend};
-use crate::csr::ScalarOrArray;
 use crate::error::ensure;
 use crate::reduce::Number;
+use crate::threshold::ScalarOrArray;
 use crate::{AnySource, AsInput, AsOutput, Buffer, Device, Element, Result};
 
 impl Device {

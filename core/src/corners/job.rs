@@ -11,7 +11,7 @@ use super::frames::Frames;
 use super::options::ResponseOptions;
 use super::peak::Score;
 use super::selection::Selection;
-use crate::csr::PixelTest;
+use crate::threshold::PixelTest;
 use crate::{Input, Output};
 
 /// Steps 1 to 3: write every pixel's response.

@@ -70,8 +70,8 @@
 //!
 //! **4. Peaks.** A peak is valid, above its threshold, where the mask is not zero, off the outermost
 //! ring of pixels, and below none of its eight neighbours that are valid, masked or not. So plateaus
-//! survive, and NaN is never a peak and suppresses none. `find_peaks` compares as
-//! [`sparsify`](crate::csr#thresholds) does.
+//! survive, and NaN is never a peak and suppresses none. `find_peaks` compares by
+//! the rules of [`threshold`](crate::threshold).
 //!
 //! For `corners`, the mask also leaves out each pixel with `Δx² + Δy² < min_distance²`, in `f64`, for
 //! an existing point. With `q = f32(quality)`, the threshold in one of the [`Cells`] is
@@ -122,4 +122,4 @@ pub use refine::RefineOptions;
 pub use scale::Scaling;
 pub use selection::Selection;
 
-pub use crate::csr::ScalarOrArray;
+pub use crate::threshold::ScalarOrArray;

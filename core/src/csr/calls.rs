@@ -6,10 +6,10 @@ use ndarray::{Dimension, IxDyn};
 
 use super::any::{AnyCsr, CsrBuffers};
 use super::job::{DensifyJob, Entries, FillArray, Reserve, SparsifyJob};
-use super::threshold::{ElementBytes, ScalarOrArray, StagedTest};
 use crate::any::{Staged, check_output};
 use crate::error::ensure;
 use crate::reduce::Number;
+use crate::threshold::{ElementBytes, ScalarOrArray, StagedTest};
 use crate::valid::Valid;
 use crate::{
     AnyBuffer, AnySource, AnyTarget, AnyView, Conversion, Device, ElementType, Error, Feature,

@@ -8,7 +8,7 @@ use super::calls::Fill;
 use super::index::Index;
 use super::matrix::{Csr, Part};
 use super::options::{DensifyOptions, SparsifyOptions};
-use super::threshold::{ElementBytes, ScalarOrArray};
+use crate::threshold::{ElementBytes, ScalarOrArray};
 use crate::{AsInput, AsOutput, Buffer, Device, Element, Result};
 
 impl Device {

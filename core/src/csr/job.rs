@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, pod_read_unaligned};
 
-use super::threshold::PixelTest;
+use crate::threshold::PixelTest;
 use crate::{ElementType, Input, Output, Result};
 
 /// Expand rows of a valid matrix into [`output`](Self::output), as the [module](super) specifies.

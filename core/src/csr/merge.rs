@@ -5,7 +5,7 @@ use crate::{AnyBuffer, AnySource, AnyTarget, AnyViewMut, Converted, Device, Outp
 
 impl Device {
     /// Like `stage_rows`, for a job that reads the array as one slice.
-    pub(super) fn stage_packed_rows<'a>(
+    pub(crate) fn stage_packed_rows<'a>(
         &self,
         array: Converted<'a>,
         row_ndim: usize,

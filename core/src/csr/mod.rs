@@ -16,8 +16,8 @@
 //! # Sparsify
 //!
 //! [`Device::sparsify`](crate::Device::sparsify) makes an entry, with unchanged bits, of each cell
-//! that is valid and passes the threshold, in row-major order. With no threshold, a cell passes if
-//! it is not zero, so NaN does.
+//! that is valid and passes the [threshold](crate::threshold), in row-major order. With none, a cell
+//! passes if it is not zero, so NaN does.
 //!
 //! # Batches
 //!
@@ -25,16 +25,7 @@
 //! row for each frame, with the frame's pixels in row-major order. `densify` gives frames back if
 //! its fill, or its output, has their shape.
 //!
-//! # Thresholds
-//!
-//! A cell passes if it is strictly above its threshold, so NaN on either side never does.
-//!
-//! - One number becomes a value of the cells' type: the nearest for a float type, and rounded down
-//!   for an integer type, whose range it must lie in.
-//! - An array may have any type. If that is not the cells' type, both sides are compared as `f64`,
-//!   which is exact for all but 64-bit integers.
-//! - A valid range includes its ends, which round as those of [`stats`](crate::Device::stats) do.
-//!   NaN is in no range.
+//! # Fills
 //!
 //! A fill is rounded to the nearest value of a float type. For an integer type, a single value must be
 //! exact. An array's values are rounded half to even and must then fit, and its NaNs become 0.
@@ -66,12 +57,11 @@ mod merge;
 mod options;
 #[cfg(feature = "sprs")]
 mod sprs;
-mod threshold;
 
 pub use any::{AnyCsr, CsrBuffers};
 pub use index::Index;
 pub use job::{DensifyJob, Entries, FillArray, SparsifyJob};
 pub use matrix::Csr;
 pub use options::{DensifyOptions, Keep, SparsifyOptions};
-pub(crate) use threshold::StagedTest;
-pub use threshold::{PixelTest, ScalarOrArray};
+
+pub use crate::threshold::ScalarOrArray;

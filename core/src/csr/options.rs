@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::threshold::ScalarOrArray;
 use crate::reduce::Number;
+use crate::threshold::ScalarOrArray;
 use crate::valid::Valid;
 
 /// How to densify. The default is every row, with zeros where nothing is stored.

@@ -14,7 +14,7 @@ use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob};
 use isokern_core::{ElementType, Result};
 
 use crate::Gpu;
-use crate::csr::pixel_test::Test;
+use crate::threshold::Test;
 use layout::Layout;
 use peaks::PeakSearch;
 use response::{Map, Response};

@@ -3,12 +3,12 @@
 use isokern_core::{ElementType, Input, Result, zeroed};
 
 use super::layout::Layout;
-use crate::csr::pixel_test::Test;
+use crate::threshold::Test;
 use crate::{Argument, Bytes, Gpu, Scratch};
 
 const SOURCE: &str = concat!(
     include_str!("layout.cl"),
-    include_str!("../csr/pixel_test.cl"),
+    include_str!("../threshold/pixel_test.cl"),
     include_str!("peaks.cl")
 );
 

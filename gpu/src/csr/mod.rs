@@ -8,17 +8,18 @@
 //! - Sparsify: `mark.cl` gives each cell a bit and each tile a count; `gather.cl` copies the marked
 //!   cells.
 
-pub(crate) mod pixel_test;
-
 use isokern_core::Result;
 use isokern_core::csr::{DensifyJob, SparsifyJob};
 
+use crate::threshold::Test;
 use crate::{Bytes, Defines, Gpu, Scratch};
-use pixel_test::Test;
 
 const EXPAND: &str = concat!(include_str!("indices.cl"), include_str!("expand.cl"));
 const ACCUMULATE: &str = concat!(include_str!("indices.cl"), include_str!("accumulate.cl"));
-const MARK: &str = concat!(include_str!("pixel_test.cl"), include_str!("mark.cl"));
+const MARK: &str = concat!(
+    include_str!("../threshold/pixel_test.cl"),
+    include_str!("mark.cl")
+);
 const GATHER: &str = concat!(include_str!("indices.cl"), include_str!("gather.cl"));
 
 const GROUP_SIZE: usize = 256;

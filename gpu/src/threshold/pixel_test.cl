@@ -11,7 +11,7 @@ typedef T Value;
 Value value_of(Stored stored) { return stored; }
 #endif
 
-// `Rule` in pixel_test.rs.
+// `Rule` in mod.rs.
 #define NOT_ZERO 0
 #define ABOVE 1
 #define ABOVE_EACH 2

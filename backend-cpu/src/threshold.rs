@@ -1,7 +1,7 @@
 //! Tests pixels against a threshold and a valid range, for a bit each. `sparsify` and `find_peaks`
 //! both start here.
 
-use isokern_core::csr::PixelTest;
+use isokern_core::threshold::PixelTest;
 use isokern_core::{Element, ElementType, Result, f16};
 use isokern_host::multiversioned;
 use ndarray::ArrayView2;

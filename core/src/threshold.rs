@@ -1,5 +1,14 @@
 //! Which pixels count: those above a threshold and inside a valid range. `sparsify` and `find_peaks`
 //! share these rules.
+//!
+//! A pixel passes if it is strictly above its threshold, so NaN on either side never does.
+//!
+//! - One number becomes a value of the pixels' type: the nearest for a float type, and rounded down
+//!   for an integer type, whose range it must lie in.
+//! - An array may have any type. If that is not the pixels' type, both sides are compared as `f64`,
+//!   which is exact for all but 64-bit integers.
+//! - A valid range includes its ends, which round as those of [`stats`](crate::Device::stats) do.
+//!   NaN is in no range.
 
 use bytemuck::{Pod, bytes_of, pod_read_unaligned};
 use isokern_host::in_standard_float_mode;
@@ -75,16 +84,16 @@ impl<'a, T, U: Element, D: Dimension> From<&'a Buffer<U, D>> for ScalarOrArray<'
 
 /// The bytes of one element of any type.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct ElementBytes([u8; 8], usize);
+pub(crate) struct ElementBytes([u8; 8], usize);
 
 impl ElementBytes {
-    pub(super) fn of<T: Pod>(value: T) -> Self {
+    pub(crate) fn of<T: Pod>(value: T) -> Self {
         let mut bytes = [0; 8];
         bytes[..size_of::<T>()].copy_from_slice(bytes_of(&value));
         Self(bytes, size_of::<T>())
     }
 
-    pub(super) fn get(&self) -> &[u8] {
+    pub(crate) fn get(&self) -> &[u8] {
         &self.0[..self.1]
     }
 }
@@ -121,7 +130,7 @@ impl Limits {
     }
 }
 
-/// What a pixel must pass, as the [module](super#thresholds) specifies. With neither kind of
+/// What a pixel must pass, as the [module](self) specifies. With neither kind of
 /// threshold, it must not be zero.
 ///
 /// Only a backend that supports [`Thresholds`](Feature::Thresholds) gets more than

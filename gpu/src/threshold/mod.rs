@@ -1,7 +1,7 @@
 //! The arguments of `pixel_test.cl`.
 
 use bytemuck::bytes_of;
-use isokern_core::csr::PixelTest;
+use isokern_core::threshold::PixelTest;
 use isokern_core::{ElementType, Input};
 
 use crate::Defines;
