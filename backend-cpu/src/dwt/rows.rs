@@ -187,6 +187,16 @@ pub(super) fn packed<'a, S: Copy>(
 #[inline(never)]
 fn gather<'a, S: Copy>(pixels: ArrayView2<'_, S>, buffer: &'a mut [S]) -> &'a [S] {
     let buffer = &mut buffer[..pixels.len()];
+    // A mirrored edge of a grey image is read backwards.
+    if let (1, Some(samples)) = (pixels.ncols(), pixels.as_slice_memory_order())
+        && pixels.stride_of(Axis(0)) < 0
+    {
+        buffer
+            .iter_mut()
+            .zip(samples.iter().rev())
+            .for_each(|(to, from)| *to = *from);
+        return buffer;
+    }
     assign(
         ArrayViewMut2::from_shape(pixels.dim(), buffer).expect("it has their length"),
         pixels,

@@ -360,7 +360,9 @@ fn padding(len: usize, taps: usize, levels: usize) -> (Range<usize>, usize) {
         return (0..len, len);
     }
     let block = 1 << levels.min((len / LEAST_BLOCKS).max(1).ilog2() as usize);
-    let before = (reach * (block - 1) + block).min(len);
+    // Nearly all of a wavelet's energy lies this near its middle. More padding gains no quality.
+    let least = ((reach as f64).sqrt() * block as f64) as usize;
+    let before = (least + (reach * (block - 1) + block - least % block) % block).min(len);
     (
         before..before + len,
         (len + 2 * before)

@@ -73,7 +73,7 @@
 //! thresholds that it computes in `f64`:
 //!
 //! 1. For a periodic wavelet of over two taps, the frame is first mirrored past its edges, as
-//!    far as the wavelet reaches. The padding is not measured below, and is cut off at the end.
+//!    far as nearly all of the wavelet reaches. The padding is not measured below, and is cut off at the end.
 //! 2. A band's gain `g` is the standard deviation that white noise of 1 has in it.
 //! 3. Unless it is given, `σ` is the median of the finest diagonal band's magnitudes, over 0.67449
 //!    and over that band's `g`. Zeros, subnormals, infinities and NaNs do not count.
