@@ -10,6 +10,9 @@ use wide::i8x16;
 /// The pixels that one word of marks covers.
 pub(crate) const WORD: usize = u64::BITS as usize;
 
+/// So many thresholds stay in L2 while the pixels of several frames pass by.
+pub(crate) const CACHED_THRESHOLDS: usize = 32 << 10;
+
 /// An element that can be compared with a float threshold.
 pub(crate) trait Real: Element {
     /// Whether `f32` holds every value.

@@ -30,20 +30,22 @@ pub(super) struct HeldRows<'a, P: Pod + Send + Sync> {
 }
 
 impl<'a, P: Pod + Send + Sync> HeldRows<'a, P> {
+    /// For gradients of some `radius`, which are needed `reach` columns to either side of the tile.
     pub(super) fn new(
         pool: &Pool,
         image: Image<'a>,
-        filter: &Filter,
+        radius: usize,
+        reach: usize,
         slots: usize,
     ) -> Result<Self> {
-        let pitch = padded(image.width.min(TILE_COLUMNS + filter.block) + 2 * filter.radius);
+        let pitch = padded(image.width.min(TILE_COLUMNS + 2 * reach) + 2 * radius);
         Ok(Self {
             image,
             covered: 0..0,
             rows: pool.scratch(slots * pitch)?,
             pitch,
-            radius: filter.radius,
-            reach: filter.block / 2,
+            radius,
+            reach,
             held: [None; _],
         })
     }
@@ -81,7 +83,13 @@ pub(super) struct FilteredColumns<'a> {
 
 impl<'a> FilteredColumns<'a> {
     pub(super) fn new(pool: &Pool, image: Image<'a>, filter: Filter) -> Result<Self> {
-        let pixels = HeldRows::new(pool, image, &filter, 2 * filter.radius + 1)?;
+        let pixels = HeldRows::new(
+            pool,
+            image,
+            filter.radius,
+            filter.block / 2,
+            2 * filter.radius + 1,
+        )?;
         let filtered = pool.scratch(2 * pixels.pitch)?;
         Ok(Self {
             pixels,
@@ -111,21 +119,4 @@ impl<'a> FilteredColumns<'a> {
         );
         [smoothed, derived]
     }
-}
-
-/// Gives three rows of sums for a box of 3 their margins. Each starts [`LANES`] into its third of
-/// `sums`, so that it was stored in whole vectors.
-#[inline(always)]
-pub(super) fn with_margins<'s, S: Copy>(
-    sums: &'s mut [S],
-    columns: &Range<usize>,
-    width: usize,
-) -> [&'s [S]; 3] {
-    let ([xx, xy, yy], first) = (parts(sums), LANES - around(columns, 1, width).1);
-    let mut rows = [&mut xx[first..], &mut xy[first..], &mut yy[first..]];
-    for row in &mut rows {
-        mirror_margins(row, columns, 1, width);
-    }
-    let [xx, xy, yy] = rows;
-    [xx, xy, yy]
 }

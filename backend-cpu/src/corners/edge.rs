@@ -19,8 +19,10 @@ pub(super) fn mirror_margins<S: Copy>(
     width: usize,
 ) {
     let (inside, first) = around(columns, margin, width);
-    for index in (0..first).chain(first + inside.len()..columns.len() + 2 * margin) {
-        row[index] = row[mirror(columns.start + index, margin, width) + margin - columns.start];
+    for cut in [0..first, first + inside.len()..columns.len() + 2 * margin] {
+        for index in cut {
+            row[index] = row[mirror(columns.start + index, margin, width) + margin - columns.start];
+        }
     }
 }
 
@@ -32,5 +34,8 @@ pub(super) fn mirror(at: usize, shift: usize, len: usize) -> usize {
         return at;
     }
     let period = (2 * (len - 1)).max(1);
+    if at < period {
+        return period - at;
+    }
     (at % period).min(period - at % period)
 }

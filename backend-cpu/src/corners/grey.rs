@@ -24,75 +24,85 @@ impl Sample for u16 {
 }
 
 /// Fills `to`, which has one element for each pixel of `samples`.
-#[multiversioned]
 pub(super) fn to_grey<P: Sample>(samples: &[P], colour: Channels, to: &mut [P]) {
-    let (_bytes, _greys) = (cast_slice::<P, u8>(samples), cast_slice_mut::<P, u8>(to));
-    let done = match size_of::<P>() {
-        1 => per_instruction_set! {
-            avx512 => by_shuffles(_bytes, colour, _greys),
-            avx2 => by_shuffles(_bytes, colour, _greys),
-            baseline => 0
-        },
-        _ => 0,
-    };
-    let (samples, to) = (&samples[done * colour.count..], &mut to[done..]);
     match colour.count {
-        3 => each_pixel::<P, 3>(samples, colour, to),
-        _ => each_pixel::<P, 4>(samples, colour, to),
+        3 => with_channels::<P, 3>(samples, colour, to),
+        _ => with_channels::<P, 4>(samples, colour, to),
     }
 }
 
-#[inline(always)]
-fn each_pixel<P: Sample, const N: usize>(samples: &[P], colour: Channels, to: &mut [P]) {
+#[multiversioned]
+fn with_channels<P: Sample, const N: usize>(samples: &[P], colour: Channels, to: &mut [P]) {
+    let (_bytes, _greys) = (cast_slice::<P, u8>(samples), cast_slice_mut::<P, u8>(to));
+    if size_of::<P>() == 1
+        && per_instruction_set! {
+            avx512 => by_shuffles::<N>(_bytes, colour.weights, _greys),
+            avx2 => by_shuffles::<N>(_bytes, colour.weights, _greys),
+            baseline => false
+        }
+    {
+        return;
+    }
     for (to, pixel) in to.iter_mut().zip(samples.as_chunks::<N>().0) {
         *to = P::from_grey(colour.grey([pixel[0].into(), pixel[1].into(), pixel[2].into()]));
     }
 }
 
-/// Converts all but the last few `u8` pixels, and counts them. The compiler's own way to pick the
-/// channels apart takes three times as long as two byte shuffles.
+/// Converts `u8` pixels unless there are too few, and tells whether it did. The compiler's own way to pick the
+/// channels apart takes several times as long as a byte shuffle.
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2")]
 #[inline]
-fn by_shuffles(samples: &[u8], Channels { count, weights, .. }: Channels, to: &mut [u8]) -> usize {
+fn by_shuffles<const N: usize>(samples: &[u8], weights: [u16; 3], to: &mut [u8]) -> bool {
     use std::arch::x86_64::*;
 
     use bytemuck::cast;
 
-    /// In a shuffle, this gives a zero.
-    const ZERO: u8 = 0x80;
-    const HALF: u16 = 1 << 14;
-    // Four pixels become four pairs of 16-bit numbers: their first two channels, or their third and 1.
-    let starts = [0, count as u8, 2 * count as u8, 3 * count as u8];
-    let first_two: __m256i = cast([starts.map(|at| [at, ZERO, at + 1, ZERO]); 2]);
-    let third: __m256i = cast([starts.map(|at| [at + 2, ZERO, ZERO, ZERO]); 2]);
-    let pairs = |pair: [u16; 2]| -> __m256i { cast([pair; 8]) };
-    let (one, for_first_two, for_third) = (
-        pairs([0, 1]),
-        pairs([weights[0], weights[1]]),
-        pairs([weights[2], HALF]),
-    );
-    let mut done = 0;
-    while let Some(pixels) = samples[done * count..].first_chunk::<64>() {
-        let four = |at: usize| -> __m128i {
-            cast(
-                *pixels[4 * at * count.min(4)..]
-                    .first_chunk::<16>()
-                    .expect("it has 64"),
+    // The weights are 142 × (69 red + 32 green) + 249 × (15 blue + 59 green): bytes, and then words.
+    let (bytes, words): (__m256i, __m256i) =
+        (cast([[69u8, 32, 15, 59]; 8]), cast([[142u16, 249]; 8]));
+    let (red, blue) = match weights {
+        [9798, 19235, 3735] => (0, 2),
+        [3735, 19235, 9798] => (2, 0),
+        _ => return false,
+    };
+    // Each half of a vector holds four pixels: the lower at its start, and the upper at its end.
+    let gap = 16 - 4 * N;
+    let starts = [0, gap].map(|first| [0, 1, 2, 3].map(|pixel| (first + pixel * N) as u8));
+    let channels: __m256i =
+        cast(starts.map(|half| half.map(|at| [at + red, at + 1, at + blue, at + 1])));
+    let in_order: __m256i = cast([0, 4, 1, 5, 2, 6, 3, 7]);
+    let convert = |pixels: &[[u8; N]; 32], to: &mut [u8; 32]| {
+        let half = |at: usize| {
+            cast::<[u8; 16], _>(
+                *pixels.as_flattened()[at..]
+                    .first_chunk()
+                    .expect("it is inside"),
             )
         };
-        let eight = |at: usize| {
-            let bytes = _mm256_set_m128i(four(at + 2), four(at));
-            let early = _mm256_madd_epi16(_mm256_shuffle_epi8(bytes, first_two), for_first_two);
-            let late = _mm256_madd_epi16(
-                _mm256_or_si256(_mm256_shuffle_epi8(bytes, third), one),
-                for_third,
-            );
-            _mm256_srli_epi32::<15>(_mm256_add_epi32(early, late))
+        let eight = |first: usize| {
+            let both = _mm256_set_m128i(half((first + 4) * N - gap), half(first * N));
+            let pairs = _mm256_maddubs_epi16(_mm256_shuffle_epi8(both, channels), bytes);
+            _mm256_srli_epi32::<14>(_mm256_madd_epi16(pairs, words))
         };
-        let [low, high]: [__m128i; 2] = cast(_mm256_packs_epi32(eight(0), eight(1)));
-        to[done..][..16].copy_from_slice(&cast::<_, [u8; 16]>(_mm_packus_epi16(low, high)));
-        done += 16;
+        let sixteen = |first| {
+            _mm256_avg_epu16(
+                _mm256_packus_epi32(eight(first), eight(first + 8)),
+                _mm256_setzero_si256(),
+            )
+        };
+        *to = cast(_mm256_permutevar8x32_epi32(
+            _mm256_packus_epi16(sixteen(0), sixteen(16)),
+            in_order,
+        ));
+    };
+    let pixels = samples.as_chunks::<N>().0;
+    let (Some(last), Some(last_to)) = (pixels.last_chunk(), to.last_chunk_mut()) else {
+        return false;
+    };
+    convert(last, last_to);
+    for (pixels, to) in pixels.as_chunks().0.iter().zip(to.as_chunks_mut().0) {
+        convert(pixels, to);
     }
-    done
+    true
 }

@@ -2,10 +2,12 @@
 //!
 //! Threads take strips of rows, and cross each in [`tiles`] narrow enough for every stage to stay in
 //! L1. [`response`] streams a tile's rows from the [`image`] through the [`kernels`], and [`search`]
-//! tests them for [`peaks`] as they come, so the map is never stored.
+//! tests them for [`peaks`] as they come, so the map is never stored. [`find_peaks`](mod@find_peaks)
+//! makes the same test of a given map.
 
 mod columns;
 mod edge;
+mod find_peaks;
 mod grey;
 mod image;
 mod kernels;
@@ -14,25 +16,24 @@ mod response;
 mod ring;
 mod row_pairs;
 mod search;
+mod spans;
 mod sum;
 mod tiles;
+mod vectors;
 
-use isokern_core::corners::{CornersJob, PeaksJob, ResponseJob, Score};
-use isokern_core::{Result, Rows, RowsMut, with_element};
+use isokern_core::corners::{CornersJob, ResponseJob};
+use isokern_core::{Result, RowsMut};
 use ndarray::Axis;
 
 use crate::Cpu;
-use crate::threshold::{Marker, Real, WORD};
+pub(crate) use find_peaks::find_peaks;
 use image::Image;
 use kernels::unscale;
-use peaks::{CandidateList, Finder, MarkedRow, ROW_PIXELS, apply_mask};
+use peaks::{CandidateList, Finder};
 use response::responses;
 use search::CornerSearch;
-use tiles::{LANES, OVERLAP, TILE_COLUMNS, for_each_frame, frame_of, split, strips};
-
-/// A row of a tile's responses, starting on a cache line.
-#[repr(align(64))]
-struct TileRow([f32; TILE_COLUMNS.next_multiple_of(LANES)]);
+use spans::ResponseRow;
+use tiles::{OVERLAP, TILE_COLUMNS, for_each_frame, frame_of, split, strips};
 
 pub(crate) fn corner_response(cpu: &Cpu, mut job: ResponseJob<'_>) -> Result<()> {
     let (input, frames, filter) = (job.image(), job.frames(), job.filter());
@@ -40,7 +41,7 @@ pub(crate) fn corner_response(cpu: &Cpu, mut job: ResponseJob<'_>) -> Result<()>
     let outputs = output.axis_chunks_iter_mut(Axis(0), frames.height);
     for_each_frame(
         &cpu.threads,
-        frames,
+        frames.pixels(),
         outputs,
         |threads, frame, mut output| {
             let image =
@@ -51,71 +52,25 @@ pub(crate) fn corner_response(cpu: &Cpu, mut job: ResponseJob<'_>) -> Result<()>
                 output.axis_chunks_iter_mut(Axis(0), rows).enumerate(),
                 || responses(&cpu.pool, image, filter),
                 |responses, (index, mut strip)| {
-                    let TileRow(row) = &mut TileRow([0.0; _]);
+                    let mut pair = [ResponseRow::ZEROS; 2];
+                    let scale = filter.scaling.map_or(1.0, |_| image.scale);
                     for columns in split(frames.width, TILE_COLUMNS, 0) {
                         responses.start(index * rows, columns.clone());
-                        for output in strip.view_mut().into_row_slices() {
-                            responses.next_row(row);
-                            let scale = filter.scaling.map_or(1.0, |_| image.scale);
-                            unscale(&filter, scale, row, &mut output[columns.clone()]);
+                        for (y, output) in strip.view_mut().into_row_slices().enumerate() {
+                            if y % 2 == 0 {
+                                responses.next_rows(&mut pair);
+                            }
+                            unscale(
+                                &filter,
+                                scale,
+                                pair[y % 2].columns(),
+                                &mut output[columns.clone()],
+                            );
                         }
                     }
                     Ok(())
                 },
             )
-        },
-    )
-}
-
-pub(crate) fn find_peaks(cpu: &Cpu, job: PeaksJob<'_>) -> Result<()> {
-    with_element!(job.map().element(), T => find_peaks_of::<T>(cpu, job))
-}
-
-fn find_peaks_of<T: Score + Real>(cpu: &Cpu, mut job: PeaksJob<'_>) -> Result<()> {
-    let (maps, masks, frames, test) = (job.map(), job.mask(), job.frames(), job.test());
-    let marker = Marker::<T>::new(test)?;
-    let not_valid = (test.valid().map(|[_, most]| most), test.no_data());
-    let selections = job.selections().iter_mut();
-    for_each_frame(
-        &cpu.threads,
-        frames,
-        selections,
-        |threads, frame, selection| {
-            let map = frame_of::<T>(maps, frames, frame)?;
-            let mask = masks
-                .map(|masks| frame_of(masks, frames, frame))
-                .transpose()?;
-            let mut found = CandidateList::new(&cpu.pool, frames.pixels())?;
-            threads.try_for_each_with(
-                strips(threads, frames.shape(), 1, OVERLAP),
-                || Finder::new(&found),
-                |finder, strip| {
-                    let mut marks = [0; ROW_PIXELS / WORD];
-                    for y in strip.start + 1..strip.end - 1 {
-                        for columns in split(frames.width, ROW_PIXELS + OVERLAP, OVERLAP) {
-                            let inner = columns.start + 1..columns.end - 1;
-                            let marks = &mut marks[..inner.len().div_ceil(WORD)];
-                            let pixels = &map.row_slice(y)[inner.clone()];
-                            if marker.mark(pixels, (frame * frames.height + y, inner.start), marks)
-                                > 0
-                            {
-                                mask.inspect(|mask| {
-                                    apply_mask(&mask.row_slice(y)[inner.clone()], marks)
-                                });
-                                finder.search(&MarkedRow {
-                                    rows: [y - 1, y, y + 1]
-                                        .map(|y| &map.row_slice(y)[columns.start..]),
-                                    marks,
-                                    index: y * frames.width + inner.start,
-                                    not_valid,
-                                })?;
-                            }
-                        }
-                    }
-                    finder.hand_in()
-                },
-            )?;
-            selection.offer_all::<T>(found.as_mut_slice())
         },
     )
 }
@@ -126,7 +81,7 @@ pub(crate) fn corners(cpu: &Cpu, mut job: CornersJob<'_>) -> Result<()> {
     let selections = job.selections().iter_mut();
     for_each_frame(
         &cpu.threads,
-        frames,
+        frames.pixels(),
         selections,
         |threads, frame, selection| {
             let mask = masks
@@ -134,7 +89,7 @@ pub(crate) fn corners(cpu: &Cpu, mut job: CornersJob<'_>) -> Result<()> {
                 .transpose()?;
             let image =
                 Image::new(input, frames, frame, &filter)?.scaled(threads, filter.scaling, mask);
-            let search = CornerSearch::new(frames.width, mask, quality, cells)?;
+            let search = CornerSearch::new(frames.width, mask, quality, cells, selection.quotas())?;
             let mut found = CandidateList::new(&cpu.pool, frames.pixels())?;
             threads.try_for_each_with(
                 strips(threads, frames.shape(), filter.block, OVERLAP),

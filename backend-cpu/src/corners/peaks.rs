@@ -1,6 +1,6 @@
 //! The test against a pixel's neighbours, and the list in which threads pool what passes it.
 //!
-//! Pixels come here as bits, set where they are above the threshold. Most words of 64 have none, and
+//! Pixels come here as bits, set where they are above the threshold. Most spans have none, and
 //! their neighbours are never read.
 
 use std::sync::{Mutex, PoisonError};
@@ -9,6 +9,7 @@ use isokern_core::Result;
 use isokern_core::corners::Score;
 use isokern_host::{Pool, Scratch, lock, multiversioned};
 
+use super::spans::{SPAN, set_bits};
 use crate::threshold::{WORD, mark_word};
 
 /// A thread hands in its candidates once it has this many, so that it seldom takes the lock.
@@ -18,7 +19,10 @@ const HAND_IN: usize = 2048;
 const BATCH: usize = 4;
 
 /// The most pixels in a [`MarkedRow`].
-pub(super) const ROW_PIXELS: usize = 2048;
+pub(super) const ROW_PIXELS: usize = u64::BITS as usize * SPAN;
+
+/// The first span of each word.
+const FIRST_SPANS: u64 = 0x1111_1111_1111_1111;
 
 /// The candidates of every thread, in no order.
 pub(super) struct CandidateList<'a, T: Score> {
@@ -63,7 +67,9 @@ pub(super) struct MarkedRow<'a, T> {
     /// go on past the last one's neighbour, which spares a scalar tail.
     pub rows: [&'a [T]; 3],
     /// A bit for each pixel, set if it would be a peak but for its neighbours.
-    pub marks: &'a [u64],
+    pub marks: &'a [u16],
+    /// The spans whose marks count.
+    pub spans: u64,
     /// The index of the first pixel.
     pub index: usize,
     /// Neighbours above the first, or equal to the second, are not valid and hide no peak.
@@ -115,27 +121,37 @@ pub(super) fn apply_mask(mask: &[u8], marks: &mut [u64]) {
     }
 }
 
-/// Tests every word before it lists any peak, so that no vector waits behind a mispredicted branch.
+/// Cuts words of marks into those of spans, and returns the spans that have any.
+pub(super) fn into_spans(words: &[u64], marks: &mut [u16; ROW_PIXELS / SPAN]) -> u64 {
+    let mut spans = 0;
+    for (word, &bits) in words.iter().enumerate().filter(|(_, bits)| **bits != 0) {
+        for part in 0..WORD / SPAN {
+            let (span, bits) = (word * WORD / SPAN + part, (bits >> (part * SPAN)) as u16);
+            marks[span] = bits;
+            spans |= u64::from(bits != 0) << span;
+        }
+    }
+    spans
+}
+
+/// Tests every span before it lists any peak, so that no vector waits behind a mispredicted branch.
 #[multiversioned]
 fn collect_peaks<T: Score>(line: &MarkedRow<'_, T>, to: &mut [T::Candidate]) -> usize {
-    let [above, row, below] = line.rows;
-    let (mut peaks, mut with_peaks) = ([0; ROW_PIXELS / WORD], 0);
-    for word in set_bits(nonzero_words(line.marks)) {
-        let first = word * WORD;
-        let rows = [&above[first..], &row[first..], &below[first..]];
-        let highest = match (line.not_valid, rows[1].len() - 2) {
-            ((None, None), WORD..) => mark_highest(rows, WORD, |_| true),
-            ((Some(most), None), WORD..) => mark_highest(rows, WORD, |value| value <= most),
-            ((most, no_data), len) => mark_highest(rows, len.min(WORD), |value| {
-                most.is_none_or(|most| value <= most) & (Some(value) != no_data)
-            }),
-        };
-        peaks[word] = line.marks[word] & highest;
-        with_peaks |= u64::from(peaks[word] != 0) << word;
-    }
+    let (row, mut peaks) = (line.rows[1], [0; ROW_PIXELS / SPAN]);
+    let with_peaks = match line.not_valid {
+        (None, None) => keep_highest(line, &mut peaks, |_| true),
+        (Some(most), None) => keep_highest(line, &mut peaks, |value| value <= most),
+        (most, no_data) => keep_highest(line, &mut peaks, |value| {
+            most.is_none_or(|most| value <= most) & (Some(value) != no_data)
+        }),
+    };
     let mut count = 0;
-    for word in set_bits(with_peaks) {
-        let (mut bits, first) = (peaks[word], word * WORD);
+    let with_peaks =
+        (with_peaks | with_peaks >> 1 | with_peaks >> 2 | with_peaks >> 3) & FIRST_SPANS;
+    for span in set_bits(with_peaks) {
+        let spans = peaks.as_chunks::<{ WORD / SPAN }>().0[span / (WORD / SPAN)];
+        let mut bits = (spans.iter().rev()).fold(0, |bits, &span| bits << SPAN | u64::from(span));
+        let first = span * SPAN;
         let end = count + bits.count_ones() as usize;
         // A whole batch is written even if it has fewer peaks. The next word overwrites the excess.
         while count < end {
@@ -151,6 +167,36 @@ fn collect_peaks<T: Score>(line: &MarkedRow<'_, T>, to: &mut [T::Candidate]) -> 
     count
 }
 
+/// Gives `peaks` the marks that no valid neighbour hides, and returns the spans that have any.
+#[inline(always)]
+fn keep_highest<T: Score>(
+    line: &MarkedRow<'_, T>,
+    peaks: &mut [u16; ROW_PIXELS / SPAN],
+    is_valid: impl Fn(T) -> bool + Copy,
+) -> u64 {
+    let len = line.rows[1].len();
+    let [above, row, below] = [&line.rows[0][..len], line.rows[1], &line.rows[2][..len]];
+    let mut with_peaks = 0;
+    for span in set_bits(line.spans) {
+        let (first, end) = (span * SPAN, span * SPAN + SPAN + 2);
+        let highest = match end <= len {
+            true => mark_highest(
+                [&above[first..end], &row[first..end], &below[first..end]],
+                SPAN,
+                is_valid,
+            ),
+            false => mark_highest(
+                [&above[first..], &row[first..], &below[first..]],
+                len - first - 2,
+                is_valid,
+            ),
+        };
+        peaks[span] = line.marks[span] & highest as u16;
+        with_peaks |= u64::from(peaks[span] != 0) << span;
+    }
+    with_peaks
+}
+
 /// A bit for each of `len` pixels, from the second column on, set if no valid neighbour is greater.
 #[inline(always)]
 fn mark_highest<T: Score>(rows: [&[T]; 3], len: usize, is_valid: impl Fn(T) -> bool) -> u64 {
@@ -164,41 +210,15 @@ fn mark_highest<T: Score>(rows: [&[T]; 3], len: usize, is_valid: impl Fn(T) -> b
         #[inline(always)]
         |x| {
             let value = row[x + 1];
-            let neighbours = [
-                above[x],
-                above[x + 1],
-                above[x + 2],
-                row[x],
-                row[x + 2],
-                below[x],
-                below[x + 1],
-                below[x + 2],
-            ];
-            let mut most = value;
-            for neighbour in neighbours {
-                most = if (neighbour > most) & is_valid(neighbour) {
-                    neighbour
-                } else {
-                    most
-                };
-            }
-            value == most
+            let raise = |most: T, neighbour: T| match (neighbour > most) & is_valid(neighbour) {
+                true => neighbour,
+                false => most,
+            };
+            // Each row has its own chain of comparisons, so that they overlap.
+            let upper = raise(raise(raise(value, above[x]), above[x + 1]), above[x + 2]);
+            let lower = raise(raise(raise(value, below[x]), below[x + 1]), below[x + 2]);
+            let beside = raise(raise(value, row[x]), row[x + 2]);
+            value == raise(raise(beside, upper), lower)
         },
     )
-}
-
-/// A bit for each of up to 64 words, set if it is not zero.
-#[inline(always)]
-pub(super) fn nonzero_words(words: &[u64]) -> u64 {
-    (words.iter().rev()).fold(0, |bits, &word| bits << 1 | u64::from(word != 0))
-}
-
-/// The positions of the set bits, lowest first.
-#[inline(always)]
-pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize);
-        bits &= bits.wrapping_sub(1);
-        lowest
-    })
 }

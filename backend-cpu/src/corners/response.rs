@@ -11,7 +11,7 @@ use isokern_core::corners::Filter;
 use isokern_core::{ElementType, Result};
 use isokern_host::{Pool, Scratch};
 
-use super::columns::{FilteredColumns, with_margins};
+use super::columns::FilteredColumns;
 use super::edge::{around, mirror, mirror_margins};
 use super::image::Image;
 use super::kernels::{
@@ -19,6 +19,7 @@ use super::kernels::{
 };
 use super::ring::Ring;
 use super::row_pairs::RowPairs;
+use super::spans::{ResponseRow, SPANS, all_spans};
 use super::sum::Sum;
 use super::tiles::{LANES, TILE_COLUMNS, padded, parts};
 
@@ -30,8 +31,12 @@ pub(super) trait Responses {
     /// Moves to the tile that has these columns and starts at row `top`.
     fn start(&mut self, top: usize, columns: Range<usize>);
 
-    /// Writes the tile's next row to `to`, which has room for its columns in whole [`LANES`].
-    fn next_row(&mut self, to: &mut [f32]);
+    /// Says for each span that from now on no response up to its floor matters.
+    fn set_floors(&mut self, _floors: &[f32; SPANS]) {}
+
+    /// Writes the tile's next two rows, and returns the spans that it wrote. In the others, no
+    /// response is above the floor. A row below the image holds anything.
+    fn next_rows(&mut self, to: &mut [ResponseRow; 2]) -> u64;
 }
 
 /// Makes a source of responses for tiles up to [`TILE_COLUMNS`] wide.
@@ -50,16 +55,6 @@ pub(super) fn responses<'a>(
         (ElementType::I32, ..) => Box::new(AnyBox::<Wrapping<i32>>::new(pool, filtered)?),
         _ => Box::new(AnyBox::<Wrapping<i64>>::new(pool, filtered)?),
     })
-}
-
-impl Responses for RowPairs<'_> {
-    fn start(&mut self, top: usize, columns: Range<usize>) {
-        RowPairs::start(self, top, columns);
-    }
-
-    fn next_row(&mut self, to: &mut [f32]) {
-        RowPairs::next_row(self, to);
-    }
 }
 
 /// The default sizes in floats: a gradient and a box of 3 × 3. It costs less to multiply each row's
@@ -111,17 +106,21 @@ impl Responses for SmallBox<'_> {
         self.push_row_above(top + 1);
     }
 
-    fn next_row(&mut self, to: &mut [f32]) {
-        self.push_row_above(self.y + 2);
-        let columns = &self.columns;
-        let sums = with_margins(
-            &mut self.column_sums,
-            columns,
-            self.filtered.pixels.image.width,
-        );
-        let to = &mut to[..columns.len().next_multiple_of(LANES)];
-        respond::<f32, 3>(&self.filtered.filter, sums, to);
-        self.y += 1;
+    fn next_rows(&mut self, to: &mut [ResponseRow; 2]) -> u64 {
+        let (columns, width) = (self.columns.clone(), self.filtered.pixels.image.width);
+        for to in to {
+            self.push_row_above(self.y + 2);
+            let first = LANES - around(&columns, 1, width).1;
+            let [xx, xy, yy] = parts(&mut self.column_sums);
+            let mut sums = [&mut xx[first..], &mut xy[first..], &mut yy[first..]];
+            for sums in &mut sums {
+                mirror_margins(sums, &columns, 1, width);
+            }
+            let to = &mut to.columns_mut()[..columns.len().next_multiple_of(LANES)];
+            respond::<f32, 3>(&self.filtered.filter, [sums[0], sums[1], sums[2]], to);
+            self.y += 1;
+        }
+        all_spans(columns.len())
     }
 }
 
@@ -190,19 +189,25 @@ impl<S: Sum> Responses for AnyBox<'_, S> {
         (self.top, self.y, self.columns) = (top, top, columns);
     }
 
-    fn next_row(&mut self, to: &mut [f32]) {
-        self.sum_columns();
-        let filter = &self.filtered.filter;
-        let to = &mut to[..self.columns.len().next_multiple_of(LANES)];
-        let mut boxes = parts(&mut self.box_sums);
-        for (columns, boxes) in parts::<_, 3>(&mut self.column_sums).iter().zip(&mut boxes) {
-            if S::IS_EXACT && filter.block >= SLIDING_BLOCK {
-                slide_along(columns, filter.block, &mut boxes[..to.len()]);
-            } else {
-                add_rows(columns, &self.shifts, &mut boxes[..to.len()]);
+    fn next_rows(&mut self, to: &mut [ResponseRow; 2]) -> u64 {
+        let filter = self.filtered.filter;
+        for to in to
+            .iter_mut()
+            .take(self.filtered.pixels.image.height - self.y)
+        {
+            self.sum_columns();
+            let to = &mut to.columns_mut()[..self.columns.len().next_multiple_of(LANES)];
+            let mut boxes = parts(&mut self.box_sums);
+            for (columns, boxes) in parts::<_, 3>(&mut self.column_sums).iter().zip(&mut boxes) {
+                if S::IS_EXACT && filter.block >= SLIDING_BLOCK {
+                    slide_along(columns, filter.block, &mut boxes[..to.len()]);
+                } else {
+                    add_rows(columns, &self.shifts, &mut boxes[..to.len()]);
+                }
             }
+            respond::<S, 1>(&filter, boxes.map(|sums| &*sums), to);
+            self.y += 1;
         }
-        respond::<S, 1>(filter, boxes.map(|sums| &*sums), to);
-        self.y += 1;
+        all_spans(self.columns.len())
     }
 }

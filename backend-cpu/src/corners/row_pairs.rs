@@ -1,50 +1,92 @@
-//! The response of a `u8` image under the default filter, two rows at a time.
+//! The response of a `u8` image under the default filter, two rows at a time, where it can matter.
 //!
-//! Its gradients fit 16 bits, so each 32-bit lane holds one column of two rows: the upper in its low
-//! half. Filtering then takes half the operations, and one instruction multiplies both rows' gradients
-//! and adds the products. A box of three rows is one pair, and half of the pair above or below:
+//! Its gradients fit 16 bits, and one instruction multiplies those of two neighbouring columns and
+//! adds the products. That makes sums over squares of 2 × 2 gradients cheap. Four squares cover the
+//! boxes of the 2 × 2 pixels in their middle:
 //!
 //! ```text
-//! gradient rows    y − 1    y      y + 1    y + 2
-//!                  └─ above ─┘     └─ below ─┘
-//! box of row y     ●        ●      ●
-//! box of row y + 1          ●      ●        ●
+//!  ○ ○ │ ○ ○     gradient row y − 1 ┐ above
+//!  ○ ● │ ● ○                  y     ┘
+//! ─────┼─────
+//!  ○ ● │ ● ○                  y + 1 ┐ below
+//!  ○ ○ │ ○ ○                  y + 2 ┘
 //! ```
+//!
+//! The minimum eigenvalue is at most the sum of `dx²`, and at most that of `dy²`. Where either is
+//! below the threshold, as in flat parts and along level or upright edges, the response is skipped.
 
-use std::array::from_fn;
 use std::num::Wrapping;
 use std::ops::Range;
 
-use bytemuck::{cast, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, Zeroable, cast, cast_slice, cast_slice_mut, from_bytes_mut};
 use isokern_core::Result;
 use isokern_core::corners::Filter;
-use isokern_host::{Pool, Scratch, multiversioned};
+use isokern_host::{Pool, Scratch, multiversioned, stream};
 
-use super::columns::{HeldRows, with_margins};
+use super::columns::HeldRows;
 use super::edge::mirror;
 use super::image::Image;
 use super::kernels::respond;
-use super::tiles::{LANES, parts};
+use super::response::Responses;
+use super::spans::{ResponseRow, SPAN, SPANS, all_spans};
+use super::vectors::vector_instructions;
 
-/// The halves of a lane.
-const UPPER_ROW: u32 = 0x0000_ffff;
-const LOWER_ROW: u32 = 0xffff_0000;
+/// The columns of the widest vector.
+const WIDEST: usize = 2 * SPAN;
 
-/// Added to each difference down a column, so that one half of a lane never borrows from the other.
-const BIAS: u16 = 256;
+/// The columns in a row of scratch: those of a tile, and a vector that may run past them.
+const PITCH: usize = SPANS * SPAN + WIDEST;
+
+/// Up to this sum, rounding cannot lift a minimum eigenvalue above it: every sum that enters the
+/// square root is exact in `f32`.
+const LARGEST_BOUND: f32 = (1 << 22) as f32;
+
+/// The pixels of a [`Batch`]. More would push the rows out of L1.
+const BATCH: usize = 256;
+
+type Row = [i16; PITCH];
+
+/// Two rows of gradients, from the column before the tile's first.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Gradients {
+    dx: [Row; 2],
+    dy: [Row; 2],
+}
+
+/// What is kept from one pair of rows to the next.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Rows {
+    /// The two smoothed and the two derived rows, on their way to the gradients.
+    filtered: [Row; 4],
+    /// The latest two pairs.
+    gradients: [Gradients; 2],
+    /// The sums of `dx²` and of `dy²` over each square of the latest.
+    squares: [[i32; PITCH / 2]; 2],
+    batch: Batch,
+}
+
+/// The boxes of some spans, side by side, so that their square roots are one plain loop.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Batch {
+    sums: [[i32; BATCH]; 3],
+    responses: [f32; BATCH],
+}
 
 pub(super) struct RowPairs<'a> {
     pixels: HeldRows<'a, u8>,
     filter: Filter,
-    /// The tile's columns, its first row, and the row that comes next.
-    columns: Range<usize>,
-    top: usize,
+    /// The row that comes next.
     y: usize,
-    /// The smoothed and the derived columns of the latest pair.
-    filtered: Scratch<u32>,
-    /// `dx` and `dy` of the last even pair, and of the last odd one.
-    gradients: Scratch<u32>,
-    column_sums: Scratch<u32>,
+    /// For each span, the largest sum of squares that leaves the response at or below its floor.
+    bounds: [i32; SPANS],
+    /// Whether there are floors, and the bounds hold for the filter.
+    is_bounded: bool,
+    rows: Scratch<u32>,
+    /// Which pair of gradients is the lower.
+    below: usize,
 }
 
 impl<'a> RowPairs<'a> {
@@ -54,178 +96,209 @@ impl<'a> RowPairs<'a> {
     }
 
     pub(super) fn new(pool: &Pool, image: Image<'a>, filter: Filter) -> Result<Self> {
-        let pixels = HeldRows::new(pool, image, &filter, 4)?;
         Ok(Self {
+            pixels: HeldRows::new(pool, image, 2, 0, 4)?,
             filter,
-            columns: 0..0,
-            top: 0,
             y: 0,
-            filtered: pool.scratch(2 * pixels.pitch)?,
-            gradients: pool.scratch(4 * pixels.pitch)?,
-            column_sums: pool.scratch(3 * (LANES + pixels.pitch))?,
-            pixels,
+            bounds: [0; SPANS],
+            is_bounded: false,
+            rows: pool.scratch(size_of::<Rows>() / size_of::<u32>())?,
+            below: 0,
         })
     }
 
-    pub(super) fn start(&mut self, top: usize, columns: Range<usize>) {
-        self.pixels.start(&columns);
-        (self.top, self.y, self.columns) = (top, top, columns);
-        self.push_pair(0);
-    }
-
-    pub(super) fn next_row(&mut self, to: &mut [f32]) {
-        let (pair, is_first) = (
-            (self.y - self.top) / 2,
-            (self.y - self.top).is_multiple_of(2),
-        );
-        if is_first {
-            self.push_pair(pair + 1);
-        }
-        let [above_dx, above_dy, below_dx, below_dy] = match parts(&mut self.gradients) {
-            [a, b, c, d] if pair % 2 == 0 => [a, b, c, d],
-            [a, b, c, d] => [c, d, a, b],
-        };
-        let (above, below) = ([&*above_dx, above_dy], [&*below_dx, below_dy]);
-        let (whole, other, half) = match is_first {
-            true => (above, below, UPPER_ROW),
-            false => (below, above, LOWER_ROW),
-        };
-        let [xx, xy, yy] = parts(&mut self.column_sums);
-        let inside = &mut xx[LANES..][..self.pixels.covered.len().next_multiple_of(LANES)];
-        sum_products(
-            whole,
-            other,
-            half,
-            inside,
-            &mut xy[LANES..],
-            &mut yy[LANES..],
-        );
-        let sums = with_margins(
-            cast_slice_mut(&mut self.column_sums),
-            &self.columns,
-            self.pixels.image.width,
-        );
-        let to = &mut to[..self.columns.len().next_multiple_of(LANES)];
-        respond::<Wrapping<i32>, 3>(&self.filter, sums, to);
-        self.y += 1;
-    }
-
-    /// Computes the tile's gradient rows `2 × pair − 1` and `2 × pair`.
-    fn push_pair(&mut self, pair: usize) {
-        let (lower, height) = (self.top + 2 * pair, self.pixels.image.height);
+    /// Computes the gradient rows `lower − 1` and `lower`, in place of the older pair. Returns the
+    /// spans in which the responses between the two pairs may be above the bounds.
+    fn push_pair(&mut self, lower: usize, is_bounded: bool) -> u64 {
+        let Image { height, width, .. } = self.pixels.image;
         let mut starts = [0; 4];
         for (tap, start) in starts.iter_mut().enumerate() {
             let y = mirror(lower + tap, 2, height);
             *start = self.pixels.hold(y, y % 4, Image::read_bytes);
         }
-        let (len, pitch) = (self.pixels.covered.len(), self.pixels.pitch);
-        let [smoothed, derived] = parts(&mut self.filtered);
-        let inside = &mut smoothed[..(len + 2).next_multiple_of(LANES)];
-        filter_columns(&self.pixels.rows, &starts, inside, derived);
-        let [dx, dy] = parts(&mut self.gradients[pair % 2 * 2 * pitch..][..2 * pitch]);
-        let (dx, dy) = (
-            &mut dx[..len.next_multiple_of(LANES)],
-            &mut dy[..len.next_multiple_of(LANES)],
-        );
-        filter_rows(
-            cast_slice(smoothed),
-            cast_slice(derived),
-            cast_slice_mut(dx),
-            cast_slice_mut(dy),
-        );
+        self.below ^= 1;
+        let rows: &mut Rows = from_bytes_mut(cast_slice_mut(&mut self.rows));
+        let (columns, to) = (&self.pixels.covered, &mut rows.gradients[self.below]);
+        let len = columns.len();
+        filter_columns(&self.pixels.rows, &starts, len, &mut rows.filtered);
+        let bounds = is_bounded.then_some(&self.bounds);
+        let spans = filter_rows(&rows.filtered, len, to, &mut rows.squares, bounds);
         // It is the products that mirror, and mirrored pixels turn the slope across the edge round.
-        for (shift, is_outside) in [(0, lower == 0 || lower > height), (16, lower >= height)] {
-            if is_outside {
-                for lane in &mut *dy {
-                    let negated = ((*lane >> shift) as u16).wrapping_neg();
-                    *lane = *lane & !(UPPER_ROW << shift) | u32::from(negated) << shift;
-                }
+        for (at, is_outside) in [(0, columns.start == 0), (len + 1, columns.end == width)] {
+            for dx in to.dx.iter_mut().filter(|_| is_outside) {
+                dx[at] = -dx[at];
             }
+        }
+        let are_outside = [lower == 0 || lower > height, lower >= height];
+        for (dy, is_outside) in to.dy.iter_mut().zip(are_outside) {
+            if is_outside {
+                dy[..len + 2].iter_mut().for_each(|dy| *dy = -*dy);
+            }
+        }
+        spans
+    }
+}
+
+impl Responses for RowPairs<'_> {
+    fn start(&mut self, top: usize, columns: Range<usize>) {
+        self.pixels.start(&columns);
+        self.y = top;
+        self.push_pair(top, true);
+    }
+
+    fn set_floors(&mut self, floors: &[f32; SPANS]) {
+        // The last step allows for the rounding of the quotient.
+        for (bound, floor) in self.bounds.iter_mut().zip(floors) {
+            *bound = ((floor / self.filter.scale).min(LARGEST_BOUND) as i32 - 1).max(0);
+        }
+        self.is_bounded = self.filter.harris.is_none();
+    }
+
+    fn next_rows(&mut self, to: &mut [ResponseRow; 2]) -> u64 {
+        self.y += 2;
+        let all = all_spans(self.pixels.covered.len());
+        let wanted = all & self.push_pair(self.y, self.is_bounded);
+        let Rows {
+            gradients, batch, ..
+        } = from_bytes_mut(cast_slice_mut(&mut self.rows));
+        let pairs = [&gradients[self.below ^ 1], &gradients[self.below]];
+        all & respond_in(&self.filter, pairs, wanted, batch, to)
+    }
+}
+
+#[inline(always)]
+fn load<T: Copy, const N: usize>(row: &[T], at: usize) -> [T; N] {
+    *row[at..].first_chunk().expect("rows are padded")
+}
+
+/// Smooths and derives down the four rows of pixels that begin at `starts`, for a tile of `len` columns.
+#[multiversioned]
+fn filter_columns(pixels: &[u8], starts: &[usize; 4], len: usize, filtered: &mut [Row; 4]) {
+    vector_instructions!(N: add_16, subtract_16);
+    for vector in 0..(len + 4).div_ceil(2 * N).min(PITCH / (2 * N)) {
+        let (x, mut rows) = (vector * 2 * N, [[0; 2 * N]; 4]);
+        for (row, start) in rows.iter_mut().zip(starts) {
+            stream::map(row, &load::<_, { 2 * N }>(pixels, start + x), i16::from);
+        }
+        for row in 0..2 {
+            let smoothed = add_16(
+                add_16(rows[row], rows[row + 1]),
+                add_16(rows[row + 1], rows[row + 2]),
+            );
+            filtered[row][x..][..2 * N].copy_from_slice(&smoothed);
+            filtered[2 + row][x..][..2 * N].copy_from_slice(&subtract_16(rows[row + 2], rows[row]));
         }
     }
 }
 
-/// Smooths and derives down the columns of the four rows that begin at `starts`.
-#[multiversioned]
-fn filter_columns(pixels: &[u8], starts: &[usize; 4], smoothed: &mut [u32], derived: &mut [u32]) {
-    let len = smoothed.len();
-    let (row, derived) = (
-        |at: usize| &pixels[starts[at]..][..len],
-        &mut derived[..len],
-    );
-    let rows = [row(0), row(1), row(2), row(3)];
-    for x in 0..len {
-        let pair = |upper: usize| u32::from(rows[upper][x]) | u32::from(rows[upper + 1][x]) << 16;
-        smoothed[x] = pair(0) + 2 * pair(1) + pair(2);
-        derived[x] = pair(2) + u32::from(BIAS) * 0x0001_0001 - pair(0);
-    }
-}
-
-/// Finishes the gradients. A column is two numbers, so its neighbours are two away. Past the end of
-/// a row they may be anything, and wrap.
+/// Finishes the gradients. Given `bounds`, it replaces the `squares` with theirs, and returns the spans
+/// in which both sums over some four squares are above the bound. Otherwise it returns every span.
 #[multiversioned]
 fn filter_rows(
-    smoothed: &[Wrapping<u16>],
-    derived: &[Wrapping<u16>],
-    dx: &mut [Wrapping<u16>],
-    dy: &mut [Wrapping<u16>],
-) {
-    let len = dx.len();
-    let (dy, smoothed) = (&mut dy[..len], [&smoothed[..len], &smoothed[4..][..len]]);
-    let derived = [&derived[..len], &derived[2..][..len], &derived[4..][..len]];
-    for x in 0..len {
-        dx[x] = smoothed[1][x] - smoothed[0][x];
-        dy[x] = derived[0][x] + derived[1][x] + derived[1][x] + derived[2][x] - Wrapping(4 * BIAS);
+    filtered: &[Row; 4],
+    len: usize,
+    to: &mut Gradients,
+    squares: &mut [[i32; PITCH / 2]; 2],
+    bounds: Option<&[i32; SPANS]>,
+) -> u64 {
+    vector_instructions!(N: add_16, subtract_16, add_32, min_32, dot, shifted, above);
+    // From the right, so that each vector of squares has its neighbour.
+    let (mut spans, mut later) = (0, [[0; N]; 2]);
+    for vector in (0..(len + 2).div_ceil(2 * N).min(SPANS * SPAN / (2 * N))).rev() {
+        let (x, mut gradients) = (vector * 2 * N, [[[0; 2 * N]; 2]; 2]);
+        for row in 0..2 {
+            let (smoothed, derived) = (&filtered[row][x..], &filtered[2 + row][x..]);
+            let dx = subtract_16(load(smoothed, 2), load(smoothed, 0));
+            let middle = load(derived, 1);
+            let dy = add_16(
+                add_16(load(derived, 0), middle),
+                add_16(middle, load(derived, 2)),
+            );
+            to.dx[row][x..][..2 * N].copy_from_slice(&dx);
+            to.dy[row][x..][..2 * N].copy_from_slice(&dy);
+            (gradients[0][row], gradients[1][row]) = (dx, dy);
+        }
+        let Some(bounds) = bounds else { continue };
+        let mut sums = [[0; N]; 2];
+        for axis in 0..2 {
+            let [upper, lower] = gradients[axis];
+            let new = add_32(dot(upper, upper), dot(lower, lower));
+            let both = add_32(load(&squares[axis], x / 2), new);
+            squares[axis][x / 2..][..N].copy_from_slice(&new);
+            (sums[axis], later[axis]) = (add_32(both, shifted(both, later[axis])), both);
+        }
+        for part in (0..2 * N / SPAN).rev() {
+            let lanes = above(min_32(sums[0], sums[1]), bounds[x / SPAN + part]);
+            spans = spans << 1 | u64::from((lanes >> (part * SPAN / 2)) as u8 != 0);
+        }
     }
+    bounds.map_or(u64::MAX, |_| spans)
 }
 
-/// Adds the products of both rows of `whole`, and of the `half` of `other`.
+/// Writes the responses in the `wanted` spans, and returns those that it wrote, which may be more.
 #[multiversioned]
-fn sum_products(
-    whole: [&[u32]; 2],
-    other: [&[u32]; 2],
-    half: u32,
-    xx: &mut [u32],
-    xy: &mut [u32],
-    yy: &mut [u32],
-) {
-    const N: usize = per_instruction_set! { avx512 => 16, avx2 => 8, baseline => 4 };
-    // For each lane, the dot product of the pairs in `a` and `b`, plus that of `c` and `d`. Plain
-    // Rust does not compile to this instruction.
-    let dots = |a: [u32; N], b: [u32; N], c: [u32; N], d: [u32; N]| -> [u32; N] {
-        per_instruction_set! {
-            avx512 => {
-                use std::arch::x86_64::{_mm512_add_epi32 as add, _mm512_madd_epi16 as dot};
-                cast(add(dot(cast(a), cast(b)), dot(cast(c), cast(d))))
-            },
-            avx2 => {
-                use std::arch::x86_64::{_mm256_add_epi32 as add, _mm256_madd_epi16 as dot};
-                cast(add(dot(cast(a), cast(b)), dot(cast(c), cast(d))))
-            },
-            baseline => {
-                let dot = wide::i16x8::dot;
-                cast(dot(cast(a), cast(b)) + dot(cast(c), cast(d)))
+fn respond_in(
+    filter: &Filter,
+    [above, below]: [&Gradients; 2],
+    mut wanted: u64,
+    Batch { sums, responses }: &mut Batch,
+    to: &mut [ResponseRow; 2],
+) -> u64 {
+    vector_instructions!(N: and_16, add_32, dot, interleaved);
+    // A lane has an even and an odd pixel. Both boxes take their two columns, which are at shift 1.
+    // Each takes one more: the first of the two at shift 0, or the second of those at shift 2.
+    const KEPT: [[i16; 2]; 3] = [[-1, 0], [-1, -1], [0, -1]];
+    let dx = [&above.dx[0], &above.dx[1], &below.dx[0], &below.dx[1]];
+    let dy = [&above.dy[0], &above.dy[1], &below.dy[0], &below.dy[1]];
+    let mut written = 0;
+    while wanted != 0 {
+        let (mut spans, mut count) = ([0; BATCH / (4 * N)], 0);
+        while wanted != 0 && count < spans.len() {
+            let span = (wanted.trailing_zeros() as usize).min(SPANS - 1);
+            written |= ((1 << (2 * N / SPAN)) - 1) << span;
+            wanted &= !written;
+            // The sums of one product, for the even and the odd pixels of each row.
+            macro_rules! sum_boxes {
+                ($product:literal, $a:ident, $b:ident) => {
+                    let mut columns = [[[0; N]; 2]; 3];
+                    for shift in 0..3 {
+                        let (x, mut rows) = (span * SPAN + shift, [[0; N]; 4]);
+                        for row in 0..4 {
+                            let kept = and_16(load($a[row], x), cast([KEPT[shift]; N]));
+                            rows[row] = dot(kept, load($b[row], x));
+                        }
+                        let shared = add_32(rows[1], rows[2]);
+                        columns[shift] = [add_32(shared, rows[0]), add_32(shared, rows[3])];
+                    }
+                    let to = &mut sums[$product].as_chunks_mut::<N>().0[4 * count..];
+                    for row in 0..2 {
+                        to[2 * row] = add_32(columns[0][row], columns[1][row]);
+                        to[2 * row + 1] = add_32(columns[1][row], columns[2][row]);
+                    }
+                };
+            }
+            sum_boxes!(0, dx, dx);
+            sum_boxes!(1, dx, dy);
+            sum_boxes!(2, dy, dy);
+            spans[count] = span;
+            count += 1;
+        }
+        let [xx, xy, yy] = &*sums;
+        let responses = &mut responses[..4 * N * count];
+        respond::<Wrapping<i32>, 1>(
+            filter,
+            [cast_slice(xx), cast_slice(xy), cast_slice(yy)],
+            responses,
+        );
+        for (span, halves) in spans
+            .into_iter()
+            .zip(responses.as_chunks::<N>().0.as_chunks::<4>().0)
+        {
+            for row in 0..2 {
+                let both = interleaved(halves[2 * row], halves[2 * row + 1]);
+                to[row].columns_mut()[span * SPAN..][..2 * N].copy_from_slice(&both);
             }
         }
-    };
-    let len = xx.len() / N;
-    let vectors = |row| &<[u32]>::as_chunks::<N>(row).0[..len];
-    let (dx, dy, other_dx, other_dy) = (
-        vectors(whole[0]),
-        vectors(whole[1]),
-        vectors(other[0]),
-        vectors(other[1]),
-    );
-    let (xx, xy, yy) = (
-        xx.as_chunks_mut().0,
-        &mut xy.as_chunks_mut().0[..len],
-        &mut yy.as_chunks_mut().0[..len],
-    );
-    for x in 0..len {
-        let one_dx = from_fn(|lane| other_dx[x][lane] & half);
-        let one_dy = from_fn(|lane| other_dy[x][lane] & half);
-        xx[x] = dots(dx[x], dx[x], one_dx, one_dx);
-        xy[x] = dots(dx[x], dy[x], one_dx, one_dy);
-        yy[x] = dots(dy[x], dy[x], one_dy, one_dy);
     }
+    written
 }

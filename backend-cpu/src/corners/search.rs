@@ -3,6 +3,9 @@
 //! The true thresholds are known only at the end. Until then, those that follow from the largest
 //! responses so far drop most pixels, and none that count. A tile keeps a threshold and a largest
 //! response for each column, so its loops know nothing of cells, and shares them every few rows.
+//!
+//! A cell that is already full matters only if it has the largest response in the image, so that is
+//! its threshold.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -12,25 +15,17 @@ use isokern_core::{Error, Result, Rows};
 use isokern_host::multiversioned;
 use ndarray::ArrayView2;
 
-use super::peaks::{Finder, MarkedRow, apply_mask, nonzero_words, set_bits};
+use super::peaks::{Finder, MarkedRow};
 use super::response::Responses;
-use super::tiles::{LANES, TILE_COLUMNS};
-use crate::threshold::{WORD, mark_word};
+use super::spans::{ResponseRow, SPAN, SPANS, set_bits};
+use crate::threshold::mark_word;
 
 /// The rows after which a tile shares its largest responses, and takes new thresholds.
 const SHARING_ROWS: usize = 16;
 
-/// The words of marks in a row of a tile.
-const WORDS: usize = TILE_COLUMNS.div_ceil(WORD);
-
-/// A value for each column of a tile, in whole words.
+/// A value for each column of a tile, in whole spans.
 #[repr(align(64))]
-struct PerColumn([[f32; WORD]; WORDS]);
-
-/// A row of responses, with a vector of margin on each side for the neighbours of its ends.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct ResponseRow([f32; WORDS * WORD + 2 * LANES]);
+struct PerColumn<T>([[T; SPAN]; SPANS]);
 
 /// The search of one frame, which its threads share.
 pub(super) struct CornerSearch<'a> {
@@ -38,6 +33,8 @@ pub(super) struct CornerSearch<'a> {
     mask: Option<ArrayView2<'a, u8>>,
     quality: f32,
     cells: Cells,
+    /// How many corners each cell may take, or nothing if none has a limit.
+    quotas: &'a [usize],
     /// The bits of the largest response so far, in the image and in each cell.
     largest: AtomicU32,
     largest_in: Vec<AtomicU32>,
@@ -49,6 +46,7 @@ impl<'a> CornerSearch<'a> {
         mask: Option<ArrayView2<'a, u8>>,
         quality: f32,
         cells: Cells,
+        quotas: &'a [usize],
     ) -> Result<Self> {
         let (mut largest_in, count) = (Vec::new(), cells.count());
         largest_in.try_reserve_exact(count).map_err(|_| {
@@ -63,6 +61,7 @@ impl<'a> CornerSearch<'a> {
             mask,
             quality,
             cells,
+            quotas,
             largest: AtomicU32::new(0),
             largest_in,
         })
@@ -71,6 +70,9 @@ impl<'a> CornerSearch<'a> {
     /// A cell's threshold so far.
     pub(super) fn threshold(&self, cell: usize) -> f32 {
         let load = |bits: &AtomicU32| f32::from_bits(bits.load(Relaxed));
+        if self.quotas.get(cell) == Some(&0) {
+            return load(&self.largest);
+        }
         Cells::threshold(
             self.quality,
             load(&self.largest_in[cell]),
@@ -86,12 +88,14 @@ impl<'a> CornerSearch<'a> {
         responses: &mut dyn Responses,
         finder: &mut Finder<'_, f32>,
     ) -> Result<()> {
-        let mut ring = [ResponseRow([0.0; _]); 3];
-        let (mut thresholds, mut largest) = (PerColumn([[0.0; _]; _]), PerColumn([[0.0; _]; _]));
-        let (len, words) = (columns.len(), columns.len().div_ceil(WORD));
+        let mut ring = [[ResponseRow::ZEROS; 2]; 2];
+        let mut written = [0; 2];
+        let (mut thresholds, mut largest) = (PerColumn([[0.0; _]; _]), PerColumn([[0; _]; _]));
+        let len = columns.len();
         // Nothing is above the threshold of a column that the tile lacks.
         thresholds.0.as_flattened_mut()[len..].fill(f32::INFINITY);
-        let (mut marks, mut marks_above) = (&mut [0; WORDS], &mut [0; WORDS]);
+        let (mut marks, mut marks_above) = (&mut [0; SPANS], &mut [0; SPANS]);
+        let mut marked_above = 0;
         responses.start(rows.start, columns.clone());
         let mut top = rows.start;
         while top < rows.end {
@@ -103,24 +107,43 @@ impl<'a> CornerSearch<'a> {
             for (cell, part) in self.cells_across(cell_row, &columns) {
                 thresholds.0.as_flattened_mut()[part].fill(self.threshold(cell));
             }
+            // The rows come in pairs, so one more may be written, and it has neighbours too.
+            let near = top.saturating_sub(1).max(rows.start)..(bottom + 2).min(rows.end);
+            responses.set_floors(&self.floors(near, &columns));
             for y in top..bottom {
-                let row = &mut ring[y % 3].0[LANES..];
-                responses.next_row(row);
+                let at = y - rows.start;
+                let pair = at / 2 % 2;
+                if at % 2 == 0 {
+                    let stale =
+                        std::mem::replace(&mut written[pair], responses.next_rows(&mut ring[pair]));
+                    for span in set_bits(stale & !written[pair]) {
+                        for row in &mut ring[pair] {
+                            row.columns_mut()[span * SPAN..][..SPAN].fill(0.0);
+                        }
+                    }
+                }
+                let row = |at: usize| &ring.as_flattened()[at % 4];
                 let mask = self.mask.map(|mask| &mask.row_slice(y)[columns.clone()]);
-                mark_above(row, &thresholds, &mut marks[..words]);
-                mask.inspect(|mask| apply_mask(mask, &mut marks[..words]));
-                raise_largest(row, mask, &marks[..words], &mut largest);
-                if y >= rows.start + 2 {
+                let marked = mark_above(
+                    row(at),
+                    written[pair],
+                    mask,
+                    &thresholds,
+                    &mut largest,
+                    marks,
+                );
+                if at >= 2 && marked_above != 0 {
                     marks_above[0] &= !1;
-                    marks_above[words - 1] &= !(1 << ((len - 1) % WORD));
-                    let from_margin = |y: usize| &ring[y % 3].0[LANES - 1..];
+                    marks_above[(len - 1) / SPAN] &= !(1 << ((len - 1) % SPAN));
                     finder.search(&MarkedRow {
-                        rows: [from_margin(y - 2), from_margin(y - 1), from_margin(y)],
-                        marks: &marks_above[..words],
+                        rows: [at - 2, at - 1, at].map(|at| row(at).with_margin()),
+                        marks: marks_above,
+                        spans: marked_above,
                         index: (y - 1) * self.width + columns.start,
                         not_valid: (None, None),
                     })?;
                 }
+                marked_above = marked;
                 std::mem::swap(&mut marks, &mut marks_above);
             }
             for (cell, part) in self.cells_across(cell_row, &columns) {
@@ -134,6 +157,21 @@ impl<'a> CornerSearch<'a> {
             top = bottom;
         }
         Ok(())
+    }
+
+    /// For each span, the least threshold in some rows of it, or a column to either side. A response
+    /// up to that is no corner, and hides none.
+    fn floors(&self, rows: Range<usize>, columns: &Range<usize>) -> [f32; SPANS] {
+        let mut floors = [f32::INFINITY; SPANS];
+        for cell_row in self.cells.row_of(rows.start)..=self.cells.row_of(rows.end - 1) {
+            for (cell, part) in self.cells_across(cell_row, columns) {
+                let threshold = self.threshold(cell);
+                for floor in &mut floors[part.start.saturating_sub(1) / SPAN..=part.end / SPAN] {
+                    *floor = threshold.min(*floor);
+                }
+            }
+        }
+        floors
     }
 
     /// The cells of one row of the grid that a tile touches, each with its part of the tile's columns.
@@ -154,41 +192,56 @@ impl<'a> CornerSearch<'a> {
     }
 }
 
+/// In some `spans`, marks the responses in the mask that are above their thresholds, and raises each
+/// column's largest. Returns the spans that have marks.
 #[multiversioned]
-fn mark_above(row: &[f32], thresholds: &PerColumn, marks: &mut [u64]) {
-    let words = row.as_chunks::<WORD>().0.iter().zip(&thresholds.0);
-    for (marks, (row, thresholds)) in marks.iter_mut().zip(words) {
-        *marks = mark_word(WORD, |x| row[x] > thresholds[x]);
-    }
-}
-
-/// Raises each column's largest response in the mask. One that is not above the threshold could not
-/// raise that, so words without marks are skipped.
-#[multiversioned]
-fn raise_largest(row: &[f32], mask: Option<&[u8]>, marks: &[u64], largest: &mut PerColumn) {
-    let greater = |value: f32, most: f32| if value > most { value } else { most };
-    for word in set_bits(nonzero_words(marks)) {
-        let columns = largest.0[word]
-            .iter_mut()
-            .zip(&row.as_chunks::<WORD>().0[word]);
-        match mask {
-            None => columns.for_each(|(most, &value)| *most = greater(value, *most)),
-            Some(mask) => {
-                for ((most, &value), &wanted) in columns.zip(&mask[word * WORD..]) {
-                    *most = greater(if wanted == 0 { 0.0 } else { value }, *most);
-                }
+fn mark_above(
+    row: &ResponseRow,
+    spans: u64,
+    mask: Option<&[u8]>,
+    thresholds: &PerColumn<f32>,
+    largest: &mut PerColumn<i32>,
+    marks: &mut [u16; SPANS],
+) -> u64 {
+    let mut marked = 0;
+    for span in set_bits(spans).map(|span| span.min(SPANS - 1)) {
+        let mut values = row.columns().as_chunks::<SPAN>().0[span];
+        if let Some(mask) = mask {
+            let mask = &mask[span * SPAN..];
+            let wanted = match mask.first_chunk::<SPAN>() {
+                Some(whole) => *whole,
+                None => padded_with_zeros(mask),
+            };
+            for (value, wanted) in values.iter_mut().zip(wanted) {
+                *value = if wanted == 0 { 0.0 } else { *value };
             }
         }
+        marks[span] = mark_word(SPAN, |x| values[x] > thresholds.0[span][x]) as u16;
+        for (most, value) in largest.0[span].iter_mut().zip(values) {
+            // Positive floats order like their bits.
+            *most = (if value > 0.0 { value } else { 0.0 })
+                .to_bits()
+                .cast_signed()
+                .max(*most);
+        }
+        marked |= u64::from(marks[span] != 0) << span;
     }
+    marked
 }
 
-/// Returns the bits of the largest of some responses, none of them negative, and resets them. Such
-/// floats order like their bits, and a maximum of `i32` vectorises where one of `f32` does not.
+#[cold]
+fn padded_with_zeros(mask: &[u8]) -> [u8; SPAN] {
+    let mut whole = [0; SPAN];
+    whole[..mask.len()].copy_from_slice(mask);
+    whole
+}
+
+/// Returns the largest of the bits of some responses, and resets them.
 #[multiversioned]
-fn take_largest(responses: &mut [f32]) -> u32 {
+fn take_largest(responses: &mut [i32]) -> u32 {
     let mut largest = 0;
-    for response in responses {
-        largest = largest.max(std::mem::take(response).to_bits().cast_signed());
+    for bits in responses {
+        largest = largest.max(std::mem::take(bits));
     }
     largest.cast_unsigned()
 }

@@ -27,17 +27,17 @@ const STRIP_PIXELS: usize = 32 << 10;
 /// Enough tasks that a thread which starts late delays the others little.
 const TASKS_PER_THREAD: usize = 4;
 
-/// Runs `work` on the item of each frame, with the threads that it may use. In a long batch each
+/// Runs `work` on the item of each frame of `pixels`, with the threads that it may use. In a long batch each
 /// thread takes whole frames, so that the steps which only one can do also run side by side.
 pub(super) fn for_each_frame<I: ExactSizeIterator + Send>(
     threads: &Threads,
-    frames: Frames,
+    pixels: usize,
     items: I,
     work: impl Fn(&Threads, usize, I::Item) -> Result<()> + Sync,
 ) -> Result<()> {
-    let is_small = frames.pixels() <= STRIP_PIXELS;
+    let (is_small, count) = (pixels <= STRIP_PIXELS, items.len());
     let mut items = items.enumerate();
-    if is_small || frames.count > 1 && frames.count >= TASKS_PER_THREAD * threads.count() {
+    if is_small || count > 1 && count >= TASKS_PER_THREAD * threads.count() {
         threads.try_for_each(items, |(frame, item)| work(Threads::CALLER, frame, item))
     } else {
         items.try_for_each(|(frame, item)| work(threads, frame, item))

@@ -23,6 +23,7 @@ pub(super) fn register(cases: &mut Cases) {
     cases.add("corners_in_cells", U8, "top_up", |case| {
         top_up(case, (3, 4), 3)
     });
+    cases.add("corners_in_cells", U8, "sharp_borders", sharp_borders);
     cases.add("corners", U8, "batches", batches::<u8>);
     cases.add("corners", F32, "batches", batches::<f32>);
     cases.add("corners", F32, "scales", scales);
@@ -37,6 +38,7 @@ pub(super) fn register(cases: &mut Cases) {
         );
     }
     cases.add("find_peaks_above", F64, "pixels_of_u16", f64_thresholds);
+    cases.add("find_peaks_above", U16, "series", series_above);
     cases.add_standard("find_peaks_above", U16, batch_above);
 }
 
@@ -117,6 +119,23 @@ fn random_grids(case: &Case) -> Verdict {
                 &options.clone().mask(&on.input(&mask)?),
             )
         })
+    })
+}
+
+/// Bright and dim cells in turn, with nothing spaced. A response that is too weak for a bright cell
+/// must still hide its neighbour in a dim one, so a backend may not skip it.
+fn sharp_borders(case: &Case) -> Verdict {
+    let (rows, columns) = case.scale.pick((2, 3), (9, 48), (20, 100));
+    let mut image = noise((rows * 19, columns * 16), case.seed) / 16;
+    for cell in (0..rows * columns).filter(|cell| (cell / columns + cell % columns) % 2 == 0) {
+        let (y, x) = (cell / columns * 19 + 8, cell % columns * 16 + 6);
+        image.slice_mut(s![y..y + 3, x..x + 3]).fill(255);
+    }
+    let options = CornerOptions::default()
+        .cells(rows, columns)
+        .min_distance(0.0);
+    case.agree("spots in every second cell", &|on| {
+        corners(on, on.input(&image)?.source().into(), &options)
     })
 }
 
@@ -324,4 +343,20 @@ fn batch_above(on: &Trial, (height, width): Shape, seed: u64) -> Result<()> {
         ScalarOrArray::array(&above),
         &options,
     )
+}
+
+/// Enough large frames that a backend may take them in groups, a strip of their thresholds at a time.
+fn series_above(case: &Case) -> Verdict {
+    let shape @ (_, height, width) = case.scale.pick((3, 9, 20), (12, 70, 1100), (23, 600, 1100));
+    let maps = generate::random::<u16, _>(shape, case.seed);
+    let above = generate::random::<u16, _>((height, width), !case.seed) | 0xf000;
+    case.agree(&format!("{shape:?}"), &|on| {
+        let (maps, above) = (on.input(&maps)?, on.input(&above)?);
+        peaks(
+            on,
+            maps.source().into(),
+            ScalarOrArray::array(&above),
+            &PeakOptions::default(),
+        )
+    })
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::Result;
 use crate::error::ensure;
+use crate::{Result, zeroed};
 
 /// A frame cut evenly into rows and columns of cells, which are numbered in row-major order.
 ///
@@ -32,6 +32,15 @@ impl Division {
     fn range(self, part: usize) -> Range<usize> {
         let start = |part: usize| (part as u64 * self.len).div_ceil(self.parts) as usize;
         start(part)..start(part + 1)
+    }
+
+    /// Each pixel's part, times `step`.
+    fn numbers(self, step: u32) -> Result<Vec<u32>> {
+        let mut numbers = zeroed(self.len as usize)?;
+        for part in 0..self.parts as u32 {
+            numbers[self.range(part as usize)].fill(part * step);
+        }
+        Ok(numbers)
     }
 
     fn part_of_point(self, at: f32) -> Option<usize> {
@@ -103,14 +112,31 @@ impl Cells {
         self.columns.range(column)
     }
 
-    /// The cell that holds the pixel at a row-major index.
-    pub(super) fn of_index(self, index: usize) -> usize {
-        let width = self.columns.len as usize;
-        self.row_of(index / width) * self.shape().1 + self.column_of(index % width)
+    pub(super) fn table(self) -> Result<CellTable> {
+        Ok(CellTable {
+            rows: self.rows.numbers(self.columns.parts as u32)?,
+            columns: self.columns.numbers(1)?,
+        })
     }
 
     /// The cell that holds an `[x, y]` point, unless it is outside the image.
     pub(super) fn of_point(self, [x, y]: [f32; 2]) -> Option<usize> {
         Some(self.rows.part_of_point(y)? * self.shape().1 + self.columns.part_of_point(x)?)
+    }
+}
+
+/// Finds a pixel's cell with one division instead of three.
+pub(super) struct CellTable {
+    /// The first cell beside each row of pixels, and how many cells further each column is.
+    rows: Vec<u32>,
+    columns: Vec<u32>,
+}
+
+impl CellTable {
+    /// The cell that holds the pixel at a row-major index.
+    #[inline(always)]
+    pub(super) fn cell_of(&self, index: usize) -> usize {
+        let (index, width) = (index as u32, self.columns.len() as u32);
+        (self.rows[(index / width) as usize] + self.columns[(index % width) as usize]) as usize
     }
 }

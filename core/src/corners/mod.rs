@@ -96,6 +96,7 @@
 //! [`Device::find_peaks`]: crate::Device::find_peaks
 //! [`Device::refine_corners`]: crate::Device::refine_corners
 
+mod buckets;
 mod calls;
 mod cells;
 mod device;

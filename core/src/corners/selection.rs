@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use bytemuck::{Pod, cast_slice_mut};
 use isokern_host::{Pool, Scratch};
 
+use super::buckets::buckets;
 use super::frames::Frames;
 use super::peak::sealed::Ranked;
 use super::peak::{Candidate, Corner, Peak, Score, WideCandidate, retain, try_extend};
@@ -18,7 +19,8 @@ use crate::{ElementType, Result, with_element};
 /// usually enough on a photograph.
 const FIRST_ROUND: (usize, usize) = (256, 8192);
 
-/// Each round takes this many times as many as the one before, so that their number is logarithmic.
+/// Each offer should have this many times as many as the one before, so that their number is
+/// logarithmic. A shorter list than this many rounds is not worth picking one from.
 const GROWTH: usize = 4;
 
 /// Steps 5 and 6 of the [meaning](super#meaning) for one frame: takes candidates until the result
@@ -36,7 +38,7 @@ pub struct Selection<'a> {
     spread: Option<Spread<'a>>,
     /// How many more the result may hold.
     room: usize,
-    /// How many the next round sorts.
+    /// How many are worth picking from the next offer.
     round: usize,
     floor: Candidate,
 }
@@ -79,9 +81,15 @@ impl<'a> Selection<'a> {
     /// How many candidates are worth offering next. 0 means that the result is complete.
     pub fn wanted(&self) -> usize {
         match self.rules {
-            Some(_) if self.room > 0 => self.round,
+            Some(_) if (1..self.frames.pixels()).contains(&self.room) => self.round,
             _ => self.room,
         }
+    }
+
+    /// How many corners each cell may take, once the existing points are counted. It is empty if
+    /// every peak is accepted. A backend need not offer the peaks of a cell that takes none.
+    pub fn quotas(&self) -> &'a [usize] {
+        self.rules.map_or(&[], |rules| &rules.quotas)
     }
 
     /// Ignores from now on the candidates whose score is not above `threshold`, for a backend that
@@ -96,7 +104,7 @@ impl<'a> Selection<'a> {
         let cells = 0..self.rules.map_or(1, |rules| rules.cells.count());
         self.set_threshold(cells.map(threshold).fold(f32::INFINITY, f32::min));
         if let Some(spread) = self.spread()? {
-            spread.set_floors(&|cell| floor_of(threshold(cell)));
+            spread.raise_floors(&|cell| floor_of(threshold(cell)));
         }
         Ok(())
     }
@@ -113,23 +121,31 @@ impl<'a> Selection<'a> {
     /// Each must be greater than all that later calls offer.
     ///
     /// Only as many as the result needs are sorted.
-    pub fn offer(&mut self, mut candidates: &mut [Candidate]) -> Result<()> {
-        let pixels = self.frames.pixels();
-        while self.room > 0 && !candidates.is_empty() {
-            let eligible = self.eligible(candidates)?;
-            let (strongest, weaker) = match plateau::common_rank(eligible, pixels) {
-                Some(rank) => {
-                    let [stronger, tied, weaker] =
-                        plateau::split(self.pool, eligible, pixels, rank)?;
-                    self.offer(stronger)?;
-                    (tied, weaker)
-                }
-                None => split_strongest(eligible, self.wanted()),
-            };
-            self.take(strongest)?;
-            candidates = weaker;
+    pub fn offer(&mut self, candidates: &mut [Candidate]) -> Result<()> {
+        let round = self.round;
+        self.round = round.saturating_mul(GROWTH);
+        if self.room == 0 {
+            return Ok(());
         }
-        Ok(())
+        // With one cell, the strongest few usually complete the result. Dim cells wait for the weakest.
+        let (eligible, first) = match self.rules {
+            Some(rules) if rules.cells.count() > 1 => (candidates, 0),
+            Some(_) => (self.eligible(candidates)?, round),
+            None => (self.eligible(candidates)?, self.room),
+        };
+        let pixels = self.frames.pixels();
+        if let Some(rank) = plateau::common_rank(eligible, pixels) {
+            let [stronger, tied, weaker] = plateau::split(self.pool, eligible, pixels, rank)?;
+            self.offer(stronger)?;
+            self.take(tied)?;
+            return self.offer(weaker);
+        }
+        if self.rules.is_some() && (first == 0 || eligible.len() < GROWTH.saturating_mul(first)) {
+            return self.take_by_buckets(eligible);
+        }
+        let (strongest, weaker) = split_strongest(eligible, first);
+        self.take(strongest)?;
+        self.take_by_buckets(weaker)
     }
 
     /// Like [`offer`](Self::offer) for scores of any type, when no more will follow. It frees the
@@ -180,11 +196,34 @@ impl<'a> Selection<'a> {
     fn eligible<'c>(&mut self, candidates: &'c mut [Candidate]) -> Result<&'c mut [Candidate]> {
         let floor = self.floor;
         Ok(match self.spread()? {
-            Some(spread) => retain(candidates, |candidate| {
-                (candidate > floor) & spread.taken.is_free(candidate.index())
-            }),
+            Some(spread) => spread.eligible(candidates, floor),
             None => retain(candidates, |candidate| candidate > floor),
         })
+    }
+
+    /// Takes candidates a narrow range of scores at a time. By its turn, most of a range is no longer
+    /// eligible, and so is never sorted.
+    fn take_by_buckets(&mut self, candidates: &mut [Candidate]) -> Result<()> {
+        if self.room == 0 || candidates.is_empty() {
+            return Ok(());
+        }
+        // Frames differ in their candidates, but should all reuse one block of memory.
+        let (usual, pixels) = (self.frames.pixels() / 4, self.frames.pixels());
+        let len = if candidates.len() <= usual {
+            usual
+        } else {
+            pixels.max(candidates.len())
+        };
+        let mut copy = self.pool.scratch(len)?;
+        for bucket in buckets(candidates, &mut copy) {
+            let eligible = self.eligible(bucket)?;
+            eligible.sort_unstable_by_key(|&candidate| Reverse(candidate));
+            self.take(eligible)?;
+            if self.room == 0 {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Accepts what spacing and the limits allow of some sorted candidates.
@@ -194,7 +233,6 @@ impl<'a> Selection<'a> {
             None => sorted.len().min(self.room),
         };
         self.room -= count;
-        self.round = self.round.saturating_mul(GROWTH);
         let peaks = sorted[..count]
             .iter()
             .map(|peak| (peak.rank().into(), peak.index()));

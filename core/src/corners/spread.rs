@@ -2,11 +2,14 @@
 
 use isokern_host::Pool;
 
-use super::cells::Cells;
+use super::cells::{CellTable, Cells};
 use super::options::CornerOptions;
-use super::peak::{Candidate, try_extend};
+use super::peak::{Candidate, retain, try_extend};
 use super::spacing::{Disc, Taken};
 use crate::Result;
+
+/// No candidate is greater than this.
+const FULL: Candidate = Candidate(u64::MAX);
 
 /// What the frames of a call share.
 pub(super) struct SpreadRules {
@@ -14,7 +17,9 @@ pub(super) struct SpreadRules {
     disc: Disc,
     pub cells: Cells,
     /// How many corners each cell may take, once the existing points are counted.
-    quotas: Vec<usize>,
+    pub quotas: Vec<usize>,
+    /// `None` if there is only one cell.
+    table: Option<CellTable>,
 }
 
 impl SpreadRules {
@@ -46,6 +51,7 @@ impl SpreadRules {
             disc: Disc::new(options.min_distance, shape)?,
             cells,
             quotas,
+            table: (cells.count() > 1).then(|| cells.table()).transpose()?,
         }))
     }
 
@@ -60,85 +66,82 @@ impl SpreadRules {
 /// The state of one frame.
 pub(super) struct Spread<'a> {
     rules: &'a SpreadRules,
-    pub taken: Taken,
+    taken: Taken,
     cells: Vec<Cell>,
 }
 
 struct Cell {
     /// How many more corners it may take.
     room: usize,
-    /// A corner in it is greater than this.
+    /// A corner in it is greater than this, which is [`FULL`] once it has no room.
     floor: Candidate,
 }
 
 impl<'a> Spread<'a> {
     pub(super) fn new(pool: &Pool, rules: &'a SpreadRules) -> Result<Self> {
-        let mut spread = Self {
-            rules,
-            taken: Taken::new(pool, rules.shape)?,
-            cells: Vec::new(),
+        let (mut cells, taken) = (Vec::new(), Taken::new(pool, rules.shape)?);
+        let cell = |&room: &usize| Cell {
+            room,
+            floor: if room == 0 { FULL } else { Candidate(0) },
         };
-        let floor = Candidate(0);
-        try_extend(
-            &mut spread.cells,
-            rules.quotas.iter().map(|&room| Cell { room, floor }),
-        )?;
-        for (cell, _) in rules
-            .quotas
-            .iter()
-            .enumerate()
-            .filter(|(_, quota)| **quota == 0)
-        {
-            spread.close(cell);
-        }
-        Ok(spread)
+        try_extend(&mut cells, rules.quotas.iter().map(cell))?;
+        Ok(Self {
+            rules,
+            taken,
+            cells,
+        })
     }
 
-    pub(super) fn set_floors(&mut self, floor: &dyn Fn(usize) -> Candidate) {
+    pub(super) fn raise_floors(&mut self, floor: &dyn Fn(usize) -> Candidate) {
         for (number, cell) in self.cells.iter_mut().enumerate() {
-            cell.floor = floor(number);
+            cell.floor = floor(number).max(cell.floor);
         }
     }
 
-    /// Accepts each sorted candidate that is still free, up to `most` of them. Moves those to the
+    /// Keeps the candidates that are strong enough for their cell, have room there, and keep their
+    /// distance.
+    pub(super) fn eligible<'c>(
+        &self,
+        candidates: &'c mut [Candidate],
+        floor: Candidate,
+    ) -> &'c mut [Candidate] {
+        let (is_free, cells) = (self.taken.is_free(), &self.cells[..]);
+        match &self.rules.table {
+            None => retain(candidates, |candidate| {
+                (candidate > floor) & is_free(candidate.index())
+            }),
+            Some(table) => retain(candidates, |candidate| {
+                let index = candidate.index();
+                (candidate > floor.max(cells[table.cell_of(index)].floor)) & is_free(index)
+            }),
+        }
+    }
+
+    /// Accepts each sorted candidate that is still eligible, up to `most` of them. Moves those to the
     /// front, and counts them.
     pub(super) fn accept_in_order(&mut self, candidates: &mut [Candidate], most: usize) -> usize {
-        let mut count = 0;
-        for next in 0..candidates.len() {
-            if count == most {
+        let (mut count, mut next) = (0, 0);
+        while count < most {
+            let is_free = self.taken.is_free();
+            let Some(skipped) = candidates[next..]
+                .iter()
+                .position(move |candidate| is_free(candidate.index()))
+            else {
                 break;
-            }
-            let candidate = candidates[next];
-            if self.taken.is_free(candidate.index()) && self.admit(candidate) {
+            };
+            let candidate = candidates[next + skipped];
+            next += skipped + 1;
+            let number =
+                (self.rules.table.as_ref()).map_or(0, |table| table.cell_of(candidate.index()));
+            let cell = &mut self.cells[number];
+            if candidate > cell.floor {
+                cell.room -= 1;
+                cell.floor = if cell.room == 0 { FULL } else { cell.floor };
                 self.taken.mark_disc(candidate.index(), &self.rules.disc);
                 candidates[count] = candidate;
                 count += 1;
             }
         }
         count
-    }
-
-    /// Whether a candidate's cell takes it. A cell is closed once it is full, or once a candidate is
-    /// too weak for it, since all that follow are weaker.
-    fn admit(&mut self, candidate: Candidate) -> bool {
-        let number = match self.cells.len() {
-            1 => 0,
-            _ => self.rules.cells.of_index(candidate.index()),
-        };
-        let cell = &mut self.cells[number];
-        let is_strong = candidate > cell.floor;
-        cell.room = if is_strong { cell.room - 1 } else { 0 };
-        if cell.room == 0 {
-            self.close(number);
-        }
-        is_strong
-    }
-
-    fn close(&mut self, cell: usize) {
-        let (cells, columns) = (self.rules.cells, self.rules.cells.shape().1);
-        (self.taken).mark_rectangle(
-            cells.rows_of(cell / columns),
-            cells.columns_of(cell % columns),
-        );
     }
 }
