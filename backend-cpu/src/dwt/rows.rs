@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use bytemuck::{cast_slice, cast_slice_mut};
+use isokern_core::ElementType;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 
 use super::sample::{LANES, Lanes, Sample, keep_iterations_apart};
@@ -50,6 +52,19 @@ pub(super) fn copy<T: Sample>(to: &mut [T], from: &[T], gain: f64) {
 /// Deals the pixels of `from` out to the starts of two halves.
 #[inline(always)]
 pub(super) fn split<T: Sample>([first, second]: [&mut [T]; 2], from: &[T], channels: usize) {
+    // The compiler deals integers with half the shuffles that it takes for floats.
+    match T::TYPE {
+        ElementType::F32 => deal::<i32>(
+            [cast_slice_mut(first), cast_slice_mut(second)],
+            cast_slice(from),
+            channels,
+        ),
+        _ => deal([first, second], from, channels),
+    }
+}
+
+#[inline(always)]
+fn deal<T: Sample>([first, second]: [&mut [T]; 2], from: &[T], channels: usize) {
     let each = |first: &mut Lanes<T>, second: &mut Lanes<T>, pairs: &Lanes<[T; 2]>| {
         let (pairs, mut halves) = (*pairs, [[T::default(); LANES]; 2]);
         for (lane, pair) in pairs.into_iter().enumerate() {

@@ -242,10 +242,11 @@ fn narrow_float<U: Numeric>(value: f64, conversion: Conversion) -> (U, bool) {
         Conversion::Rounded if !U::TYPE.is_float() => value.round_ties_even(),
         _ => value,
     };
-    let narrowed = U::from_number(Number::F64(match U::TYPE {
-        ElementType::F16 => rounded_to_odd(value),
-        _ => value,
-    }));
+    let narrowed = match U::TYPE {
+        ElementType::F16 => U::from_number(Number::F64(rounded_to_odd(value))),
+        element if element.is_float() || element.size() == 8 => U::from_number(Number::F64(value)),
+        _ => clipped::<U>(value),
+    };
     let back = narrowed.into().to_f64();
     let fits = match (must_be_equal::<U>(conversion), U::TYPE.is_float()) {
         (true, is_float) => back == value || (is_float && value.is_nan()),
@@ -253,6 +254,22 @@ fn narrow_float<U: Numeric>(value: f64, conversion: Conversion) -> (U, bool) {
         (false, false) => !value.is_nan(),
     };
     (narrowed, fits)
+}
+
+/// The nearest integer of up to 32 bits. A cast gives the same for a whole number, but not in vectors.
+#[inline(always)]
+fn clipped<U: Numeric>(value: f64) -> U {
+    /// Added to a small number, this leaves the nearest integer in the low bits.
+    const SHIFT: f64 = (3u64 << 51) as f64;
+
+    let (least, most) = (U::LIMITS[0].into().to_f64(), U::LIMITS[1].into().to_f64());
+    let value = if value > least { value } else { least };
+    let bits = (if value < most { value } else { most } + SHIFT).to_bits();
+    match size_of::<U>() {
+        1 => bytemuck::cast(bits as u8),
+        2 => bytemuck::cast(bits as u16),
+        _ => bytemuck::cast(bits as u32),
+    }
 }
 
 /// Whether the new type must have the value, once that is rounded if the conversion rounds.

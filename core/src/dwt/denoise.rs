@@ -127,11 +127,12 @@ impl Device {
                 .or(out.as_ref().map(AnyTarget::element))
                 .unwrap_or(usual);
             device.produce(out, element, image.shape(), |target| {
-                if matches!(element, F32 | F64) {
-                    return denoiser.run(image.clone(), element, Some(target)).map(drop);
-                }
-                let floats = denoiser.run(image.clone(), usual, None)?.expect(MADE);
-                device.convert_into((&floats).into(), Conversion::Nearest, target)
+                let floats = if matches!(element, F32 | F64) {
+                    element
+                } else {
+                    usual
+                };
+                denoiser.run(image.clone(), floats, target)
             })
         })
     }
@@ -227,33 +228,52 @@ impl<'a> Denoiser<'a> {
     }
 
     /// Denoises in floats of type `element`.
-    fn run(
-        &self,
-        image: AnySource<'_>,
-        element: ElementType,
-        out: Option<AnyTarget<'_>>,
-    ) -> Result<Option<AnyBuffer>> {
+    fn run(&self, image: AnySource<'_>, element: ElementType, out: AnyTarget<'_>) -> Result<()> {
         let (device, shape) = (self.device, lens(&self.inside));
-        if shape == self.frames.shape {
-            let coefficients = self.forward.produce(device, image, element, None)?;
-            return self.invert(coefficients.expect(MADE), element, out);
+        let (is_padded, is_rounded) = (shape != self.frames.shape, out.element() != element);
+        let transformed = |image: AnySource<'_>| {
+            Ok(self
+                .forward
+                .produce(device, image, element, None)?
+                .expect(MADE))
+        };
+        let clean = if is_padded {
+            let pad = self.forward.copying(&self.inside, &self.frames.shape, None);
+            let mut padded = pad.produce(device, image, element, None)?.expect(MADE);
+            self.invert(
+                transformed((&padded).into())?,
+                element,
+                Some((&mut padded).into()),
+            )?;
+            padded
+        } else if is_rounded {
+            self.invert(transformed(image)?, element, None)?
+                .expect(MADE)
+        } else {
+            return self
+                .invert(transformed(image)?, element, Some(out))
+                .map(drop);
+        };
+        let crop = self.inverse.copying(&self.inside, &shape, None);
+        match clean.view() {
+            _ if !is_rounded => crop
+                .produce(device, (&clean).into(), element, Some(out))
+                .map(drop),
+            // On the host, the padding is skipped as the samples are rounded.
+            Some(mut view) => {
+                for (axis, range) in self.inside.iter().enumerate() {
+                    view = view.slice_axis(axis, range.clone());
+                }
+                device.convert_into(view.into(), Conversion::Nearest, out)
+            }
+            None if is_padded => {
+                let cropped = crop
+                    .produce(device, (&clean).into(), element, None)?
+                    .expect(MADE);
+                device.convert_into((&cropped).into(), Conversion::Nearest, out)
+            }
+            None => device.convert_into((&clean).into(), Conversion::Nearest, out),
         }
-        let pad = self.forward.copying(&self.inside, &self.frames.shape, None);
-        let mut padded = pad.produce(device, image, element, None)?.expect(MADE);
-        let coefficients = self
-            .forward
-            .produce(device, (&padded).into(), element, None)?;
-        self.invert(
-            coefficients.expect(MADE),
-            element,
-            Some((&mut padded).into()),
-        )?;
-        self.inverse.copying(&self.inside, &shape, None).produce(
-            device,
-            (&padded).into(),
-            element,
-            out,
-        )
     }
 
     /// Inverts the coefficients with the thresholds that suit them.
