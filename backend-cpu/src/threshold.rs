@@ -1,9 +1,11 @@
 //! Tests pixels against a threshold and a valid range, for a bit each. `sparsify` and `find_peaks`
 //! both start here.
 
+use bytemuck::cast_slice;
 use isokern_core::threshold::PixelTest;
 use isokern_core::{Element, ElementType, Result, f16};
 use isokern_host::multiversioned;
+use isokern_host::stream::prefetch_after;
 use ndarray::ArrayView2;
 use wide::i8x16;
 
@@ -141,6 +143,7 @@ fn mark_where<T: Real, L: Copy>(
     let (for_whole, for_rest) = thresholds[..pixels.len()].as_chunks::<WORD>();
     let mut count = 0;
     for (word, (pixels, thresholds)) in words.iter_mut().zip(whole.iter().zip(for_whole)) {
+        prefetch_after(cast_slice(pixels));
         *word = keep_valid(
             pixels,
             valid,

@@ -201,7 +201,7 @@ fn dense_shape(
             );
             fill
         }
-        (None, Some([_, frame @ ..])) if is_row(frame) => frame,
+        (None, Some([_, frame @ ..])) if frame.len() > 1 && is_row(frame) => frame,
         _ => return Ok(IxDyn(&[rows, width])),
     };
     Ok(IxDyn(&[&[rows], frame].concat()))
