@@ -124,7 +124,13 @@ pub(super) fn row_bytes<'a, S: Pod>(
 ) -> &'a [u8] {
     let row = frame_of(view, frame).index_axis_move(Axis(0), y);
     let part = pixels.start * row.ncols()..pixels.end * row.ncols();
-    row.to_slice().map_or(&[], |row| cast_slice(&row[part]))
+    match row.to_slice() {
+        Some(row) => cast_slice(&row[part]),
+        // A mirrored edge is read backwards.
+        None => (row.to_slice_memory_order()).map_or(&[], |row| {
+            cast_slice(&row[row.len() - part.end..row.len() - part.start])
+        }),
+    }
 }
 
 impl Pixels<'_> {

@@ -3,7 +3,6 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use isokern_core::dwt::Headroom;
 use isokern_core::{Pool, Result, Threads};
 use isokern_host::multiversioned;
 use isokern_host::stream::{self, Stream};
@@ -15,6 +14,7 @@ use super::rows::{self, clear_padding, copy, packed};
 use super::sample::Sample;
 use super::tile::{Block, Tile, Tiling};
 use super::traffic::{ReadAhead, Writer};
+use super::watch::Watch;
 
 /// The rows of one half that hold a whole row of the image, on its way in.
 const SPARE_ROWS: usize = 2;
@@ -146,7 +146,7 @@ fn writers<'a, T: Sample>(
 }
 
 /// Loads the rows of a tile's window.
-struct Source<'a, 'i, T> {
+struct Source<'a, 'i, T: Sample> {
     image: &'a Input<'i, T>,
     frame: [usize; 2],
     /// That frame, if it holds coefficients.
@@ -155,7 +155,7 @@ struct Source<'a, 'i, T> {
     runs: Vec<(Range<usize>, [usize; 2])>,
     starts_odd: bool,
     channels: usize,
-    headroom: Option<&'a Headroom>,
+    watch: Option<Watch<'a, T>>,
     /// For pixels that have gaps.
     packed_pixels: &'a mut [u64],
 }
@@ -185,7 +185,7 @@ impl<'a, 'i, T: Sample> Source<'a, 'i, T> {
             runs,
             starts_odd,
             channels,
-            headroom: tiling.headroom,
+            watch: Watch::new(tiling.headroom),
             packed_pixels,
         }
     }
@@ -210,8 +210,8 @@ impl<'a, 'i, T: Sample> Source<'a, 'i, T> {
                     &buffer[..pixels.len() * self.channels]
                 }
             };
-            T::watch(from, self.headroom);
             if odd.is_empty() {
+                self.watch.iter_mut().for_each(|watch| watch.see(from));
                 copy(even, from, 1.0);
             } else {
                 let (even, odd) = (&mut even[starts[0]..], &mut odd[starts[1]..]);
@@ -223,6 +223,7 @@ impl<'a, 'i, T: Sample> Source<'a, 'i, T> {
                     },
                     from,
                     self.channels,
+                    self.watch.as_mut(),
                 );
             }
         }

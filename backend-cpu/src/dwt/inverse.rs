@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use isokern_core::dwt::{Headroom, Region, Thresholds};
+use isokern_core::dwt::{Region, Thresholds};
 use isokern_core::{Pool, Result, Threads};
 use isokern_host::multiversioned;
 use isokern_host::stream::{self, Stream};
@@ -15,6 +15,7 @@ use super::rows::{self, clear_padding, copy, packed};
 use super::sample::{Sample, scale, shrink};
 use super::tile::{Tile, Tiling};
 use super::traffic::{Destination, ReadAhead, Writer};
+use super::watch::Watch;
 
 /// The rows of one half that hold a whole row of the image on its way out, and each band's
 /// thresholds.
@@ -147,12 +148,12 @@ fn merge_tile<'a, T: Sample>(
 }
 
 /// Loads one band's rows of a tile's window.
-struct Source<'a, T> {
+struct Source<'a, T: Sample> {
     rows: ArrayView3<'a, T>,
     /// The pixels of each run of the window, and where it starts in a ring's row.
     runs: Vec<(Range<usize>, usize)>,
     gain: f64,
-    headroom: Option<&'a Headroom>,
+    watch: Option<Watch<'a, T>>,
     shrinker: Option<Shrinker<'a, T>>,
 }
 
@@ -189,7 +190,7 @@ impl<'a, T: Sample> Source<'a, T> {
             rows: frame_of(band, tile.frame),
             runs: x.runs(&tile.window).map(run).collect(),
             gain: x.gains[half],
-            headroom: tiling.headroom,
+            watch: Watch::new(tiling.headroom),
             shrinker,
         }
     }
@@ -205,7 +206,9 @@ impl<'a, T: Sample> Source<'a, T> {
         };
         for (pixels, start) in &self.runs {
             let from = packed(from, pixels.clone(), buffer);
-            T::watch(from, self.headroom);
+            if let Some(watch) = &mut self.watch {
+                watch.see(from);
+            }
             copy(&mut samples[*start..], from, gain);
         }
         if let Some(shrinker) = &mut self.shrinker {

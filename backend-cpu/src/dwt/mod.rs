@@ -12,7 +12,7 @@
 //! The rings keep even and odd samples apart along both axes, so that a step in either direction is
 //! the same flat loop over three slices. That loop and the other arithmetic are in [`sample`].
 //! [`arrays`] borrows a sweep's memory, [`rows`] moves samples in and out, and [`traffic`] hides
-//! memory's latency.
+//! memory's latency. [`watch`] looks out for integers that may overflow.
 
 mod arrays;
 mod forward;
@@ -23,6 +23,7 @@ mod rows;
 mod sample;
 mod tile;
 mod traffic;
+mod watch;
 
 use isokern_core::dwt::{Direction, DwtJob, FRAME_AXES, Group, Lifting};
 use isokern_core::{ElementType, Result, Threads};
@@ -72,18 +73,18 @@ fn run<T: Sample>(
     let (direction, thresholds, schedule) = (job.direction(), job.thresholds(), job.schedule());
     let headroom = job.headroom().inspect(|headroom| headroom.report(true));
     let (input, [input_shape, output_shape]) = (job.input(), job.shapes());
-    let (groups, job_len) = (job.groups(GROUP), job.output().len());
+    let (groups, lens) = (job.groups(GROUP), [input.len(), job.output().len()]);
     let outputs = arrays::cut(job.output().host()?, output_shape, &groups);
 
     let transform = |threads: &Threads,
                      group: &Group,
                      input: Input<'_, T>,
                      mut output: ViewMut<'_, T>,
-                     job_len| {
+                     lens| {
         let schedule = schedule(group);
         let mut scratch = cpu.pool.scratch::<T>(schedule.scratch)?;
         schedule.sweeps.iter().try_for_each(|sweep| {
-            let tiling = Tiling::new(sweep, &wavelet, headroom, job_len);
+            let tiling = Tiling::new(sweep, &wavelet, headroom, lens);
             let arrays = Arrays::new(sweep, &input, &mut output, &mut scratch);
             match direction {
                 Direction::Forward => forward::split(threads, &cpu.pool, &tiling, arrays),
@@ -97,7 +98,7 @@ fn run<T: Sample>(
         let input = Input::new(input, input_shape, group)?;
         let [frames, _, _, width, channels] = group.shape();
         if width * channels > NARROW_ROW || frames < LANES.max(width * channels) {
-            return transform(threads, group, input, output, job_len);
+            return transform(threads, group, input, output, lens);
         }
         // Short rows would leave vectors half empty, so the frames go side by side as channels.
         let mut group = group.clone();
@@ -112,7 +113,7 @@ fn run<T: Sample>(
             &group,
             input.transposed(&mut from),
             result.view_mut(),
-            output.len(),
+            [output.len(); 2],
         )?;
         output.swap_axes(0, 4);
         strided::copy(Threads::CALLER, output.into_dyn(), result.view().into_dyn());

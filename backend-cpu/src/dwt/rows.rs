@@ -10,6 +10,7 @@ use isokern_core::ElementType;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 
 use super::sample::{LANES, Lanes, Sample, keep_iterations_apart};
+use super::watch::{Watch, raise};
 
 /// Prepares a ring's row for loading. Whatever was left in its padding would be lifted again and
 /// again, and could decay to subnormal numbers, which are slow.
@@ -51,20 +52,34 @@ pub(super) fn copy<T: Sample>(to: &mut [T], from: &[T], gain: f64) {
 
 /// Deals the pixels of `from` out to the starts of two halves.
 #[inline(always)]
-pub(super) fn split<T: Sample>([first, second]: [&mut [T]; 2], from: &[T], channels: usize) {
-    // The compiler deals integers with half the shuffles that it takes for floats.
-    match T::TYPE {
-        ElementType::F32 => deal::<i32>(
-            [cast_slice_mut(first), cast_slice_mut(second)],
-            cast_slice(from),
-            channels,
-        ),
-        _ => deal([first, second], from, channels),
+pub(super) fn split<T: Sample>(
+    [first, second]: [&mut [T]; 2],
+    from: &[T],
+    channels: usize,
+    watch: Option<&mut Watch<'_, T>>,
+) {
+    if T::TYPE == ElementType::F32 {
+        // The compiler deals integers with half the shuffles that it takes for floats.
+        let halves = [cast_slice_mut(first), cast_slice_mut(second)];
+        deal::<i32>(halves, cast_slice(from), channels, None);
+    } else if let Some(watch) = watch {
+        let mut largest = watch.largest;
+        let seen = deal([first, second], from, channels, Some(&mut largest));
+        watch.largest = largest;
+        watch.see(&from[seen..]);
+    } else {
+        deal([first, second], from, channels, None);
     }
 }
 
+/// Raises `largest` by as many of the first samples as pass through vectors anyway, and counts them.
 #[inline(always)]
-fn deal<T: Sample>([first, second]: [&mut [T]; 2], from: &[T], channels: usize) {
+fn deal<T: Sample>(
+    [first, second]: [&mut [T]; 2],
+    from: &[T],
+    channels: usize,
+    mut largest: Option<&mut Lanes<T>>,
+) -> usize {
     let each = |first: &mut Lanes<T>, second: &mut Lanes<T>, pairs: &Lanes<[T; 2]>| {
         let (pairs, mut halves) = (*pairs, [[T::default(); LANES]; 2]);
         for (lane, pair) in pairs.into_iter().enumerate() {
@@ -95,6 +110,11 @@ fn deal<T: Sample>([first, second]: [&mut [T]; 2], from: &[T], channels: usize) 
                 .iter_mut()
                 .zip(second.as_chunks_mut().0);
             for ((first, second), pairs) in halves.zip(pairs.as_chunks().0) {
+                if let Some(largest) = &mut largest {
+                    for lanes in pairs.as_flattened().as_chunks().0 {
+                        raise(largest, lanes);
+                    }
+                }
                 each(first, second, pairs);
             }
             if pairs.len() % LANES > 0
@@ -106,12 +126,14 @@ fn deal<T: Sample>([first, second]: [&mut [T]; 2], from: &[T], channels: usize) 
             {
                 each(first, second, pairs);
             }
+            return from.len() - from.len() % (2 * LANES);
         }
         1 => split_pixels(first, second, from, 1),
         3 => split_pixels(first, second, from, 3),
         4 => split_pixels(first, second, from, 4),
         _ => split_pixels(first, second, from, channels),
     }
+    0
 }
 
 /// Inlined with a constant number of channels, a pixel is one or two moves.

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::ops::{Neg, Sub};
 
 use bytemuck::cast_slice;
-use isokern_core::dwt::{FloatUpdate, Headroom, IntegerUpdate, Rule};
+use isokern_core::dwt::{FloatUpdate, IntegerUpdate, Rule};
 use isokern_core::{Element, ElementType, with_element};
 use isokern_host::{multiversioned, stream};
 
@@ -32,9 +32,11 @@ pub(super) trait Sample: Element + Neg<Output = Self> + Sub<Output = Self> {
     /// Picks the cheapest loop that makes a step's update, and runs it.
     fn update(run: Run<'_, Self>, update: Self::Update, has_one_tap: bool);
 
-    /// Reports integers that are large enough to overflow.
+    /// The larger of an integer's magnitude and another. That of the least integer is itself.
     #[inline(always)]
-    fn watch(_samples: &[Self], _headroom: Option<&Headroom>) {}
+    fn larger_magnitude(self, other: Self) -> Self {
+        other
+    }
 }
 
 /// The samples that a step changes, and the two that it reads for each.
@@ -152,29 +154,8 @@ macro_rules! integer {
             }
 
             #[inline(always)]
-            fn watch(samples: &[Self], headroom: Option<&Headroom>) {
-                let Some(headroom) = headroom else { return };
-                // Shifted up by the limit, the safe samples are the small unsigned numbers.
-                let limit = headroom.limit().max(0) as Self;
-                let shifted = |sample: Self| sample.wrapping_add(limit).cast_unsigned();
-                let (mut largest, mut last) = ([0; LANES], [0; LANES]);
-                match samples.last_chunk() {
-                    Some(lanes) => last = *lanes,
-                    None => last[..samples.len()].copy_from_slice(samples),
-                }
-                let mut raise = |lanes: &Lanes<Self>| {
-                    for lane in 0..LANES {
-                        largest[lane] = shifted(lanes[lane]).max(largest[lane]);
-                    }
-                };
-                raise(&last);
-                for lanes in samples.as_chunks().0 {
-                    raise(lanes);
-                    keep_iterations_apart();
-                }
-                if largest.iter().fold(false, |any, &most| any | (most > shifted(limit))) {
-                    headroom.report(false);
-                }
+            fn larger_magnitude(self, other: Self) -> Self {
+                self.unsigned_abs().max(other.cast_unsigned()).cast_signed()
             }
 
             #[inline(always)]

@@ -69,8 +69,10 @@ pub(super) struct Tiling<'a, T: Sample> {
     pub(super) x: Line<'a, T>,
     pub(super) layout: Layout,
     pub(super) headroom: Option<&'a Headroom>,
-    /// Whether the job is too large for the cache, so that rows are read ahead.
+    /// Whether the job's result is too large for the cache.
     is_large: bool,
+    /// Whether that or its input is, so that rows are read ahead.
+    reads_ahead: bool,
     is_threaded: bool,
     /// The most pairs along x in a tile.
     width: usize,
@@ -83,7 +85,7 @@ impl<'a, T: Sample> Tiling<'a, T> {
         sweep: &'a Sweep,
         wavelet: &'a Wavelet<T>,
         headroom: Option<&'a Headroom>,
-        job_len: usize,
+        [input_len, job_len]: [usize; 2],
     ) -> Self {
         let [.., height, width, channels] = sweep.image.shape;
         let (y, x) = (
@@ -110,6 +112,7 @@ impl<'a, T: Sample> Tiling<'a, T> {
             x,
             headroom,
             is_large,
+            reads_ahead: input_len.max(job_len) * size_of::<T>() >= LARGE_BYTES,
             is_threaded: job_len >= THREADED_JOB && len(&sweep.image) >= THREADED_SWEEP,
             width,
             overhang,
@@ -137,7 +140,7 @@ impl<'a, T: Sample> Tiling<'a, T> {
     ) -> Option<(&'t Tile, Pairs)> {
         let window = |tile: &Tile| self.y.widened(&tile.rows, self.y.margin);
         let (tile, start) = match window(tile).end {
-            end if !self.is_large || turn.start >= end => return None,
+            end if !self.reads_ahead || turn.start >= end => return None,
             end if turn.end < end => (tile, turn.end),
             _ => (next, window(next).start),
         };

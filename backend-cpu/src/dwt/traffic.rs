@@ -22,11 +22,14 @@ pub(super) struct ReadAhead<'a> {
 
 impl<'a> ReadAhead<'a> {
     /// Finishes the last turn's rows, and spreads those that `add` lists over `steps` calls of
-    /// [`advance`](Self::advance).
+    /// [`advance`](Self::advance). A copy has no steps, and fetches them at once.
     #[inline(always)]
     pub(super) fn start(&mut self, steps: usize, add: impl FnOnce(&mut Vec<&'a [u8]>)) {
         self.rows.drain(..).skip(self.next).for_each(prefetch);
         add(&mut self.rows);
+        if steps == 0 {
+            self.rows.drain(..).for_each(prefetch);
+        }
         let bytes: usize = self.rows.iter().map(|row| row.len()).sum();
         (self.next, self.piece) = (0, bytes.div_ceil(steps.max(1) * LINE) * LINE);
     }

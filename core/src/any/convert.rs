@@ -223,6 +223,16 @@ fn widen<T: Numeric>(items: &[T], wide: &mut [f64]) {
 /// Tells whether every value fits.
 #[multiversioned]
 fn narrow<U: Numeric>(wide: &[f64], converted: &mut [U], conversion: Conversion) -> bool {
+    // The loop vectorises only for a constant rule, and these are the usual ones.
+    match conversion {
+        Conversion::Exact => narrow_each(wide, converted, Conversion::Exact),
+        Conversion::Nearest => narrow_each(wide, converted, Conversion::Nearest),
+        _ => narrow_each(wide, converted, conversion),
+    }
+}
+
+#[inline(always)]
+fn narrow_each<U: Numeric>(wide: &[f64], converted: &mut [U], conversion: Conversion) -> bool {
     let mut all_fit = true;
     for (converted, &value) in converted.iter_mut().zip(wide) {
         let fits;

@@ -164,19 +164,20 @@ fn chords([x, y]: [f64; 2], top: usize, square: f64, width: usize) -> [[u64; CHO
         let at = if at > 0.0 { at } else { 0.0 };
         (if at < width { at } else { width } + SHIFT).to_bits() - SHIFT.to_bits()
     };
-    for row in 0..CHORDS {
+    let [starts, stops] = &mut ends;
+    for (row, (start, end)) in starts.iter_mut().zip(stops).enumerate() {
         let offset = top + f64::from(row as u8) - y;
         let inside = |at: f64| (at - x) * (at - x) + offset * offset < square;
         let half = (square - offset * offset).sqrt();
         let (before, after) = ((x - half).floor(), (x + half).ceil());
         let is_right =
             !inside(before) & !inside(after) & inside(before + 1.0) & inside(after - 1.0);
-        ends[0][row] = if is_right {
+        *start = if is_right {
             column(before + 1.0)
         } else {
             u64::MAX
         };
-        ends[1][row] = column(after);
+        *end = column(after);
     }
     ends
 }

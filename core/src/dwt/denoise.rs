@@ -381,11 +381,11 @@ fn padding(len: usize, taps: usize, levels: usize) -> (Range<usize>, usize) {
     }
     let block = 1 << levels.min((len / LEAST_BLOCKS).max(1).ilog2() as usize);
     // Nearly all of a wavelet's energy lies this near its middle. More padding gains no quality.
-    let least = ((reach as f64).sqrt() * block as f64) as usize;
+    let least = (((reach as f64).sqrt() + 1.0) * (block - 1) as f64) as usize;
     let before = (least + (reach * (block - 1) + block - least % block) % block).min(len);
     (
         before..before + len,
-        (len + 2 * before)
+        (before + len + least)
             .next_multiple_of(block)
             .min(before + 2 * len),
     )

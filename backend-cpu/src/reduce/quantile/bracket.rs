@@ -20,10 +20,10 @@ use isokern_core::{Threads, with_element};
 use isokern_host::multiversioned;
 use isokern_host::stream::prefetch_next_page;
 
-use crate::csr::marker::{WORD, mark_word};
 use crate::reduce::ordinal::{Ordered, Word};
 use crate::reduce::sample::sample;
 use crate::reduce::tiles::{Effort, Tiling};
+use crate::threshold::{WORD, mark_word};
 
 /// Each quantile adds three comparisons for every element, so counting is faster for more.
 const MOST_QUANTILES: usize = 4;
