@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use argminmax::ArgMinMax;
 use image::GrayImage;
 use isokern::AnyArray;
-use isokern::ndarray::{Array2, ArrayD};
+use isokern::ndarray::{Array2, ArrayD, ArrayView2};
 use isokern_benches::{Call, Layout, Problem, bytes};
 use ndwt::boundarys::BoundaryCondition;
 use ndwt::lwt::driver::WaveletTransform;
@@ -16,12 +16,14 @@ use osclet::{Dwt2DExecutor, FilterBank2D, Osclet};
 use rayon::prelude::*;
 use sprs::{CsMatI, CsMatViewI};
 
+use crate::openjph::Transform;
 use crate::race::Contender;
 
 /// The versions that `Cargo.toml` asks for.
-pub const VERSIONS: [(&str, &str); 5] = [
+pub const VERSIONS: [(&str, &str); 6] = [
     ("argminmax", "0.7"),
     ("ndwt", "0.1"),
+    ("openjph-core", "0.1"),
     ("optical-flow-lk", "0.6"),
     ("osclet", "0.4"),
     ("sprs", "0.11"),
@@ -105,6 +107,14 @@ pub fn peers<'a>(
                 "ndwt",
                 lift(samples.clone(), wavelet, levels, axes, inverse),
             )];
+            let is_deep = |len: &usize| len >> levels > 0;
+            if filter.is_some()
+                && !inverse
+                && samples.ndim() == 2
+                && samples.shape().iter().all(is_deep)
+            {
+                runs.push(("openjph-core", line_by_line(image, levels, expected)));
+            }
             if let Some(filter) =
                 filter.filter(|_| samples.ndim() == 2 && !samples.shape().contains(&1))
             {
@@ -235,6 +245,29 @@ fn lift<'a>(
             &mut output,
         )
     })
+}
+
+/// OpenJPH's kernels give JPEG 2000's coefficients: those of 5/3 for integers, and of 9/7 for floats.
+fn line_by_line<'a>(image: &'a AnyArray, levels: usize, expected: &AnyArray) -> Result<Run<'a>> {
+    let (is_float, shape) = (matches!(image, AnyArray::F32(_)), image.shape());
+    let image = ArrayView2::from_shape((shape[0], shape[1]), bytemuck::cast_slice(bytes(image)))?;
+    let (mut transform, mut output) = (
+        Transform::new(is_float, shape[1]),
+        Array2::zeros(image.dim()),
+    );
+    let mut lows = [(); 2].map(|()| Array2::zeros((shape[0].div_ceil(2), shape[1].div_ceil(2))));
+    transform.run(image, levels, &mut lows, &mut output);
+    let coefficients = output.as_slice().expect("it is row-major");
+    match expected {
+        AnyArray::F32(expected) => {
+            check_round_trip(slice(expected), bytemuck::cast_slice(coefficients))?
+        }
+        _ => ensure!(
+            bytemuck::cast_slice::<_, u8>(coefficients) == bytes(expected),
+            WRONG
+        ),
+    }
+    timed(move || transform.run(image, levels, &mut lows, black_box(&mut output)))
 }
 
 /// osclet transforms one level a call, into four arrays.

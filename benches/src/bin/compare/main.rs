@@ -2,6 +2,7 @@
 
 mod crates;
 mod floor;
+mod openjph;
 mod python;
 mod race;
 mod report;
