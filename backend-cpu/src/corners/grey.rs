@@ -34,13 +34,12 @@ pub(super) fn to_grey<P: Sample>(samples: &[P], colour: Channels, to: &mut [P]) 
 #[multiversioned]
 fn with_channels<P: Sample, const N: usize>(samples: &[P], colour: Channels, to: &mut [P]) {
     let (_bytes, _greys) = (cast_slice::<P, u8>(samples), cast_slice_mut::<P, u8>(to));
-    if size_of::<P>() == 1
-        && per_instruction_set! {
-            avx512 => by_shuffles::<N>(_bytes, colour.weights, _greys),
-            avx2 => by_shuffles::<N>(_bytes, colour.weights, _greys),
-            baseline => false
-        }
-    {
+    let is_done = per_instruction_set! {
+        avx512 => size_of::<P>() == 1 && by_shuffles::<N>(_bytes, colour.weights, _greys),
+        avx2 => size_of::<P>() == 1 && by_shuffles::<N>(_bytes, colour.weights, _greys),
+        baseline => false
+    };
+    if is_done {
         return;
     }
     for (to, pixel) in to.iter_mut().zip(samples.as_chunks::<N>().0) {

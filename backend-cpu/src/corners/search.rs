@@ -113,7 +113,7 @@ impl<'a> CornerSearch<'a> {
             for y in top..bottom {
                 let at = y - rows.start;
                 let pair = at / 2 % 2;
-                if at % 2 == 0 {
+                if at.is_multiple_of(2) {
                     let stale =
                         std::mem::replace(&mut written[pair], responses.next_rows(&mut ring[pair]));
                     for span in set_bits(stale & !written[pair]) {

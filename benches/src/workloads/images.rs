@@ -1,13 +1,24 @@
 //! Corners and wavelets.
 
-use isokern::Error;
+use std::path::Path;
+
 use isokern::ndarray::{Array2, Array3};
+use isokern::{Error, Result};
 use isokern_conformance::corners::inputs::{chessboard, noise, scene};
 use isokern_conformance::dwt::inputs::image;
 use isokern_conformance::generate::mask;
 
 use super::{FULL_HD, LARGE, List, MEDIUM, SMALL, UHD, frames};
 use crate::{Call, Problem};
+
+fn on_photo(call: Call, path: &Path) -> Result<Problem> {
+    let photo = image::open(path)
+        .map_err(|error| Error::Invalid(format!("{}: {error}", path.display())))?;
+    let photo = photo.into_luma8();
+    let shape = (photo.height() as usize, photo.width() as usize);
+    let photo = Array2::from_shape_vec(shape, photo.into_raw()).expect("a pixel each");
+    Ok(Problem::new(call, photo))
+}
 
 pub(super) fn corners(list: &mut List<'_>) {
     const fn call(limit: usize, block: usize, harris: bool) -> Call {
@@ -21,16 +32,24 @@ pub(super) fn corners(list: &mut List<'_>) {
         }
     }
     const USUAL: Call = call(1000, 3, false);
+    fn spread(color: bool, cells: usize) -> Call {
+        Call::Corners {
+            limit: 1000,
+            distance: 10.0,
+            block: 3,
+            harris: false,
+            color,
+            cells,
+        }
+    }
     list.sample("corners u8, eagle.png", "images/eagle.png", |path| {
-        let photo = image::open(path)
-            .map_err(|error| Error::Invalid(format!("{}: {error}", path.display())))?;
-        let photo = photo.into_luma8();
-        let shape = (photo.height() as usize, photo.width() as usize);
-        Ok(Problem::new(
-            USUAL,
-            Array2::from_shape_vec(shape, photo.into_raw()).expect("a pixel each"),
-        ))
+        on_photo(USUAL, path)
     });
+    list.sample(
+        "corners u8, 5×5 cells, eagle.png",
+        "images/eagle.png",
+        |path| on_photo(spread(false, 5), path),
+    );
     list.on("corners u8", (480, 640), USUAL, scene);
     list.on("corners u8", UHD, USUAL, scene).headline = true;
     list.on("corners u8, noise", FULL_HD, USUAL, noise);
@@ -51,14 +70,6 @@ pub(super) fn corners(list: &mut List<'_>) {
     list.on("corners f32", FULL_HD, USUAL, |shape, seed| {
         scene(shape, seed).mapv(f32::from)
     });
-    let spread = |color, cells| Call::Corners {
-        limit: 1000,
-        distance: 10.0,
-        block: 3,
-        harris: false,
-        color,
-        cells,
-    };
     list.on("corners u8", FULL_HD, USUAL, scene);
     list.on("corners u8, 5×5 cells", FULL_HD, spread(false, 5), scene);
     list.add("corners u8, colour", FULL_HD, move |shape, seed| {

@@ -228,9 +228,10 @@ impl<'a> Selection<'a> {
 
     /// Accepts what spacing and the limits allow of some sorted candidates.
     fn take(&mut self, sorted: &mut [Candidate]) -> Result<()> {
-        let count = match &mut self.spread {
-            Some(spread) => spread.accept_in_order(sorted, self.room),
-            None => sorted.len().min(self.room),
+        let (floor, room) = (self.floor, self.room);
+        let count = match self.spread()? {
+            Some(spread) => spread.accept_in_order(sorted, floor, room),
+            None => sorted.len().min(room),
         };
         self.room -= count;
         let peaks = sorted[..count]

@@ -119,7 +119,12 @@ impl<'a> Spread<'a> {
 
     /// Accepts each sorted candidate that is still eligible, up to `most` of them. Moves those to the
     /// front, and counts them.
-    pub(super) fn accept_in_order(&mut self, candidates: &mut [Candidate], most: usize) -> usize {
+    pub(super) fn accept_in_order(
+        &mut self,
+        candidates: &mut [Candidate],
+        floor: Candidate,
+        most: usize,
+    ) -> usize {
         let (mut count, mut next) = (0, 0);
         while count < most {
             let is_free = self.taken.is_free();
@@ -134,7 +139,7 @@ impl<'a> Spread<'a> {
             let number =
                 (self.rules.table.as_ref()).map_or(0, |table| table.cell_of(candidate.index()));
             let cell = &mut self.cells[number];
-            if candidate > cell.floor {
+            if candidate > floor.max(cell.floor) {
                 cell.room -= 1;
                 cell.floor = if cell.room == 0 { FULL } else { cell.floor };
                 self.taken.mark_disc(candidate.index(), &self.rules.disc);
