@@ -154,8 +154,9 @@ impl Format {
 
 /// A file's format and its contents, unpacked. It is opened once, so it may be a pipe.
 fn load(path: &Path) -> Result<(Format, Bytes)> {
+    // Asked first, because Windows answers an attempt to open a folder with "Access denied".
+    ensure!(!path.is_dir(), "this is a folder, not a file");
     let file = File::open(path)?;
-    ensure!(!file.metadata()?.is_dir(), "this is a folder, not a file");
     let mut start = Vec::new();
     ((&file).take(Format::SIGNATURE_BYTES)).read_to_end(&mut start)?;
     let format = Format::of(&start, path)?;

@@ -3,7 +3,6 @@
 use std::fs::{self, File};
 use std::io::Write;
 
-use isokern::ndarray::array;
 use zip::{ZipWriter, write::SimpleFileOptions};
 
 use crate::Folder;
@@ -61,7 +60,7 @@ mod unix {
     use std::process::Command;
     use std::thread;
 
-    use isokern::ndarray::Array2;
+    use isokern::ndarray::{Array2, array};
 
     use super::*;
 
