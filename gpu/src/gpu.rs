@@ -4,10 +4,11 @@
 use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use isokern_core::{Allocation, Error, Info, Memory, PinnedBytes, Result};
+use isokern_core::{Allocation, ElementType, Error, Info, Memory, PinnedBytes, Result};
 use isokern_host::{Lease, Pool};
 
 use crate::argument::{Resident, Scratch};
+use crate::copy::copy;
 use crate::defines::Defines;
 use crate::driver::{Block, Driver};
 use crate::pending::Pending;
@@ -16,6 +17,9 @@ use crate::staging::Staging;
 
 /// The most device memory kept between calls, unless an eighth of the device's is less.
 const IDLE_BUFFER_BYTES: u64 = 2 << 30;
+
+/// Up to this much, a kernel writes to the host's memory sooner than a transfer starts and ends.
+const LONGEST_REPLY_BYTES: usize = 64 << 10;
 
 /// The most pinned memory kept for replies: a few for each of many threads.
 const IDLE_REPLY_BYTES: usize = 4 << 20;
@@ -183,22 +187,32 @@ impl Gpu {
         first: usize,
         to: &mut [T],
     ) -> Result<()> {
-        match from.block()? {
-            Some(from) => {
-                let (offset, to) = (first * size_of::<T>(), cast_slice_mut(to));
-                let Some(reply) = from.owner.downcast_ref::<Lease<PinnedBytes>>() else {
-                    return self.read_bytes(from.handle(), offset, to);
-                };
-                self.wait(|driver| driver.finish())?;
-                to.copy_from_slice(&reply[offset..][..to.len()]);
-                Ok(())
+        let (offset, to) = (first * size_of::<T>(), cast_slice_mut::<T, u8>(to));
+        let from = match from.block()? {
+            _ if to.is_empty() => return Ok(()),
+            Some(from) => from,
+            None => {
+                let bytes = to.len();
+                return Err(Error::Invalid(format!(
+                    "cannot read {bytes} bytes of an empty array"
+                )));
             }
-            None if to.is_empty() => Ok(()),
-            None => Err(Error::Invalid(format!(
-                "cannot read {} values of an empty array",
-                to.len()
-            ))),
+        };
+        if let Some(reply) = from.owner.downcast_ref::<Lease<PinnedBytes>>() {
+            self.wait(|driver| driver.finish())?;
+            to.copy_from_slice(&reply[offset..][..to.len()]);
+            return Ok(());
         }
+        let is_short = to.len() <= LONGEST_REPLY_BYTES && size_of::<T>().is_multiple_of(4);
+        if !(is_short && self.driver.limits().reaches_pinned_memory) {
+            return self.read_bytes(from.handle(), offset, to);
+        }
+        let (reply, words) = (
+            self.reply::<u8>(to.len())?,
+            offset / 4..(offset + to.len()) / 4,
+        );
+        copy(self, ElementType::U32, (from, words), (&reply, 0))?;
+        self.read(&reply, 0, to)
     }
 
     /// Like [`read`](Self::read), for a few values.

@@ -28,7 +28,10 @@ const UPLOAD_PIECE_BYTES: usize = 512 << 10;
 const DOWNLOAD_PIECE_BYTES: usize = 1 << 20;
 
 /// Enough to keep the bus busy. More only contend for the driver.
-const COPY_THREADS: &Threads = &Threads::at_most(6);
+const UPLOAD_THREADS: &Threads = &Threads::at_most(6);
+
+/// More, since each spends half of its time waiting for its piece.
+const DOWNLOAD_THREADS: &Threads = &Threads::at_most(12);
 
 /// The addresses of the pinned memory that the application holds.
 type PinnedRanges = Arc<Mutex<Vec<Range<usize>>>>;
@@ -82,7 +85,7 @@ impl Staging {
                 .chunks(UPLOAD_PIECE_BYTES)
                 .zip(staging.chunks_mut(UPLOAD_PIECE_BYTES));
             let enqueued =
-                COPY_THREADS.try_for_each(pieces.enumerate(), |(index, (from, staged))| {
+                UPLOAD_THREADS.try_for_each(pieces.enumerate(), |(index, (from, staged))| {
                     let staged = &mut staged[..from.len()];
                     // Bytes left in the cores' caches would reach the bus at a third of the speed.
                     stream::scope(|stream| stream.copy(&mut *staged, from));
@@ -117,7 +120,7 @@ impl Staging {
             let pieces = to
                 .chunks_mut(DOWNLOAD_PIECE_BYTES)
                 .zip(staging.chunks_mut(DOWNLOAD_PIECE_BYTES));
-            COPY_THREADS.try_for_each(pieces.enumerate(), |(index, (to, staged))| {
+            DOWNLOAD_THREADS.try_for_each(pieces.enumerate(), |(index, (to, staged))| {
                 let staged = &mut staged[..to.len()];
                 let offset = offset + index * DOWNLOAD_PIECE_BYTES;
                 // Waiting for the queue returns sooner than a blocking read does.

@@ -27,6 +27,7 @@ pub(super) fn reduce(list: &mut List<'_>) {
         list.on("find f32", shape, Call::Find, needle);
     }
     list.on("sum f32", (4, 4), Call::Sum, values::<f32>);
+    list.on("min_max f32", PILATUS_6M, Call::MinMax, values::<f32>);
     list.on("sum f16", LARGE, Call::Sum, values::<f16>);
     list.on("stats i32 ≥ 0", PILATUS_6M, Call::Stats, pilatus);
     list.on(

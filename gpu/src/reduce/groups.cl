@@ -2,7 +2,8 @@
 //
 // Where no group is longer than a block, `whole_groups` does everything. Otherwise each pass is
 // `add_blocks`, which leaves the sums of each block, and `merge_blocks`, which leaves those of each
-// group in its first block's slot. The host defines BLOCK and CHAINS.
+// group in its first block's slot. Many short labels beside a background are MIXED: each goes the way
+// that suits it. The host defines that, BLOCK and CHAINS.
 
 #define IS_WIDE_INTEGER (!T_IS_FLOAT && T_BYTES == 8)
 #define IS_F64 (T_IS_FLOAT && T_BYTES == 8)
@@ -108,7 +109,7 @@ INLINE void add_deviation(Sums *sums, Bits bits, const Centre *c) {
 INLINE Sums add_chains(const Members *members, u32 start, u32 end, u32 sharer, u32 sharers, bool is_second,
                        const Centre *centre) {
     // Chains of one member each add as one chain does, and integers add in any order.
-    const bool is_one_chain = sharers == 1 && (end - start <= CHAINS || !(T_IS_FLOAT || is_second));
+    const bool is_one_chain = sharers == 1 && (HELD || end - start <= CHAINS || !(T_IS_FLOAT || is_second));
     const u32 chains = is_one_chain ? 1 : CHAINS;
     Sums total = NO_SUMS;
     for (u32 chain = sharer; chain < chains; chain += sharers) {
@@ -132,8 +133,19 @@ typedef struct {
     u64 slot;
 } Extent;
 
-// A label has a slot for each multiple of BLOCK that its members pass, and one more.
-#define SLOT_OF_LABEL(label) (starts[label] / BLOCK + (label))
+// A label has a slot for each multiple of BLOCK that its members pass, and one more. If only the long
+// ones need any, it has two for each multiple instead.
+#define SLOT_OF_LABEL(label) (starts[label] / BLOCK + (MIXED ? starts[label] / BLOCK : (label)))
+
+// The group of labels that has a slot.
+INLINE u64 group_at(__global const u32 *starts, u64 inner, u64 slots, u64 slot) {
+    const u64 frame = slot / slots;
+    u32 label = 0;
+    for (u32 step = (u32)1 << (31 - clz((u32)inner)); step > 0; step /= 2) {
+        if (label + step < inner && SLOT_OF_LABEL(label + step) <= slot - frame * slots) label += step;
+    }
+    return frame * inner + label;
+}
 
 INLINE Extent find_group(Members *members, GROUPS, u64 group) {
 #if LABELLED
@@ -183,47 +195,59 @@ INLINE void write_results(OUTPUTS, u64 group, Sums totals, Sums deviations) {
 
 #if HELD
 
-// No lane has more than CHAINS members, so each adds as one chain, and both passes read registers.
-KERNEL void whole_groups(COUNTED, GROUPS, OUTPUTS) {
-    const u64 group = get_global_id(0);
-    if (group >= groups) return;
-    Members members = NO_MEMBERS;
-    find_lane(&members, group, len, inner);
+// CHAINS integers below this size have a sum that fits 32 bits, and squares that are settled.
+#define SMALL (1 << 24)
+
+// Both passes over a lane of one chain, from registers. This takes only the usual lane: one whose
+// members all count, which its extrema show with no test of each.
+INLINE bool add_held(const Members *members, u32 len, bool wants_spread, Sums *totals, Sums *deviations) {
     Bits held[HELD];
-    const u32 included = (u32)load_held(&members, (u32)len, held);
-#define FOR_HELD(condition, body) UNROLLED for (u32 k = 0; k < HELD; k++) { if (condition) body; }
-#define COUNTS(k) ((included >> (k) & 1) && is_valid(&members, held[k]))
-    const Sums none = NO_SUMS;
-    Sums totals = none, deviations = none;
-    // Usually every member counts, which the extrema show afterwards with no test of each.
-    FOR_HELD(k <= HELD - HELD_STEP || k < len, add_total(&totals, held[k]))
-    const Bits lowest = bits_at(~totals.inverted_least), highest = bits_at(totals.greatest);
-    if (!is_valid(&members, lowest) || !is_valid(&members, highest) || popcount(included) < len) {
-        totals = none;
-        FOR_HELD(COUNTS(k), add_total(&totals, held[k]))
+    if (popcount(load_held(members, len, held)) < len) return false;
+    Ordinal least = ordinal_of(held[0]), greatest = least;
+    UNROLLED for (u32 k = 1; k < HELD; k++) {
+        least = min(least, ordinal_of(held[k]));
+        greatest = max(greatest, ordinal_of(held[k]));
     }
-    if ((var || std_) && !is_settled(totals)) {
-        const Centre centre = centre_of(totals);
-        FOR_HELD(COUNTS(k), add_deviation(&deviations, held[k], &centre))
-    }
-    WRITE_RESULTS(group, totals, deviations);
+    if (!is_valid(members, bits_at(least)) || !is_valid(members, bits_at(greatest))) return false;
+#define FOR_HELD(body) UNROLLED for (u32 k = 0; k < HELD; k++) { if (k <= HELD - HELD_STEP || k < len) body; }
+#if T_IS_FLOAT || IS_WIDE_INTEGER
+    FOR_HELD(add_total(totals, held[k]))
+    const Centre centre = centre_of(*totals);
+    if (wants_spread) FOR_HELD(add_deviation(deviations, held[k], &centre))
+#else
+    if ((i64)value_of(bits_at(least)) <= -SMALL || (i64)value_of(bits_at(greatest)) >= SMALL) return false;
+    i32 sum = 0;
+    i64 squares = 0;
+    FOR_HELD(sum += (i32)value_of(held[k]))
+    FOR_HELD(squares += (i64)(i32)value_of(held[k]) * (i32)value_of(held[k]))
+    const Sums exact = {0, (f64)squares, sum, 0, (Ordinal)~least, greatest, len};
+    *totals = exact;
+#endif
+    return true;
 }
 
 #else
+#define add_held(members, len, wants_spread, totals, deviations) false
+#endif
 
 KERNEL void whole_groups(COUNTED, GROUPS, OUTPUTS) {
     const u64 group = get_global_id(0);
     if (group >= groups) return;
     Members members = NO_MEMBERS;
     const Extent extent = FIND_GROUP(&members, group);
-    const Sums totals = add_chains(&members, 0, extent.len, 0, 1, false, 0);
-    Sums deviations = NO_SUMS;
-    if ((var || std_) && !is_settled(totals)) {
-        const Centre centre = centre_of(totals);
-        deviations = add_chains(&members, 0, extent.len, 0, 1, true, &centre);
+    if (MIXED && extent.len > BLOCK) return;
+    Sums totals = NO_SUMS, deviations = NO_SUMS;
+    if (!add_held(&members, extent.len, var || std_, &totals, &deviations)) {
+        totals = add_chains(&members, 0, extent.len, 0, 1, false, 0);
+        if ((var || std_) && !is_settled(totals)) {
+            const Centre centre = centre_of(totals);
+            deviations = add_chains(&members, 0, extent.len, 0, 1, true, &centre);
+        }
     }
     WRITE_RESULTS(group, totals, deviations);
 }
+
+#if !HELD
 
 // A task is a block, which 1 or CHAINS `sharers` add. They are `run` apart, so that those between them
 // take neighbouring tasks. With `totals`, this is the second pass.
@@ -235,12 +259,7 @@ KERNEL void add_blocks(COUNTED, GROUPS, u64 tasks, u32 sharers, u32 run, __globa
     const u64 task = min(own_task, tasks - 1);
     Members members = NO_MEMBERS;
 #if LABELLED
-    u32 label = 0;
-    const u64 frame = task / slots, slot = task - frame * slots;
-    for (u32 step = (u32)1 << (31 - clz((u32)inner)); step > 0; step /= 2) {
-        if (label + step < inner && SLOT_OF_LABEL(label + step) <= slot) label += step;
-    }
-    const Extent extent = FIND_GROUP(&members, frame * inner + label);
+    const Extent extent = FIND_GROUP(&members, group_at(starts, inner, slots, task));
     const u32 block = (u32)(task - extent.slot);
 #else
     // Neighbouring tasks take neighbouring lanes.
@@ -249,7 +268,8 @@ KERNEL void add_blocks(COUNTED, GROUPS, u64 tasks, u32 sharers, u32 run, __globa
     const u32 block = (u32)(row - matrix * slots);
 #endif
     const u32 start = min(block * BLOCK, extent.len), end = min(start + BLOCK, extent.len);
-    const bool is_wanted = own_task < tasks && !(totals && is_settled(totals[extent.slot]));
+    const bool is_ours = own_task < tasks && !(MIXED && extent.len <= BLOCK);
+    const bool is_wanted = is_ours && !(totals && is_settled(totals[extent.slot]));
     Sums sums = NO_SUMS;
     if (is_wanted && totals) {
         const Centre centre = centre_of(totals[extent.slot]);
@@ -265,14 +285,16 @@ KERNEL void add_blocks(COUNTED, GROUPS, u64 tasks, u32 sharers, u32 run, __globa
 }
 
 // A group's `sharers` merge its blocks in neighbouring pairs, into the first. No group has over `most`.
-// After the last pass this writes the results.
-KERNEL void merge_blocks(COUNTED, GROUPS, u32 most, u32 sharers, u32 is_last, __global const Sums *totals,
-                         __global Sums *blocks, OUTPUTS) {
+// After the last pass this writes the results. A task is a group or, if MIXED, a slot at which one may start.
+KERNEL void merge_blocks(COUNTED, GROUPS, u64 tasks, u32 most, u32 sharers, u32 is_last,
+                         __global const Sums *totals, __global Sums *blocks, OUTPUTS) {
     const u32 sharer = get_local_id(0) & (sharers - 1);
-    const u64 group = get_global_id(0) / sharers;
+    const u64 own_task = get_global_id(0) / sharers, task = min(own_task, tasks - 1);
+    const u64 group = MIXED ? group_at(starts, inner, slots, 2 * task) : task;
     Members members = NO_MEMBERS;
-    const Extent extent = FIND_GROUP(&members, min(group, groups - 1));
-    const bool is_wanted = group < groups && !(totals && is_settled(totals[extent.slot]));
+    const Extent extent = FIND_GROUP(&members, group);
+    const bool is_ours = own_task < tasks && (!MIXED || (extent.len > BLOCK && extent.slot == 2 * task));
+    const bool is_wanted = is_ours && !(totals && is_settled(totals[extent.slot]));
     const u32 used = is_wanted ? (extent.len + BLOCK - 1) / BLOCK : 0;
     __global Sums *own = blocks + extent.slot;
     for (u32 reach = 1; reach < most; reach *= 2) {
@@ -281,7 +303,7 @@ KERNEL void merge_blocks(COUNTED, GROUPS, u32 most, u32 sharers, u32 is_last, __
         }
         barrier(CLK_GLOBAL_MEM_FENCE);
     }
-    if (group >= groups || sharer > 0 || !is_last) return;
+    if (!is_ours || sharer > 0 || !is_last) return;
     Sums first_pass = NO_SUMS, second_pass = NO_SUMS;
     if (totals) first_pass = totals[extent.slot];
     else first_pass = blocks[extent.slot];

@@ -31,7 +31,10 @@ pub(super) fn group_stats(gpu: &Gpu, mut job: GroupStatsJob<'_>) -> Result<()> {
     if let Some(len @ ..=CHAINS) = lanes.map(|lanes| lanes.shape[1]) {
         members.hold(len);
     }
-    let defines = (members.defines_with_f64().set("BLOCK", BLOCK)).set("CHAINS", CHAINS);
+    let layout = Layout::of(gpu, job.groups(), counted.input.len())?;
+    let defines = (members.defines_with_f64().set("BLOCK", BLOCK))
+        .set("CHAINS", CHAINS)
+        .set("MIXED", u8::from(layout.is_mixed));
     let group = Group::from(GROUP_SIZE / 2).local_bytes(0, size_of::<Sums>());
     let program = gpu.program(SOURCE, &defines, group)?;
     let team = if program.group_size() >= CHAINS {
@@ -39,7 +42,6 @@ pub(super) fn group_stats(gpu: &Gpu, mut job: GroupStatsJob<'_>) -> Result<()> {
     } else {
         1
     };
-    let layout = Layout::of(gpu, job.groups(), counted.input.len())?;
 
     let mut outputs = STATISTICS.map(|_| None);
     for (statistic, output) in job.outputs() {
@@ -61,6 +63,7 @@ pub(super) fn group_stats(gpu: &Gpu, mut job: GroupStatsJob<'_>) -> Result<()> {
         tasks,
         longest,
         is_solitary,
+        is_mixed,
     } = layout;
     let (positions, starts) = labels
         .map(|labels| (labels.positions, labels.starts))
@@ -75,10 +78,13 @@ pub(super) fn group_stats(gpu: &Gpu, mut job: GroupStatsJob<'_>) -> Result<()> {
             &arguments,
         )
     };
-    if is_solitary && longest <= BLOCK {
+    let all_are_short = is_solitary && longest <= BLOCK;
+    if all_are_short || is_mixed {
         launch("whole_groups", groups, &[&results])?;
-    } else {
-        let adders = if is_solitary { 1 } else { team };
+    }
+    if !all_are_short {
+        let merges = if is_mixed { tasks / 2 } else { groups };
+        let adders = if is_solitary && !is_mixed { 1 } else { team };
         let side_by_side = lanes.is_some() && inner > 1;
         let run = if side_by_side {
             program.group_size() / adders
@@ -86,7 +92,7 @@ pub(super) fn group_stats(gpu: &Gpu, mut job: GroupStatsJob<'_>) -> Result<()> {
             1
         };
         let most = longest.div_ceil(BLOCK);
-        let idle = (ITEMS_PER_UNIT * gpu.compute_units() / groups).max(team);
+        let idle = (ITEMS_PER_UNIT * gpu.compute_units() / merges).max(team);
         let mergers = (most / 2)
             .min(idle)
             .next_power_of_two()
@@ -102,9 +108,10 @@ pub(super) fn group_stats(gpu: &Gpu, mut job: GroupStatsJob<'_>) -> Result<()> {
             )?;
             launch(
                 "merge_blocks",
-                groups * mergers,
+                merges * mergers,
                 &[
                     &[
+                        &merges,
                         &(most as u32),
                         &(mergers as u32),
                         &is_last,
@@ -134,6 +141,8 @@ struct Layout {
     longest: usize,
     /// Whether one work-item should add a block, instead of a team.
     is_solitary: bool,
+    /// Whether some labels are longer than a block, although most are short.
+    is_mixed: bool,
 }
 
 impl Layout {
@@ -152,13 +161,16 @@ impl Layout {
                     tasks: groups * slots,
                     longest: len,
                     is_solitary,
+                    is_mixed: false,
                 }
             }
             Groups::Labels(labels) => {
                 let (len, labels) = (labels.ids().len(), labels.sorted()?);
                 let members = labels.positions.len();
                 let (frames, inner) = (elements / len, labels.starts.len() - 1);
-                let slots = members / BLOCK + inner;
+                let is_solitary = members <= SHORT * inner;
+                let is_mixed = is_solitary && labels.longest > BLOCK;
+                let slots = members / BLOCK + if is_mixed { members / BLOCK } else { inner };
                 Self {
                     groups: frames * inner,
                     len,
@@ -166,7 +178,8 @@ impl Layout {
                     slots,
                     tasks: frames * slots,
                     longest: labels.longest,
-                    is_solitary: members <= SHORT * inner,
+                    is_solitary,
+                    is_mixed,
                 }
             }
         })

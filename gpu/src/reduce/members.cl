@@ -98,12 +98,14 @@ INLINE u32 load_fan(const Members *members, u32 k, u32 step, u32 end, Bits *fan)
 #if HELD
 
 // Loads a lane of up to HELD members, and of more than HELD - HELD_STEP, which a work-item then keeps
-// in registers. Returns a bit for each that is included.
+// in registers. The last one fills the rest. Returns a bit for each that is included.
 INLINE u64 load_held(const Members *members, u32 len, Bits *held) {
     u64 included = ULONG_MAX >> (64 - len);
 #define PLACE_OF_HELD(k) place_of_member(members, (k) <= HELD - HELD_STEP ? (k) : min(k, len - 1))
     UNROLLED for (u32 k = 0; k < HELD; k++) held[k] = members->input[PLACE_OF_HELD(k)];
     if (!members->include) return included;
+    // A frame's mask has one flag for a lane along the frames.
+    if (!PERMUTED && members->pitch == members->period) return is_included(members, members->first) ? included : 0;
     UNROLLED for (u32 k = 0; k < HELD; k++) included &= ~((u64)!is_included(members, PLACE_OF_HELD(k)) << k);
     return included;
 }

@@ -3,24 +3,22 @@
 
 use std::fmt::Write;
 
-use isokern_core::Result;
 use isokern_core::reduce::{AxisQuantileJob, Lanes, QuantileJob, sorting_network};
+use isokern_core::{ElementType, Result};
 
 use super::members::{Members, with_members};
 use super::{GROUP_SIZE, ITEMS_PER_UNIT, tally};
-use crate::{Argument, Defines, Gpu};
+use crate::copy::copy;
+use crate::{Argument, Gpu};
 
 const SOURCE: &str = with_members!("quantile.cl");
-
-const COPY: &str = "KERNEL void copy(__global const u64 *from, u64 count, __global u64 *to) {
-    if (get_global_id(0) < count) to[get_global_id(0)] = from[get_global_id(0)];
-}";
 
 /// The longest lane that is sorted in registers.
 const LONGEST_SORTED: usize = 64;
 
-/// One group takes about as long over this many elements as the round trips of counting a lane do.
-const LEN_PER_ROUND_TRIP: usize = 1 << 16;
+/// One group takes about as long over this many elements as the round trips of counting a lane do,
+/// and over half as many if they have gaps between them.
+const LEN_PER_ROUND_TRIP: usize = 1 << 17;
 
 /// The most teams in a group. So many neighbouring lanes of `f32` fill a sector of a cache line.
 const MOST_TEAMS: usize = 8;
@@ -44,7 +42,7 @@ pub(super) fn axis_quantiles(gpu: &Gpu, mut job: AxisQuantileJob<'_>) -> Result<
         Members::new(gpu, job.counted(), Some(job.lanes()))?,
         outer * inner,
     );
-    if len / LEN_PER_ROUND_TRIP >= lanes || len > i32::MAX as usize {
+    if len / (LEN_PER_ROUND_TRIP / inner.min(2)) >= lanes || len > i32::MAX as usize {
         let mut values = vec![0.0; fractions.len() * lanes];
         for lane in 0..lanes {
             let found = tally::quantiles(gpu, &mut members, (job.lanes(), lane), fractions)?;
@@ -52,16 +50,8 @@ pub(super) fn axis_quantiles(gpu: &Gpu, mut job: AxisQuantileJob<'_>) -> Result<
                 .for_each(|(to, value)| *to = value);
         }
         // The output is a buffer's memory, which a launcher reaches only through a kernel.
-        let (values, program) = (
-            gpu.upload(&values)?,
-            gpu.program(COPY, &Defines::new(), GROUP_SIZE)?,
-        );
-        let count = fractions.len() * lanes;
-        return program.launch(
-            "copy",
-            count.div_ceil(program.group_size()),
-            &[&values, &count, &job.output()],
-        );
+        let (all, values) = (0..values.len(), gpu.upload(&values)?);
+        return copy(gpu, ElementType::F64, (&values, all), (&job.output(), 0));
     }
 
     let is_short = len <= LONGEST_SORTED;

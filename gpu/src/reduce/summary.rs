@@ -91,13 +91,7 @@ fn run<M: Merge>(
             "WANTS_SPREAD",
             u8::from(matches!(wanted, Wanted::Stats(..))),
         );
-    // Extrema cost little to find, so the time that a group takes to merge them shows.
-    let group_size = if wants_sum {
-        GROUP_SIZE
-    } else {
-        GROUP_SIZE / 2
-    };
-    let program = gpu.program(SOURCE, &defines, group_size)?;
+    let program = gpu.program(SOURCE, &defines, GROUP_SIZE)?;
 
     let most_groups = FAN * program.group_size();
     let partials = if only_a_float_sum {

@@ -17,7 +17,7 @@ const MOST_COUNTERS: usize = 4096;
 const MOST_COPIES: usize = 8;
 
 /// Enough groups to hide the wait for memory. Each more clears and adds up its counters too.
-const GROUPS_PER_UNIT: usize = 4;
+const GROUPS_PER_UNIT: usize = 2;
 
 /// The members that a work-item loads at once, as in `members.cl`.
 const FAN: usize = 8;
@@ -92,7 +92,7 @@ fn tally(
     let program = gpu.program(
         SOURCE,
         &defines.set("COUNTERS", local_counters(gpu)),
-        2 * GROUP_SIZE,
+        4 * GROUP_SIZE,
     )?;
     let copies = 1u32
         << (local_counters(gpu) / counters)

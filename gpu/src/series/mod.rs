@@ -65,12 +65,5 @@ pub(crate) fn accumulate(gpu: &Gpu, mut job: AccumulateJob<'_>) -> Result<()> {
 
 pub(crate) fn copy_frame(gpu: &Gpu, mut job: CopyJob<'_>) -> Result<()> {
     let ((from, range), (to, start)) = (job.from(), job.to());
-    let defines = Defines::new().set("T", from.element().unsigned());
-    let program = gpu.program(include_str!("copy.cl"), &defines, GROUP_SIZE)?;
-    let groups = range.len().div_ceil(program.group_size());
-    program.launch(
-        "copy_frame",
-        groups,
-        &[&from, &range.start, &range.len(), &to, &start],
-    )
+    crate::copy::copy(gpu, from.element(), (&from, range), (&to, start))
 }

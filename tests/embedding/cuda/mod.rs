@@ -47,7 +47,7 @@ fn with_driver(variables: &[(&str, &OsStr)], body: impl FnOnce() -> Result<()>) 
     alone(&[&usual, variables].concat(), body);
 }
 
-/// Opens the device, compiles a program, launches it, and makes every kind of transfer.
+/// Opens the device, compiles two programs, launches them, and makes every kind of transfer.
 fn use_a_device() -> Result<()> {
     let device = isokern::open("cuda:0")?;
     device.find(&[1u8, 2, 3], 2)?;
@@ -136,14 +136,14 @@ fn a_program_is_compiled_again_only_if_its_cache_is_damaged_or_unwritable() {
     with_driver(&[(CACHE_VARIABLE, folder.path().as_os_str())], || {
         let cache = Path::new(&env::var_os(CACHE_VARIABLE).unwrap()).join("cuda");
         let builds = || use_a_device().map(|()| std::mem::take(&mut state().builds));
-        assert_eq!([builds()?, builds()?], [1, 0]);
+        assert_eq!([builds()?, builds()?], [2, 0]);
         for file in cache.read_dir().unwrap() {
             fs::write(file.unwrap().path(), [0; 100]).unwrap();
         }
-        assert_eq!([builds()?, builds()?], [1, 0]);
+        assert_eq!([builds()?, builds()?], [2, 0]);
         fs::remove_dir_all(&cache).unwrap();
         fs::write(&cache, "a file, where the folder should be").unwrap();
-        assert_eq!([builds()?, builds()?], [1, 1]);
+        assert_eq!([builds()?, builds()?], [2, 2]);
         Ok(())
     });
 }

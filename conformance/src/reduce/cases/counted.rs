@@ -7,7 +7,7 @@ use isokern_core::reduce::{AnyGroupStats, Axes, Statistic, StatsOptions};
 use isokern_core::{
     AnyArray, AnyBuffer, AnySource, AsInput, ElementType, Result, with_array, with_element,
 };
-use ndarray::{ArrayD, IxDyn};
+use ndarray::{Array2, ArrayD, IxDyn};
 
 use crate::generate::{self, cast};
 use crate::harness::{Case, Cases, Layout, Trial, Verdict};
@@ -76,6 +76,7 @@ pub(super) fn register(cases: &mut Cases) {
     cases.add("histogram_bins", F64, "on_the_edges", on_the_edges);
     cases.add("stats_axes", F64, "extreme_magnitudes", extreme_magnitudes);
     cases.add("stats_axes", F32, "several_axes", several_axes);
+    cases.add("stats_axes", I32, "squares_near_2_53", squares_near_2_53);
     cases.add("stats_axes", U64, "overflow", overflow);
 }
 
@@ -148,7 +149,7 @@ fn stats_along(
     record_stats(on, on.device.stats_axes_any(input.clone(), axes, options))
 }
 
-/// Two labels; many small ones beside a large one, with some left out; and a batch of frames.
+/// Two labels; many small ones beside two large ones, with some left out; and a batch of frames.
 fn label_stats(
     on: &Trial,
     input: AnySource<'_>,
@@ -156,10 +157,13 @@ fn label_stats(
     seed: u64,
 ) -> Result<()> {
     let shape = input.shape();
-    for (frame, groups) in [(shape, 2), (shape, input.len() / 9 + 3), (&shape[1..], 7)] {
+    let image = &shape[shape.len().saturating_sub(2)..];
+    let many = image.iter().product::<usize>() / 9 + 3;
+    for (frame, groups) in [(shape, 2), (image, many), (&shape[1..], 7)] {
         let labels = generate::random::<u32, _>(IxDyn(frame), seed).mapv(|bits| match bits % 8 {
             0 => -1,
             1 | 2 => 1,
+            3 => groups as i32 - 1,
             _ => (bits as usize / 8 % groups) as i32,
         });
         let labels = on.device.labels(&labels)?;
@@ -428,6 +432,17 @@ fn extreme_magnitudes(case: &Case) -> Verdict {
             let array = values.mapv(|value| value.abs() * scale).into();
             agree(case, &format!("values near {scale:e}"), &array, axis_stats)
         })
+}
+
+/// Short lanes on either side of the size up to which squares add up exactly.
+fn squares_near_2_53(case: &Case) -> Verdict {
+    case.needs_f64()?;
+    let noise = generate::ties::<i32, _>((32, 40), case.seed);
+    let array = Array2::from_shape_fn((32, 40), |(k, lane)| {
+        let size = [1 << 24, 1 << 25, 1 << 27, 1 << 30][lane / 10] + lane as i32 % 5 - 5;
+        (size + noise[[k, lane]]) * [1, -1][lane % 2]
+    });
+    agree(case, "a large mean", &array.into_dyn().into(), axis_stats)
 }
 
 /// Only a sum that is asked for must fit.
