@@ -380,12 +380,13 @@ fn padding(len: usize, taps: usize, levels: usize) -> (Range<usize>, usize) {
         return (0..len, len);
     }
     let block = 1 << levels.min((len / LEAST_BLOCKS).max(1).ilog2() as usize);
-    // Nearly all of a wavelet's energy lies this near its middle. More padding gains no quality.
-    let least = (((reach as f64).sqrt() + 1.0) * (block - 1) as f64) as usize;
-    let before = (least + (reach * (block - 1) + block - least % block) % block).min(len);
+    // Over several levels, the outer third of a long wavelet has too little energy to need padding.
+    let spared = if block > 2 { reach / 3 * block } else { 0 };
+    let before = (reach * (block - 1) + block - spared).min(len);
+    let after = before.saturating_sub(spared / 4);
     (
         before..before + len,
-        (before + len + least)
+        (before + len + after)
             .next_multiple_of(block)
             .min(before + 2 * len),
     )
