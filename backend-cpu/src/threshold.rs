@@ -15,6 +15,9 @@ pub(crate) const WORD: usize = u64::BITS as usize;
 /// So many thresholds stay in L2 while the pixels of several frames pass by.
 pub(crate) const CACHED_THRESHOLDS: usize = 32 << 10;
 
+/// Pixels of this size come from memory, and are prefetched. That would slow those in the cache.
+const UNCACHED_BYTES: usize = 32 << 20;
+
 /// An element that can be compared with a float threshold.
 pub(crate) trait Real: Element {
     /// Whether `f32` holds every value.
@@ -52,10 +55,8 @@ pub(crate) struct Marker<'a, T> {
     rule: Rule<'a, T>,
     valid: Option<[T; 2]>,
     no_data: Option<T>,
+    reads_ahead: bool,
 }
-
-/// The valid range, and the no-data value.
-type Validity<T> = (Option<[T; 2]>, Option<T>);
 
 #[derive(Clone, Copy)]
 enum Rule<'a, T> {
@@ -67,7 +68,8 @@ enum Rule<'a, T> {
 }
 
 impl<'a, T: Real> Marker<'a, T> {
-    pub(crate) fn new(test: PixelTest<'a>) -> Result<Self> {
+    /// For a job of `len` pixels.
+    pub(crate) fn new(test: PixelTest<'a>, len: usize) -> Result<Self> {
         let rule = match test.thresholds().map(|each| (each.element(), each)) {
             None => test.threshold().map_or(Rule::NonZero, Rule::Above),
             Some((ElementType::F32, each)) => Rule::AboveEachF32(each.host()?),
@@ -78,6 +80,7 @@ impl<'a, T: Real> Marker<'a, T> {
             rule,
             valid: test.valid(),
             no_data: test.no_data(),
+            reads_ahead: len >= UNCACHED_BYTES / size_of::<T>(),
         })
     }
 
@@ -96,21 +99,20 @@ fn mark_run<T: Real>(
     x: usize,
     words: &mut [u64],
 ) -> usize {
-    let valid = (marker.valid, marker.no_data);
     match marker.rule {
-        Rule::NonZero => mark_where(pixels, pixels, valid, words, |pixel, _| {
+        Rule::NonZero => mark_where(pixels, pixels, marker, words, |pixel, _| {
             pixel != T::default()
         }),
-        Rule::Above(least) => mark_where(pixels, pixels, valid, words, |pixel, _| pixel > least),
+        Rule::Above(least) => mark_where(pixels, pixels, marker, words, |pixel, _| pixel > least),
         Rule::AboveEach(each) => {
-            mark_where(pixels, from(each, y, x), valid, words, |pixel, least| {
+            mark_where(pixels, from(each, y, x), marker, words, |pixel, least| {
                 pixel > least
             })
         }
         Rule::AboveEachF32(each) => mark_where(
             pixels,
             from(each, y, x),
-            valid,
+            marker,
             words,
             |pixel, least| match T::FITS_F32 {
                 true => pixel.to_f32() > least,
@@ -118,7 +120,7 @@ fn mark_run<T: Real>(
             },
         ),
         Rule::AboveEachF64(each) => {
-            mark_where(pixels, from(each, y, x), valid, words, |pixel, least| {
+            mark_where(pixels, from(each, y, x), marker, words, |pixel, least| {
                 pixel.to_f64() > least
             })
         }
@@ -135,15 +137,17 @@ fn from<'a, L>(thresholds: ArrayView2<'a, L>, y: usize, x: usize) -> &'a [L] {
 fn mark_where<T: Real, L: Copy>(
     pixels: &[T],
     thresholds: &[L],
-    valid: Validity<T>,
+    marker: &Marker<'_, T>,
     words: &mut [u64],
     passes: impl Fn(T, L) -> bool,
 ) -> usize {
     let (whole, rest) = pixels.as_chunks::<WORD>();
     let (for_whole, for_rest) = thresholds[..pixels.len()].as_chunks::<WORD>();
-    let mut count = 0;
+    let (valid, reads_ahead, mut count) = ((marker.valid, marker.no_data), marker.reads_ahead, 0);
     for (word, (pixels, thresholds)) in words.iter_mut().zip(whole.iter().zip(for_whole)) {
-        prefetch_after(cast_slice(pixels));
+        if reads_ahead {
+            prefetch_after(cast_slice(pixels));
+        }
         *word = keep_valid(
             pixels,
             valid,
@@ -160,7 +164,11 @@ fn mark_where<T: Real, L: Copy>(
 }
 
 #[inline(always)]
-fn keep_valid<T: Real>(pixels: &[T], (range, no_data): Validity<T>, mut marks: u64) -> u64 {
+fn keep_valid<T: Real>(
+    pixels: &[T],
+    (range, no_data): (Option<[T; 2]>, Option<T>),
+    mut marks: u64,
+) -> u64 {
     if let Some([least, most]) = range
         && marks != 0
     {

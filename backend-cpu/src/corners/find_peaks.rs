@@ -23,7 +23,7 @@ pub(crate) fn find_peaks(cpu: &Cpu, job: PeaksJob<'_>) -> Result<()> {
 
 fn find_peaks_of<T: Score + Real>(cpu: &Cpu, mut job: PeaksJob<'_>) -> Result<()> {
     let (maps, masks, frames, test) = (job.map(), job.mask(), job.frames(), job.test());
-    let marker = Marker::<T>::new(test)?;
+    let marker = Marker::<T>::new(test, maps.len())?;
     let not_valid = (test.valid().map(|[_, most]| most), test.no_data());
     let search = |frame: usize, rows: Range<usize>, finder: &mut Finder<'_, T>| {
         let map = frame_of::<T>(maps, frames, frame)?;

@@ -26,7 +26,7 @@ pub(super) fn mark<T: Real>(
     let period = test.thresholds().map_or(dense.len(), |each| each.len());
     // A run of cells must not cross the row at which the thresholds start again.
     let joined = period == dense.len();
-    let (grid, marker) = (Grid::new(dense, joined), Marker::new(test)?);
+    let (grid, marker) = (Grid::new(dense, joined), Marker::new(test, dense.len())?);
     let place = |task| grid.first_cell(task) % period;
     let (words, counts) = mark_tasks(
         cpu,
