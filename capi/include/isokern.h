@@ -277,6 +277,8 @@ typedef struct {
     isokern_number min_valid;
     // Only those that are at most this.
     isokern_number max_valid;
+    // Only those that differ from this.
+    isokern_number no_data;
 } isokern_stats_options;
 
 // The statistics of the elements that count. With none, the three doubles are NaN.

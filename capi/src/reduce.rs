@@ -20,6 +20,8 @@ pub struct StatsOptions<'a> {
     pub min_valid: Number,
     /// Only those that are at most this.
     pub max_valid: Number,
+    /// Only those that differ from this.
+    pub no_data: Number,
 }
 
 // SAFETY: the fields are numbers and pointers.
@@ -31,6 +33,7 @@ impl<'a> StatsOptions<'a> {
         options.include = optional(self.include)?;
         options.min_valid = self.min_valid.get()?;
         options.max_valid = self.max_valid.get()?;
+        options.no_data = self.no_data.get()?;
         Ok(options)
     }
 }

@@ -185,34 +185,6 @@ pub fn read_mask(device: &Device, path: Option<&Path>) -> Result<Option<ArrayD<u
     path.map(read).transpose()
 }
 
-/// Narrows the mask of the elements that count to those that are not the no-data value.
-pub fn without_no_data(
-    array: &Array,
-    valid: &Valid,
-    include: Option<ArrayD<u8>>,
-) -> Result<Option<ArrayD<u8>>> {
-    let Some(no_data) = valid.no_data else {
-        return Ok(include);
-    };
-    let mut mask = with_element!(array.element(), T => {
-        let no_data = no_data.to_element::<T>()?;
-        let values = array.any().typed::<T>()?;
-        let mut mask = ArrayD::from_shape_vec(values.shape(), isokern::zeroed(values.len())?)?;
-        mask.zip_mut_with(&values, |flag, &value| *flag = u8::from(value != no_data));
-        mask
-    });
-    if let Some(include) = include {
-        ensure!(
-            include.shape() == mask.shape(),
-            "the mask has shape {:?}, but the array has shape {:?}",
-            include.shape(),
-            mask.shape()
-        );
-        mask.zip_mut_with(&include, |flag, &included| *flag &= u8::from(included != 0));
-    }
-    Ok(Some(mask))
-}
-
 /// A path as the context of an error.
 pub fn name(path: &Path) -> String {
     path.display().to_string()

@@ -2,14 +2,16 @@
 
 use std::ops::RangeInclusive;
 
-use ndarray::{IxDyn, aview0};
+use ndarray::{ArrayD, IxDyn, aview0};
 
 use super::{Number, Numeric, Sequence};
 use crate::error::ensure;
 use crate::placement::Operand;
 use crate::shape::check_shape;
+use crate::valid::Valid;
 use crate::{
     AnySource, AnyView, AsInput, Conversion, Device, ElementType, Feature, Result, with_element,
+    zeroed,
 };
 
 /// Which elements count in statistics, quantiles and histograms. By default, all but NaN.
@@ -26,6 +28,8 @@ pub struct StatsOptions<'a> {
     pub min_valid: Option<Number>,
     /// Only the elements that are at most this.
     pub max_valid: Option<Number>,
+    /// Only the elements that differ from this. It costs a mask on the host, which a range does not.
+    pub no_data: Option<Number>,
 }
 
 impl<'a> StatsOptions<'a> {
@@ -45,6 +49,23 @@ impl<'a> StatsOptions<'a> {
     /// Counts only the elements that are at most `value`.
     pub fn max_valid(mut self, value: impl Into<Number>) -> Self {
         self.max_valid = Some(value.into());
+        self
+    }
+
+    /// Counts only the elements that are [valid](Valid), such as a file's header declares.
+    ///
+    /// ```
+    /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
+    /// use isokern_core::{ndarray::array, reduce::StatsOptions, valid::Valid};
+    ///
+    /// let valid = Valid { min: Some(0.into()), max: None, no_data: Some(9.into()) };
+    /// let options = StatsOptions::default().valid(valid).include(&[1, 1, 0]);
+    /// let frames = array![[-1, 9, 5], [2, 4, 5]];
+    /// assert_eq!(device.stats(&frames, &options)?.sum, 6);
+    /// # Ok::<(), isokern_core::Error>(())
+    /// ```
+    pub fn valid(mut self, valid: Valid) -> Self {
+        (self.min_valid, self.max_valid, self.no_data) = (valid.min, valid.max, valid.no_data);
         self
     }
 
@@ -210,11 +231,13 @@ impl Device {
             }
             mask = Some(self.convert(include.clone(), ElementType::U8, Conversion::NonZero)?);
         }
+        let mask = mask.as_ref().map(|mask| mask.source());
+        let narrowed = (options.no_data)
+            .map(|value| self.mask_without(value, input, mask.clone()))
+            .transpose()?;
+        let mask = narrowed.as_ref().map(|mask| mask.source().into()).or(mask);
         let mask = match valid {
-            Some(_) => mask
-                .as_ref()
-                .map(|mask| self.locate(mask.source()))
-                .transpose()?,
+            Some(_) => mask.map(|mask| self.locate(mask)).transpose()?,
             // A job's range is never empty, so a mask leaves everything out instead.
             None => Some(AnyView::from(aview0(&0u8)).into()),
         };
@@ -242,6 +265,33 @@ impl Device {
                 valid,
             }),
         }
+    }
+
+    /// A mask of the array's shape, which also leaves out the elements that hold a value.
+    fn mask_without(
+        &self,
+        value: Number,
+        input: &AnySource<'_>,
+        include: Option<AnySource<'_>>,
+    ) -> Result<ArrayD<u8>> {
+        let mut mask = ArrayD::from_shape_vec(input.shape(), zeroed(input.len())?)
+            .expect("there is a flag for each element");
+        self.read_on_host(input.clone(), |view| {
+            with_element!(view.element(), T => {
+                let value = value.to_element::<T>().ok();
+                mask.zip_mut_with(&view.typed::<T>()?, |flag, &item| *flag = u8::from(Some(item) != value));
+            });
+            Ok(())
+        })?;
+        if let Some(include) = include {
+            self.read_on_host(include, |view| {
+                mask.zip_mut_with(&view.typed::<u8>()?, |flag, &other| {
+                    *flag &= u8::from(other != 0)
+                });
+                Ok(())
+            })?;
+        }
+        Ok(mask)
     }
 }
 

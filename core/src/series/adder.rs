@@ -4,11 +4,11 @@ use super::frame::Data;
 use super::{AccumulateJob, Cancel, Frame, FusedFrame, FusedJob, Layout, Limits, Projections};
 use crate::bitshuffle::Chunk;
 use crate::element::size_in_bytes;
-use crate::reduce::{AnyStats, Number, Numeric, StatsOptions};
+use crate::reduce::{AnyStats, StatsOptions};
 use crate::valid::Valid;
 use crate::{
     AnyBuffer, AnySource, AnyView, Converted, Device, ElementType, Error, Feature, Input, Result,
-    Threads, with_element, zeroed,
+    Threads,
 };
 
 /// The most bytes of decoded frames that are held at once, unless one frame has more. More of them
@@ -234,33 +234,9 @@ impl Adder {
     }
 
     fn measure(&self, pixels: AnySource<'_>) -> Result<AnyStats> {
-        let mask;
-        let mut options = StatsOptions::default();
-        (options.min_valid, options.max_valid) = (self.valid.min, self.valid.max);
+        let mut options = StatsOptions::default().valid(self.valid);
         options.include = self.include.as_ref().map(AnySource::from);
-        if let Some(value) = self.limits.no_data {
-            mask = self.mask_without(value, pixels.clone())?;
-            options.include =
-                Some(AnyView::from_bytes(ElementType::U8, &self.shape, &mask)?.into());
-        }
         self.device.stats_any(pixels, &options)
-    }
-
-    /// The mask, less the pixels that hold a value.
-    fn mask_without(&self, value: Number, pixels: AnySource<'_>) -> Result<Vec<u8>> {
-        let mut mask = zeroed(self.pixels)?;
-        match &self.include {
-            Some(include) => include.read_bytes(0, &mut mask)?,
-            None => mask.fill(1),
-        }
-        let bytes = self.device.packed_on_host(pixels)?;
-        with_element!(self.layout.element, T => {
-            let value = T::from_number(value);
-            for (flag, pixel) in mask.iter_mut().zip(bytes.chunks_exact(size_of::<T>())) {
-                *flag &= u8::from(bytemuck::pod_read_unaligned::<T>(pixel) != value);
-            }
-        });
-        Ok(mask)
     }
 
     /// Counts the frames of a job. One that failed may have added some, which spoils the totals.

@@ -73,9 +73,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     let Loaded { array, header } = files::read(&device, &args.file)?;
     let valid = header.valid().with_range(args.min_valid, args.max_valid);
     let include = files::read_mask(&device, args.include.as_deref())?;
-    let include = files::without_no_data(&array, &valid, include)?;
-    let mut options = StatsOptions::default();
-    (options.min_valid, options.max_valid) = (valid.min, valid.max);
+    let mut options = StatsOptions::default().valid(valid);
     if let Some(mask) = &include {
         options = options.include(mask);
     }
@@ -105,13 +103,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         );
         return context.print(&output.write_array(&found.with_context(name)?)?);
     }
-    let report = whole::Report::new(
-        &device,
-        input.clone(),
-        &options,
-        valid.no_data,
-        &args.quantiles,
-    );
+    let report = whole::Report::new(&device, input.clone(), &options, &args.quantiles);
     let mut report = report.with_context(name)?;
     if args.histogram || args.bins.is_some() {
         let counts = histogram::Counts::new(&device, input, args.bins, args.range, &options);

@@ -44,7 +44,6 @@ impl Report {
         device: &Device,
         input: AnySource<'_>,
         options: &StatsOptions<'_>,
-        no_data: Option<Number>,
         fractions: &[f64],
     ) -> Result<Self> {
         let quantiles = device.quantiles_any(input.clone(), fractions, options)?;
@@ -56,7 +55,7 @@ impl Report {
             dtype: input.element().name(),
             min_valid: options.min_valid,
             max_valid: options.max_valid,
-            no_data,
+            no_data: options.no_data,
             count: stats.count,
             sum: stats.sum,
             mean: figure(stats.mean),
