@@ -30,8 +30,9 @@ pub(super) const NARROW: usize = 16;
 /// A group of at most this many elements costs less to copy beside others than to start alone.
 const SHORT: usize = 96;
 
-/// A strip with more than this share of the elements would keep the other threads waiting.
-const LARGE_SHARE: usize = 32;
+/// A strip with more than this share of the elements, or than one thread's if that is less, would keep
+/// the other threads waiting.
+const LARGE_SHARE: usize = 8;
 
 /// The mask of a row in which everything is included.
 static INCLUDED: [u8; MAX_WIDTH] = [1; MAX_WIDTH];
@@ -230,7 +231,7 @@ impl<'a> Strips<'a> {
         let input = self.counted.input;
         let groups = outputs[0].0.len() / outputs[0].1;
         let task_len = (TILE_BYTES / input.item_size()).max(input.len() / MAX_TASKS);
-        let large = (2 * task_len).max(input.len() / LARGE_SHARE);
+        let large = (2 * task_len).max(input.len() / LARGE_SHARE.max(cpu.threads.count()));
         let run = |state: &mut S, threads: &Threads, range: Range<usize>, mut outputs: Vec<_>| {
             let mut first = range.start;
             while first < range.end {

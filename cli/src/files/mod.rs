@@ -18,8 +18,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use isokern::cbf::{self, Cbf, Header};
 use isokern::ndarray::ArrayD;
-use isokern::valid::Valid;
-use isokern::{AnyArray, Conversion, Device, ElementType, with_element};
+use isokern::{AnyArray, Conversion, Device, ElementType};
 
 pub use array::Array;
 pub use output::{ARRAY, Output, Written, check_outputs};

@@ -30,7 +30,7 @@ const LEFT_OUT: usize = 2;
 const MOST_COUNTERS: usize = 1 << 17;
 
 /// With fewer elements for each counter, clearing and merging the counters costs more than they save.
-const ELEMENTS_PER_COUNTER: usize = 16;
+const ELEMENTS_PER_COUNTER: usize = 4;
 
 /// Short enough for counting one run to overlap with loading the next ones, and to search for the
 /// elements outside the window.
@@ -47,13 +47,13 @@ pub(super) struct Window {
 }
 
 impl Window {
-    /// A window for the frame at some positions, unless its values are spread too widely.
-    pub(super) fn around(counted: Counted<'_>, frame: Range<usize>, labels: usize) -> Option<Self> {
-        let most_values = MOST_COUNTERS.min(frame.len() / ELEMENTS_PER_COUNTER) / labels;
+    /// A window for the elements at some positions, unless their values are spread too widely.
+    pub(super) fn around(counted: Counted<'_>, range: Range<usize>, labels: usize) -> Option<Self> {
+        let most_values = MOST_COUNTERS.min(range.len() / ELEMENTS_PER_COUNTER) / labels;
         let (mut unmasked, valid) = (counted, counted.ordinals());
         unmasked.include = counted.include.filter(|mask| mask.is_packed());
         let mut sample =
-            sample(unmasked, frame, SAMPLE).filter(|sample| sample.len() > 2 * LEFT_OUT)?;
+            sample(unmasked, range, SAMPLE).filter(|sample| sample.len() > 2 * LEFT_OUT)?;
         sample.sort_unstable();
         let (low, high) = (sample[LEFT_OUT], sample[sample.len() - 1 - LEFT_OUT]);
         // Counts have a longer tail above than below.
@@ -97,12 +97,12 @@ impl Window {
 pub(super) type FindCounters =
     fn(&[u8], &[u32], Option<&[u8]>, Window, &mut [u32], &mut Vec<[u32; 2]>);
 
-/// The totals of each label in the frame at `origin`.
+/// The totals of each label in the elements from `start` on, whose labels are `ids`.
 pub(super) fn totals(
     cpu: &Cpu,
-    threads: &Threads,
     counted: Counted<'_>,
-    (origin, ids): (usize, &[u32]),
+    start: usize,
+    ids: &[u32],
     window: Window,
     find_counters: FindCounters,
 ) -> Result<Vec<Totals>> {
@@ -112,30 +112,36 @@ pub(super) fn totals(
     let totals = Mutex::new(vec![NOTHING; labels]);
     let tiling = Tiling::new(ids.len(), size_of::<u32>(), Effort::Heavy);
     let counters = window.counters() as usize;
-    let counts = tally::<Vec<_>>(cpu, threads, tiling, counters, &|outside, tile, tally| {
-        let elements = origin + tile.start..origin + tile.end;
-        let flags = (counted
-            .include
-            .map(|mask| mask.read::<u8>(elements.clone())))
-        .transpose()?;
-        let items = input.read_bytes(Threads::CALLER, elements)?;
-        let mut found = [0; RUN];
-        let runs = items
-            .chunks(RUN * input.item_size())
-            .zip(ids[tile].chunks(RUN));
-        for (index, (items, ids)) in runs.enumerate() {
-            prefetch_after(items);
-            prefetch_after(cast_slice(ids));
-            let flags = flags.as_ref().map(|flags| &flags[index * RUN..]);
-            find_counters(items, ids, flags, window, &mut found, outside);
-            tally.add(&found[..ids.len()]);
-        }
-        let mut totals = lock(&totals);
-        for [label, ordinal] in outside.drain(..) {
-            totals[label as usize] = totals[label as usize].merge(of(ordinal, 1));
-        }
-        Ok(())
-    })?;
+    let counts = tally::<Vec<_>>(
+        cpu,
+        Threads::CALLER,
+        tiling,
+        counters,
+        &|outside, tile, tally| {
+            let elements = start + tile.start..start + tile.end;
+            let flags = (counted
+                .include
+                .map(|mask| mask.read::<u8>(elements.clone())))
+            .transpose()?;
+            let items = input.read_bytes(Threads::CALLER, elements)?;
+            let mut found = [0; RUN];
+            let runs = items
+                .chunks(RUN * input.item_size())
+                .zip(ids[tile].chunks(RUN));
+            for (index, (items, ids)) in runs.enumerate() {
+                prefetch_after(items);
+                prefetch_after(cast_slice(ids));
+                let flags = flags.as_ref().map(|flags| &flags[index * RUN..]);
+                find_counters(items, ids, flags, window, &mut found, outside);
+                tally.add(&found[..ids.len()]);
+            }
+            let mut totals = lock(&totals);
+            for [label, ordinal] in outside.drain(..) {
+                totals[label as usize] = totals[label as usize].merge(of(ordinal, 1));
+            }
+            Ok(())
+        },
+    )?;
     let mut totals = std::mem::take(&mut *lock(&totals));
     for (row, counts) in (0..).zip(counts.chunks(labels)) {
         for (totals, &count) in totals

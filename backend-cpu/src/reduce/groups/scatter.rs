@@ -4,8 +4,6 @@
 //! no sorting. A label's extrema soon stop changing. One test for a value outside them, which is
 //! seldom true, therefore serves both to update them and to leave out what is not valid.
 
-use std::ops::Range;
-
 use bytemuck::{Pod, Zeroable, cast_slice};
 use isokern_core::reduce::{BLOCK, Counted, Labelled, Merge};
 use isokern_core::{Result, Threads, with_element};
@@ -27,9 +25,6 @@ type Copies = [Totals; COPIES];
 
 /// The fewest elements that a task adds for each label whose totals it clears and merges.
 const ELEMENTS_PER_LABEL: usize = 64;
-
-/// With this many frames for each thread, each frame stays on one.
-const FRAMES_PER_THREAD: usize = 4;
 
 /// An integer of up to 32 bits.
 pub(super) trait SmallInteger: Ordered<Ordinal = u32> + Into<i64> {}
@@ -96,94 +91,63 @@ pub(super) fn totals(
     if groups > MOST_LABELS {
         return Ok(None);
     }
-    let frames = counted.input.len() / ids.len();
-    let is_large = |len: usize| Effort::Heavy.needs_threads(len * size_of::<u32>());
-    let (for_frames, within_frame) = match &cpu.threads {
-        threads if is_large(ids.len()) && frames < FRAMES_PER_THREAD * threads.count() => {
-            (Threads::CALLER, threads)
-        }
-        threads if is_large(counted.input.len()) => (threads, Threads::CALLER),
-        _ => (Threads::CALLER, Threads::CALLER),
+    let is_large = Effort::Heavy.needs_threads(counted.input.len() * size_of::<u32>());
+    let threads = if is_large {
+        &cpu.threads
+    } else {
+        Threads::CALLER
     };
-    let found = for_frames.map(0..frames, |frame| {
-        let origin = frame * ids.len();
-        match Window::around(counted, origin..origin + ids.len(), groups) {
-            Some(window) => counting::totals(
-                cpu,
-                within_frame,
-                counted,
-                (origin, ids),
-                window,
-                find_counters,
-            ),
-            None => frame_totals(within_frame, add, counted, (origin, ids), groups),
+    let frames = counted.input.len() / ids.len();
+    let parts = (2 * threads.count())
+        .div_ceil(frames)
+        .min(ids.len().div_ceil(ELEMENTS_PER_LABEL * groups));
+    let found = threads.map(0..frames * parts, |task| {
+        let (frame, part) = (task / parts, task % parts);
+        let range = part * ids.len() / parts..(part + 1) * ids.len() / parts;
+        let (start, ids) = (frame * ids.len() + range.start, &ids[range]);
+        match Window::around(counted, start..start + ids.len(), groups) {
+            Some(window) => counting::totals(cpu, counted, start, ids, window, find_counters),
+            None => scatter(add, counted, start, ids, groups),
         }
     });
     let mut all: Vec<Totals> = zeroed(frames * groups)?;
-    for (totals, found) in all.chunks_mut(groups).zip(found) {
-        totals.copy_from_slice(&found?);
+    all.fill(NOTHING);
+    for (task, found) in found.into_iter().enumerate() {
+        for (totals, found) in all[task / parts * groups..].iter_mut().zip(found?) {
+            *totals = totals.merge(found);
+        }
     }
     Ok(all.iter().all(is_exact).then_some(all))
 }
 
-/// The totals of each label in the frame at `origin`.
-fn frame_totals(
-    threads: &Threads,
+/// The totals of each label in the elements from `start` on, whose labels are `ids`.
+fn scatter(
     add: Add,
     counted: Counted<'_>,
-    (origin, ids): (usize, &[u32]),
+    start: usize,
+    ids: &[u32],
     groups: usize,
 ) -> Result<Vec<Totals>> {
-    let parts = (2 * threads.count()).min(ids.len().div_ceil(ELEMENTS_PER_LABEL * groups));
-    let found = threads.map(0..parts, |part| {
-        let range = part * ids.len() / parts..(part + 1) * ids.len() / parts;
-        let mut totals = zeroed(groups + 1)?;
-        totals.fill([NOTHING; COPIES]);
-        add_part(add, counted, origin, ids, range, &mut totals).map(|()| totals)
-    });
-    let mut all = vec![NOTHING; groups];
-    for found in found {
-        for (totals, copies) in all.iter_mut().zip(found?) {
-            *totals = copies.into_iter().fold(*totals, Totals::merge);
-        }
-    }
-    Ok(all)
-}
-
-/// Adds some elements of the frame at `origin`. What is not included goes to the last totals.
-fn add_part(
-    add: Add,
-    counted: Counted<'_>,
-    origin: usize,
-    ids: &[u32],
-    part: Range<usize>,
-    totals: &mut [Copies],
-) -> Result<()> {
     let (valid, size) = (counted.ordinals().map(Word::of), counted.input.item_size());
-    let elements = origin + part.start..origin + part.end;
-    let items = counted
-        .input
-        .read_bytes(Threads::CALLER, elements.clone())?;
-    let Some(mask) = counted.include else {
-        add(&items, &ids[part], valid, totals);
-        return Ok(());
-    };
-    let (flags, none, mut masked) = (
-        mask.read::<u8>(elements)?,
-        totals.len() as u32 - 1,
-        [0; BLOCK],
-    );
-    for ((items, ids), flags) in items
-        .chunks(BLOCK * size)
-        .zip(ids[part].chunks(BLOCK))
-        .zip(flags.chunks(BLOCK))
-    {
-        for ((masked, &id), &flag) in masked.iter_mut().zip(ids).zip(flags) {
-            *masked = if flag != 0 { id } else { none };
+    let elements = start..start + ids.len();
+    let items = (counted.input).read_bytes(Threads::CALLER, elements.clone())?;
+    // What has no label, or is not included, goes to the last totals.
+    let mut totals = zeroed(groups + 1)?;
+    totals.fill([NOTHING; COPIES]);
+    if let Some(mask) = counted.include {
+        let (flags, mut masked) = (mask.read::<u8>(elements)?, [0; BLOCK]);
+        let blocks = items.chunks(BLOCK * size).zip(ids.chunks(BLOCK));
+        for ((items, ids), flags) in blocks.zip(flags.chunks(BLOCK)) {
+            for ((masked, &id), &flag) in masked.iter_mut().zip(ids).zip(flags) {
+                *masked = if flag != 0 { id } else { groups as u32 };
+            }
+            add(items, &masked, valid, &mut totals);
         }
-        add(items, &masked, valid, totals);
+    } else {
+        add(&items, ids, valid, &mut totals);
     }
-    Ok(())
+    let merged = |copies: &Copies| copies.iter().copied().fold(NOTHING, Totals::merge);
+    Ok(totals[..groups].iter().map(merged).collect())
 }
 
 type Add = fn(&[u8], &[u32], [u32; 2], &mut [Copies]);
