@@ -5,7 +5,7 @@ mod reduce;
 mod storage;
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use isokern::ndarray::{Array2, Array3, Axis};
 use isokern::{Device, Element, Result};
@@ -13,7 +13,7 @@ use isokern::{Device, Element, Result};
 use crate::{Bound, Call, Mode, Problem};
 
 type Shape = (usize, usize);
-type Make = dyn Fn(Shape, u64) -> Result<Problem>;
+type Make = dyn Fn(Shape, u64) -> Result<Problem> + Send + Sync;
 
 /// What varies between runs of the same workloads.
 #[derive(Clone, Debug)]
@@ -54,7 +54,7 @@ pub struct Workload {
     /// Whether this is the workload that stands for its call.
     pub headline: bool,
     seed: u64,
-    make: Rc<Make>,
+    make: Arc<Make>,
 }
 
 impl Workload {
@@ -139,7 +139,7 @@ impl List<'_> {
         &mut self,
         name: &str,
         shape: Shape,
-        make: impl Fn(Shape, u64) -> Result<Problem> + 'static,
+        make: impl Fn(Shape, u64) -> Result<Problem> + Send + Sync + 'static,
     ) -> &mut Workload {
         let shape = scaled(shape, self.settings.scale);
         self.all.push_mut(Workload {
@@ -148,7 +148,7 @@ impl List<'_> {
             shape,
             headline: false,
             seed: self.settings.seed,
-            make: Rc::new(make),
+            make: Arc::new(make),
         })
     }
 

@@ -16,10 +16,15 @@ use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use isokern::{AnyArray, Device};
 use isokern_benches::{Bound, Mode, Problem, Settings, Workload, expected, first_call, workloads};
+use rayon::prelude::*;
 
 use python::Python;
 use race::{Contender, race};
 use report::{Report, Row};
+
+/// The scalar reference takes longer than the timing, so this many workloads are prepared side by side.
+/// The largest takes about a gibibyte.
+const MOST_PREPARED: usize = 6;
 
 /// Compares isokern with its peers and with the memory floor, and prints a Markdown table.
 #[derive(Parser)]
@@ -88,12 +93,15 @@ fn main() -> Result<()> {
         arguments.filters
     );
     let mut rows = Vec::new();
-    for workload in &all {
-        let row = run
-            .compare(workload)
-            .with_context(|| workload.name.clone())?;
-        eprintln!("{row}");
-        rows.push(row);
+    for group in all.chunks(rayon::current_num_threads().min(MOST_PREPARED)) {
+        let prepared: Vec<_> = group.par_iter().map(prepare).collect();
+        for (workload, prepared) in group.iter().zip(prepared) {
+            let row = prepared
+                .and_then(|(problem, expected)| run.compare(workload, &problem, &expected))
+                .with_context(|| workload.name.clone())?;
+            eprintln!("{row}");
+            rows.push(row);
+        }
     }
     for name in &jobs {
         rows.extend(
@@ -137,6 +145,13 @@ fn main() -> Result<()> {
     )?;
     print!("{report}");
     Ok(())
+}
+
+/// A workload's inputs, and the reference's answer.
+fn prepare(workload: &Workload) -> Result<(Problem, AnyArray)> {
+    let problem = workload.problem()?;
+    let expected = expected(&problem)?;
+    Ok((problem, expected))
 }
 
 struct Run<'a> {
@@ -189,18 +204,21 @@ impl<'a> Run<'a> {
         })
     }
 
-    fn compare(&mut self, workload: &Workload) -> Result<Row> {
-        let problem = workload.problem()?;
-        let expected = expected(&problem)?;
+    fn compare(
+        &mut self,
+        workload: &Workload,
+        problem: &Problem,
+        expected: &AnyArray,
+    ) -> Result<Row> {
         if !self.alternatives.is_empty() {
-            return self.compare_auto(workload, &problem, &expected);
+            return self.compare_auto(workload, problem, expected);
         }
         let modes = Mode::all(&self.device, problem.call).iter();
         let mut contenders = modes
-            .map(|&mode| ours(&self.device, &problem, mode, &expected))
+            .map(|&mode| ours(&self.device, problem, mode, expected))
             .collect::<Result<Vec<_>>>()?;
         if let Some(twin) = &self.twin {
-            let usual = ours(twin, &problem, Mode::all(twin, problem.call)[0], &expected)?;
+            let usual = ours(twin, problem, Mode::all(twin, problem.call)[0], expected)?;
             contenders.push(Contender {
                 name: "on OpenCL".into(),
                 ..usual
@@ -210,13 +228,13 @@ impl<'a> Run<'a> {
 
         let (peers, mut failed) = self
             .python
-            .peers(&problem, &expected, self.opencl.is_some())?;
+            .peers(problem, expected, self.opencl.is_some())?;
         contenders.extend(peers);
         if let Some(opencl) = &self.opencl {
             contenders.extend(opencl.floors(problem.traffic())?);
         } else {
             contenders.extend(floor::host(problem.traffic())?);
-            for (name, peer) in crates::peers(&problem, &expected) {
+            for (name, peer) in crates::peers(problem, expected) {
                 match peer {
                     Ok(peer) => contenders.push(peer),
                     Err(error) => drop(failed.insert(name.into(), error.to_string())),
@@ -244,7 +262,7 @@ impl<'a> Run<'a> {
             .map(|(_, seconds)| seconds)
             .fold(f64::INFINITY, f64::min);
         if self.opencl.is_some() && workload.headline {
-            let first = first_call(&isokern::open(self.device_name)?, &problem)?;
+            let first = first_call(&isokern::open(self.device_name)?, problem)?;
             ours.push(("first call".into(), first.as_secs_f64()));
         }
         Ok(Row {
