@@ -18,7 +18,6 @@ pub mod bitshuffle;
 pub mod byte_offset;
 pub mod corners;
 pub mod csr;
-#[doc(hidden)]
 pub mod dlpack;
 pub mod dwt;
 pub mod reduce;

@@ -125,7 +125,7 @@ pub fn prefetch(bytes: &[u8]) {
 
 /// Starts loading as many bytes a page further on, for a caller that is on its way there.
 #[inline(always)]
-pub fn prefetch_after(bytes: &[u8]) {
+pub fn prefetch_ahead(bytes: &[u8]) {
     for offset in (0..bytes.len()).step_by(LINE) {
         prefetch_line(bytes.as_ptr().wrapping_add(offset + PAGE));
     }
@@ -134,7 +134,7 @@ pub fn prefetch_after(bytes: &[u8]) {
 /// Starts loading a few cache lines' worth of bytes a page further on, into L1. A loop that calls this
 /// for every piece that it reads keeps memory busier than the processor's own prefetching does.
 #[inline(always)]
-pub fn prefetch_next_page<T>(_piece: *const T, _bytes: usize) {
+pub fn prefetch_ahead_to_l1<T>(_piece: *const T, _bytes: usize) {
     #[cfg(target_arch = "x86_64")]
     for offset in (0.._bytes).step_by(LINE) {
         // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing and cannot fault.

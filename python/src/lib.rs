@@ -17,7 +17,6 @@ mod drivers;
 mod dtype;
 mod dwt;
 mod fork;
-mod layout;
 mod output;
 mod reduce;
 mod result;

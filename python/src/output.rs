@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use isokern::{AnyBuffer, AnyTarget, ElementType, Result};
+use isokern_core::dlpack::{extent, intersect};
 use isokern_host::strided::has_distinct_elements;
 use numpy::prelude::*;
 use numpy::{PyArrayDyn, PyUntypedArray};
@@ -14,7 +15,6 @@ use crate::array::{Array, Dtype, check_ndim, is_native, view_of};
 use crate::buffer::{Buffer, Placed};
 use crate::convert::{call, detached};
 use crate::dlpack::{CudaArray, Foreign};
-use crate::layout::{extent, intersect};
 use crate::result::to_numpy;
 
 /// Where a call puts the array that it makes.
@@ -218,5 +218,6 @@ fn extent_of(array: &Bound<'_, PyUntypedArray>) -> Range<i128> {
         array.dtype().itemsize(),
         array.shape(),
         array.strides(),
+        1,
     )
 }

@@ -123,6 +123,6 @@ fn custom(cpu: &Cpu, job: CustomJob<'_>) -> Result<()> {
 /// The bytes of an output, which in a reduction has no gaps.
 fn output_bytes(output: Output<'_>) -> Result<&mut [u8]> {
     with_element!(output.element(), T => {
-        Ok(cast_slice_mut(output.host::<T>()?.into_slice().expect("the output has no gaps")))
+        Ok(cast_slice_mut(crate::contiguous::slice_mut::<T>(output)?))
     })
 }

@@ -133,3 +133,8 @@ ordered! {
     f32 => u32, u32;
     f64 => u64, u64;
 }
+
+/// An integer of up to 32 bits.
+pub(super) trait SmallInteger: Ordered<Ordinal = u32> + Into<i64> {}
+
+impl<T: Ordered<Ordinal = u32> + Into<i64>> SmallInteger for T {}

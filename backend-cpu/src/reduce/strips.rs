@@ -155,7 +155,7 @@ impl<'a> Rows<'a> {
 
 /// A thread's room for the rows that must be copied.
 #[derive(Default)]
-pub(super) struct Copies {
+pub(super) struct RowBuffers {
     items: Vec<u64>,
     flags: Vec<u64>,
     /// Holds a strided array's lanes before they are put side by side.
@@ -275,7 +275,7 @@ impl<'a> Strips<'a> {
     }
 
     /// The strip that starts with a group.
-    fn strip_at(&self, first: usize) -> Strip {
+    pub(super) fn strip_at(&self, first: usize) -> Strip {
         let (width, len) = match self.layout {
             Layout::Lanes { len, inner } if inner <= NARROW && len <= SHORT => {
                 let left = self.counted.input.len() / len - first;
@@ -303,7 +303,7 @@ impl<'a> Strips<'a> {
         strip: Strip,
         rows: Range<usize>,
         dense: bool,
-        copies: &'s mut Copies,
+        copies: &'s mut RowBuffers,
     ) -> Rows<'s> {
         let Counted { input, include, .. } = self.counted;
         let request = Request { strip, rows, dense };

@@ -4,7 +4,7 @@ use bytemuck::cast_slice;
 use isokern_core::reduce::{BLOCK, Float, Number, pairwise};
 use isokern_core::{Item, f16};
 use isokern_host::multiversioned;
-use isokern_host::stream::{LINE, prefetch_after, prefetch_next_page};
+use isokern_host::stream::{LINE, prefetch_ahead, prefetch_ahead_to_l1};
 
 use super::block::{Block, Real, fold};
 
@@ -142,7 +142,7 @@ pub(super) fn float_sum<T: Real>(items: &[T], cold: bool, block: &mut Block<T::W
             Some(whole) => block_sum(whole).into(),
             None => {
                 if cold {
-                    prefetch_after(cast_slice(items));
+                    prefetch_ahead(cast_slice(items));
                 }
                 block_sum(block.widened(items)).into()
             }
@@ -161,7 +161,7 @@ fn cold_block_sum<F: Float>(terms: &[F; BLOCK], halved: &mut Block<F>) -> F {
     for (run, sums) in runs.iter_mut().enumerate() {
         // Hiding the run's place keeps the compiler from gathering all the prefetches in one burst.
         let run = std::hint::black_box(run) % (QUARTER / RUN);
-        prefetch_next_page(&terms[4 * run * RUN], 4 * size_of_val(sums));
+        prefetch_ahead_to_l1(&terms[4 * run * RUN], 4 * size_of_val(sums));
         for (lane, sum) in sums.iter_mut().enumerate() {
             let at = run * RUN + lane;
             *sum = (terms[at] + terms[at + 2 * QUARTER])

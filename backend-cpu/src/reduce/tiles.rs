@@ -35,6 +35,15 @@ impl Effort {
             Self::Heavy => bytes > TILE_BYTES,
         }
     }
+
+    /// These threads if `bytes` need them, and otherwise the caller alone.
+    pub(super) fn threads(self, threads: &Threads, bytes: usize) -> &Threads {
+        if self.needs_threads(bytes) {
+            threads
+        } else {
+            Threads::CALLER
+        }
+    }
 }
 
 /// `0..len` in tiles of `step`, which is a power of two.

@@ -3,8 +3,8 @@
 use ndarray::{Dimension, IxDyn};
 
 use super::filter::check_numbers;
+use super::first_match::MemoryOrder;
 use super::job::ask;
-use super::memory_order::MemoryOrder;
 use super::summary::{typed_index, unravel};
 use super::{Extrema, Number, Numeric, Sequence};
 use crate::{AnySource, AsInput, Device, ElementType, Error, Result, with_element};

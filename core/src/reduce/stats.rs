@@ -4,8 +4,8 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use ndarray::{Dimension, IxDyn};
 
 use super::device::{empty_sum, typed_sum};
+use super::first_match::MemoryOrder;
 use super::job::ask;
-use super::memory_order::MemoryOrder;
 use super::{
     BLOCK, Counted, Extrema, Float, Merge, Moments, Number, Numeric, Sequence, StatsOptions,
     Summary, pairwise,

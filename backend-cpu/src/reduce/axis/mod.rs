@@ -10,7 +10,7 @@
 
 mod ops;
 mod rows;
-mod strip;
+mod submatrix;
 
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -25,7 +25,7 @@ use super::tiles::{Effort, MAX_TASKS, TILE_BYTES, Tiling};
 use crate::Cpu;
 use ops::{Extreme, FloatSum, NarrowSum, WideSum};
 use rows::{RowOp, Sizes, TUPLES};
-use strip::{Folder, Strip};
+use submatrix::{Reducer, Submatrix};
 
 /// The size of a row of partial results: two stay in L1, and reads are long enough to prefetch.
 const ROW_BYTES: usize = 16 << 10;
@@ -33,10 +33,10 @@ const ROW_BYTES: usize = 16 << 10;
 /// A matrix with fewer elements than this costs more to start than to transpose.
 const SMALL_MATRIX: usize = 256;
 
-/// Likewise a lane along the last axis whose terms do not fill a vector.
+/// Lanes along the last axis that are shorter than this are transposed in batches, not reduced one by one.
 const SHORT_LANE_BYTES: usize = 32;
 
-/// Likewise a lane that must be filled up to fold in the tree.
+/// So are float lanes of fewer elements than this, which would have to be filled up to fold in the tree.
 const SHORT_FLOAT_LANE: usize = 48;
 
 /// A batch of short lanes stays in L1 or close to it, and pays for setting up its transposition.
@@ -129,13 +129,13 @@ impl<'a> Plan<'a> {
         let tasks = results.chunks_mut(lanes * self.sizes.result).enumerate();
         self.cpu.threads.try_for_each_with(
             tasks,
-            || self.folder(),
-            |folder, (task, results)| {
+            || self.reducer(),
+            |reducer, (task, results)| {
                 if self.lanes_are_pieces() || self.len * self.inner < SMALL_MATRIX {
-                    return self.batches(folder, task * lanes, results);
+                    return self.batches(reducer, task * lanes, results);
                 }
                 self.for_strips(task * lanes, results, |strip, results| {
-                    self.finish(folder.fold(strip)?, results);
+                    self.finish(reducer.fold(strip)?, results);
                     Ok(())
                 })
             },
@@ -162,8 +162,8 @@ impl<'a> Plan<'a> {
             let class = fold_order(task % classes, classes);
             (class < strip.rows).then(|| {
                 let mut partials = self.cpu.pool.scratch(strip.width * self.sizes.partial)?;
-                partials.copy_from_slice(self.folder()?.fold(strip.every(classes, class))?);
-                Ok(Row {
+                partials.copy_from_slice(self.reducer()?.fold(strip.every(classes, class))?);
+                Ok(Partials {
                     op: self.op,
                     partials,
                 })
@@ -172,14 +172,14 @@ impl<'a> Plan<'a> {
         let rows = self.cpu.threads.map_in_shares(strips.len() * parts, task);
         let mut rows = rows.into_iter();
         strips.into_iter().try_for_each(|(_, results)| {
-            let row: Option<Result<Row<'_>>> = pairwise(0..parts, 1, &mut |_| rows.next()?);
+            let row: Option<Result<Partials<'_>>> = pairwise(0..parts, 1, &mut |_| rows.next()?);
             self.finish(&row.expect("a lane is never empty")?.partials, results);
             Ok(())
         })
     }
 
-    /// Where a task for each block of long rows would leave threads idle, each takes every n-th row
-    /// of a block, which is also a subtree. This is that n.
+    /// How many tasks share one block of long rows, so that no thread is idle. With n of them, each takes
+    /// every n-th row, which keeps the tree's order.
     fn classes(&self, step: usize, strips: usize) -> usize {
         if step > BLOCK {
             return 1;
@@ -194,7 +194,7 @@ impl<'a> Plan<'a> {
         &self,
         mut lane: usize,
         mut results: &'r mut [u8],
-        mut visit: impl FnMut(Strip<'a>, &'r mut [u8]) -> Result<()>,
+        mut visit: impl FnMut(Submatrix<'a>, &'r mut [u8]) -> Result<()>,
     ) -> Result<()> {
         let end = lane + results.len() / self.sizes.result;
         while lane < end {
@@ -204,7 +204,7 @@ impl<'a> Plan<'a> {
             let share;
             (share, results) = results.split_at_mut(width * self.sizes.result);
             visit(
-                Strip {
+                Submatrix {
                     bytes: self.bytes,
                     start,
                     rows: self.len,
@@ -219,7 +219,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Reduces the whole matrices from `lane` on, a batch at a time.
-    fn batches(&self, folder: &mut Folder<'_>, lane: usize, results: &mut [u8]) -> Result<()> {
+    fn batches(&self, reducer: &mut Reducer<'_>, lane: usize, results: &mut [u8]) -> Result<()> {
         let Self {
             len, inner, sizes, ..
         } = *self;
@@ -237,7 +237,7 @@ impl<'a> Plan<'a> {
         {
             let width = batch.len() / lane_bytes;
             if self.lanes_are_pieces() {
-                self.finish(folder.fold_lanes(batch, width), results);
+                self.finish(reducer.fold_lanes(batch, width), results);
                 continue;
             }
             let batch = ArrayView3::from_shape((width / inner, len, inner * sizes.item), batch);
@@ -245,7 +245,7 @@ impl<'a> Plan<'a> {
                 .expect("a batch has whole matrices")
                 .permuted_axes([1, 0, 2]);
             let rows = Sequence::new(&transposed, &self.cpu.pool);
-            self.finish(folder.fold(Strip::packed(rows, len, width))?, results);
+            self.finish(reducer.fold(Submatrix::packed(rows, len, width))?, results);
         }
         Ok(())
     }
@@ -259,8 +259,8 @@ impl<'a> Plan<'a> {
         self.inner == 1 && self.len >= short && self.len * self.sizes.item <= TILE_BYTES
     }
 
-    fn folder(&self) -> Result<Folder<'a>> {
-        Folder::new(self.op, &self.cpu.pool, self.len, self.width)
+    fn reducer(&self) -> Result<Reducer<'a>> {
+        Reducer::new(self.op, &self.cpu.pool, self.len, self.width)
     }
 
     fn finish(&self, partials: &[u8], results: &mut [u8]) {
@@ -275,12 +275,12 @@ impl<'a> Plan<'a> {
 }
 
 /// The partial results of a strip's lanes.
-struct Row<'a> {
+struct Partials<'a> {
     op: &'a dyn RowOp,
     partials: Scratch<u8>,
 }
 
-impl Merge for Row<'_> {
+impl Merge for Partials<'_> {
     fn merge(mut self, later: Self) -> Self {
         self.op.merge(&mut self.partials, &later.partials);
         self

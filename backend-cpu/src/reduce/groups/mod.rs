@@ -1,10 +1,10 @@
 //! The statistics of groups, in core's two passes over each strip.
 
-mod counting;
+mod labels;
 mod passes;
 mod results;
-mod scatter;
 mod small;
+mod table;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -13,18 +13,19 @@ use isokern_core::reduce::{BLOCK, CHAINS, Counted, GroupStatsJob, Groups, Merge,
 use isokern_core::{Result, Threads, with_element};
 
 use super::output_bytes;
-use super::strips::{Copies, MAX_WIDTH, NARROW, Results, Rows, Strip, Strips, split_off};
+use super::strips::{MAX_WIDTH, NARROW, Results, RowBuffers, Rows, Strip, Strips, split_off};
 use super::tiles::{Effort, Tiling};
 use crate::Cpu;
-use passes::{Pass, SpreadPass, Table, TotalsPass};
+use passes::{Pass, SpreadPass, TotalsPass};
 use results::Finish;
+use table::Table;
 
 /// Where the order does not matter, a piece has this many elements: they stay in L1 if copied.
 const ORDER_FREE_PIECE: usize = 4096;
 
-/// Up to this many elements of up to 32 bits add so closely in `f64` that their mean never passes their
-/// extrema, which then need not be found.
-const LONGEST_UNCLAMPED: usize = 1 << 24;
+/// Up to this many elements of up to 32 bits have a sum of at most 53 bits if they are alike. So their
+/// mean never passes their extrema, which then need not be found.
+const LONGEST_UNCLAMPED: usize = 1 << 21;
 
 /// A strip of up to this many elements that must be copied is copied once for both passes.
 const LONGEST_KEPT: usize = 1 << 17;
@@ -68,12 +69,12 @@ impl Kernels<'_> {
         mut outputs: Vec<Results<'_>>,
     ) -> Result<bool> {
         if let Groups::Labels(labels) = groups
-            && let Some(all) = scatter::totals(cpu, counted, labels)?
+            && let Some(all) = labels::totals(cpu, counted, labels)?
         {
             let mut worker = Worker::default();
             let (_, [totals, centres, deviations]) = worker.parts();
             for groups in all.chunks(MAX_WIDTH) {
-                scatter::tabulate(groups, totals);
+                labels::tabulate(groups, totals);
                 self.finish
                     .centre(totals, centres, deviations, groups.len());
                 self.write(
@@ -104,7 +105,7 @@ impl Kernels<'_> {
         strips: &Strips<'_>,
         strip: Strip,
     ) -> Result<[&'w Table; 3]> {
-        let ((folder, kept), [totals, centres, deviations]) = worker.parts();
+        let ((runner, kept), [totals, centres, deviations]) = worker.parts();
         let is_kept = strips.is_copied(strip) && strip.len * strip.width <= LONGEST_KEPT;
         let kept = is_kept.then(|| strips.read(strip, 0..strip.len, false, kept));
         let work = Work {
@@ -114,15 +115,15 @@ impl Kernels<'_> {
             pass: self.totals,
             centres,
         };
-        folder.run(threads, work, totals)?;
+        runner.run(threads, work, totals)?;
         if !self.wants_extrema {
-            // The ends of the type, or NaN, which hold no mean back.
+            // With the type's limits as the extrema, or NaN for floats, clamping the mean does nothing.
             totals[3..]
                 .iter_mut()
                 .for_each(|column| column[..strip.width].fill(u64::MAX));
         }
         let is_settled = self.finish.centre(totals, centres, deviations, strip.width);
-        let mut spare = Copies::default();
+        let mut spare = RowBuffers::default();
         let is_spread = |statistic| matches!(statistic, &Statistic::Var | &Statistic::Std);
         if !is_settled && self.statistics.iter().any(is_spread) {
             // Short lanes are in cache by now.
@@ -130,9 +131,9 @@ impl Kernels<'_> {
             let kept = kept
                 .or_else(|| is_short.then(|| strips.read(strip, 0..strip.len, false, &mut spare)));
             if strip.width <= NARROW {
-                passes::repeat_columns(centres, strip.width, CHAINS);
+                table::repeat_columns(centres, strip.width, CHAINS);
             }
-            folder.run(
+            runner.run(
                 threads,
                 Work {
                     strips,
@@ -156,23 +157,23 @@ impl Kernels<'_> {
 /// One thread's scratch.
 #[derive(Default)]
 struct Worker {
-    folder: Folder,
-    kept: Copies,
+    runner: PassRunner,
+    kept: RowBuffers,
     tables: Vec<Table>,
 }
 
 impl Worker {
-    fn parts(&mut self) -> ((&mut Folder, &mut Copies), &mut [Table; 3]) {
+    fn parts(&mut self) -> ((&mut PassRunner, &mut RowBuffers), &mut [Table; 3]) {
         grow(&mut self.tables, 3);
         (
-            (&mut self.folder, &mut self.kept),
+            (&mut self.runner, &mut self.kept),
             self.tables.first_chunk_mut().expect("there are three"),
         )
     }
 }
 
 fn grow(tables: &mut Vec<Table>, len: usize) {
-    tables.resize_with(tables.len().max(len), || passes::EMPTY);
+    tables.resize_with(tables.len().max(len), || table::EMPTY);
 }
 
 /// One pass over one strip.
@@ -187,13 +188,13 @@ struct Work<'a> {
 }
 
 #[derive(Default)]
-struct Folder {
-    copies: Copies,
+struct PassRunner {
+    copies: RowBuffers,
     /// A table for each level of the tree, and one for a chain.
     stack: Vec<Table>,
 }
 
-impl Folder {
+impl PassRunner {
     /// Leaves the sums of all rows in `sums`.
     fn run(&mut self, threads: &Threads, work: Work<'_>, sums: &mut Table) -> Result<()> {
         let Strip { width, len, .. } = work.strip;
@@ -204,7 +205,7 @@ impl Folder {
             return Ok(());
         }
         let total = tiling.reduce(threads, &|rows| {
-            let mut sums = Box::new(passes::EMPTY);
+            let mut sums = Box::new(table::EMPTY);
             Self::default().fold(work, rows, &mut sums);
             Ok(Subtree { work, sums })
         })?;
@@ -229,7 +230,7 @@ impl Folder {
 }
 
 impl<'a> Work<'a> {
-    fn read<'c>(self, rows: Range<usize>, copies: &'c mut Copies) -> Rows<'c>
+    fn read<'c>(self, rows: Range<usize>, copies: &'c mut RowBuffers) -> Rows<'c>
     where
         'a: 'c,
     {
@@ -243,7 +244,7 @@ impl<'a> Work<'a> {
     fn fold_in_tree(
         self,
         rows: Range<usize>,
-        copies: &mut Copies,
+        copies: &mut RowBuffers,
         sums: &mut Table,
         stack: &mut [Table],
     ) {
@@ -255,7 +256,7 @@ impl<'a> Work<'a> {
             self.fold_in_tree(middle..rows.end, copies, part, deeper);
             return pass.merge(sums, part, width, 1);
         }
-        passes::clear(sums, width);
+        table::clear(sums, width);
         if len == 0 {
             return;
         }
@@ -264,12 +265,12 @@ impl<'a> Work<'a> {
             // Each chain is a single row.
             pass.add(rows, centres, sums);
         } else if let Some(chains) = rows.joined(CHAINS) {
-            passes::clear(part, chains.width);
+            table::clear(part, chains.width);
             pass.add(chains, centres, part);
             pass.merge(sums, part, width, CHAINS);
         } else {
             for chain in 0..CHAINS {
-                passes::clear(part, width);
+                table::clear(part, width);
                 pass.add(rows.every(CHAINS, chain), centres, part);
                 pass.merge(sums, part, width, 1);
             }
@@ -280,7 +281,7 @@ impl<'a> Work<'a> {
     fn fold_in_any_order(
         self,
         rows: Range<usize>,
-        copies: &mut Copies,
+        copies: &mut RowBuffers,
         sums: &mut Table,
         wide: &mut Table,
     ) {
@@ -290,9 +291,9 @@ impl<'a> Work<'a> {
             ..=ORDER_FREE_PIECE => CHAINS,
             _ => 1 << (MAX_WIDTH / width).ilog2(),
         };
-        passes::clear(sums, width);
+        table::clear(sums, width);
         if count > 1 {
-            passes::clear(wide, width * count);
+            table::clear(wide, width * count);
         }
         let step = ORDER_FREE_PIECE / width.next_power_of_two().min(ORDER_FREE_PIECE / BLOCK);
         for start in rows.clone().step_by(step) {

@@ -2,70 +2,17 @@
 
 use std::marker::PhantomData;
 use std::num::Wrapping;
-use std::ops::{Add, Deref, DerefMut};
+use std::ops::Add;
 
-use bytemuck::{Pod, Zeroable, cast, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, Zeroable, cast};
 use isokern_core::reduce::{Counted, OVERFLOW_SCALE};
 use isokern_core::{f16, with_element};
 use isokern_host::multiversioned;
 
 use super::small::{TryAdd, try_add};
+use super::table::{Column, FAN, Table, column, column_mut};
 use crate::reduce::ordinal::{Ordered, Word};
-use crate::reduce::strips::{MAX_WIDTH, Rows};
-
-/// One quantity for each group of a strip, in any type of up to 64 bits. It is longer than it need
-/// be, so that a store to one column does not delay the loads at the same offset in a page.
-pub(super) type Column = [u64; MAX_WIDTH + 24];
-
-/// The quantities of a strip's groups, with their types erased. All start as zero.
-///
-/// | Table | Columns |
-/// | --- | --- |
-/// | Totals | The count, the [two sums](Summand::add_all), the least ordinal inverted, the greatest |
-/// | Centres | The mean, the centre, the scale, one over the scale |
-/// | Deviations | Their sum, the sum of their squares |
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-pub(super) struct Table([Column; 5]);
-
-impl Deref for Table {
-    type Target = [Column; 5];
-
-    #[inline(always)]
-    fn deref(&self) -> &[Column; 5] {
-        &self.0
-    }
-}
-
-impl DerefMut for Table {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut [Column; 5] {
-        &mut self.0
-    }
-}
-
-pub(super) const EMPTY: Table = Table([[0; _]; _]);
-
-#[inline(always)]
-pub(super) fn column<A: Pod>(column: &Column, width: usize) -> &[A] {
-    &cast_slice(column)[..width]
-}
-
-#[inline(always)]
-pub(super) fn column_mut<A: Pod>(column: &mut Column, width: usize) -> &mut [A] {
-    &mut cast_slice_mut(column)[..width]
-}
-
-pub(super) fn clear(table: &mut Table, width: usize) {
-    table.iter_mut().for_each(|column| column[..width].fill(0));
-}
-
-/// Repeats the first `width` entries of each 64-bit column, to suit rows joined by `count`.
-pub(super) fn repeat_columns(table: &mut Table, width: usize, count: usize) {
-    for column in &mut table.0 {
-        (width..width * count).for_each(|index| column[index] = column[index - width]);
-    }
-}
+use crate::reduce::strips::Rows;
 
 /// An element as the first pass adds it.
 pub(super) trait Summand: Ordered {
@@ -226,9 +173,6 @@ fn or_zero<A: Zeroable>(counts: bool, value: A) -> A {
     if counts { value } else { A::zeroed() }
 }
 
-/// How many rows without a mask are added in registers, which saves storing their sums.
-pub(super) const FAN: usize = 4;
-
 #[multiversioned]
 fn add_totals<T: Summand>(
     mut rows: Rows<'_>,
@@ -260,7 +204,7 @@ fn add_total_rows<T: Summand, const N: usize, const EXTREMA: bool>(
     for row in &mut rows {
         *row = &row[..width];
     }
-    let [counts, sums, extras, least, greatest] = &mut table.0;
+    let [counts, sums, extras, least, greatest] = &mut **table;
     let counts = column_mut::<u32>(counts, width);
     let sums = column_mut::<T::Total>(sums, width);
     let extras = column_mut::<T::Extra>(extras, width);
@@ -314,7 +258,7 @@ fn add_deviation_rows<T: Summand, const N: usize>(
     for row in &mut rows {
         *row = &row[..width];
     }
-    let [sums, squares, ..] = &mut table.0;
+    let [sums, squares, ..] = &mut **table;
     let (sums, squares) = (
         column_mut::<f64>(sums, width),
         column_mut::<f64>(squares, width),

@@ -4,7 +4,8 @@ use bytemuck::{cast_slice_mut, pod_read_unaligned};
 use isokern_core::reduce::{Number, OVERFLOW_SCALE, Statistic, deviation_scale};
 use isokern_host::multiversioned;
 
-use super::passes::{Summand, Table, TotalsPass, column, column_mut};
+use super::passes::{Summand, TotalsPass};
+use super::table::{Table, column, column_mut};
 use crate::reduce::ordinal::Ordered;
 
 /// Integers below this are exact in `f64`.

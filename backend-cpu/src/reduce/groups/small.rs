@@ -5,9 +5,8 @@
 use isokern_core::reduce::BLOCK;
 use isokern_host::multiversioned;
 
-use super::passes::{FAN, Table, column_mut};
-use super::scatter::SmallInteger;
-use crate::reduce::ordinal::Word;
+use super::table::{FAN, Table, column_mut};
+use crate::reduce::ordinal::{SmallInteger, Word};
 use crate::reduce::strips::{MAX_WIDTH, Rows};
 
 /// How many columns are prefetched at once. Longer bursts would stall the additions.
@@ -51,6 +50,7 @@ fn try_add_all<T: SmallInteger, const EXTREMA: bool>(
     if width < PIECE || !(2..=BLOCK).contains(&len) {
         return false;
     }
+    // Below this magnitude, `len` squares fit a `u32`.
     let limit = 1 << ((u32::BITS - 1 - len.ilog2()) / 2);
     let mut sums = Sums {
         counts: [0; _],

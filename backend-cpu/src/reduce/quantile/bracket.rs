@@ -18,7 +18,7 @@ use bytemuck::{Zeroable, cast_slice};
 use isokern_core::reduce::{BLOCK, Counted, Number, Rank};
 use isokern_core::{Threads, with_element};
 use isokern_host::multiversioned;
-use isokern_host::stream::prefetch_next_page;
+use isokern_host::stream::prefetch_ahead_to_l1;
 
 use crate::reduce::ordinal::{Ordered, Word};
 use crate::reduce::sample::sample;
@@ -50,7 +50,7 @@ pub(super) fn quantiles(
     let bracket = |&fraction: &f64| bracket(&mut sample, fraction, counted.ordinals());
     let brackets: Vec<_> = fractions.iter().map(bracket).collect();
     with_element!(counted.input.element(), T => {
-        Pass::new(counted, &brackets, to_keys::<T>).quantiles(threads, lane, fractions)
+        BracketSearch::new(counted, &brackets, to_keys::<T>).quantiles(threads, lane, fractions)
     })
 }
 
@@ -70,7 +70,7 @@ fn bracket(sample: &mut [u64], fraction: f64, valid: [u64; 2]) -> [u64; 2] {
 /// count. Returns how many count.
 type ToKeys<O> = fn(&[u8], Option<&[u8]>, [O; 2], &mut [<O as Word>::Signed]) -> u32;
 
-struct Pass<'a, O: Word> {
+struct BracketSearch<'a, O: Word> {
     counted: Counted<'a>,
     brackets: &'a [[u64; 2]],
     /// The rising, valid ordinals below which the elements are counted.
@@ -87,7 +87,7 @@ struct Found<K> {
     between: Vec<Vec<K>>,
 }
 
-impl<'a, O: Word> Pass<'a, O> {
+impl<'a, O: Word> BracketSearch<'a, O> {
     fn new(counted: Counted<'a>, brackets: &'a [[u64; 2]], to_keys: ToKeys<O>) -> Self {
         let [least, greatest] = counted.ordinals();
         let cuts = (brackets.iter())
@@ -151,12 +151,9 @@ impl<'a, O: Word> Pass<'a, O> {
 
     /// Gives up if it would copy too much.
     fn run(&self, threads: &Threads, lane: Range<usize>) -> Option<Found<O::Signed>> {
-        let tiling = Tiling::new(lane.len(), self.counted.input.item_size(), Effort::Heavy);
-        let threads = if tiling.threaded {
-            threads
-        } else {
-            Threads::CALLER
-        };
+        let size = self.counted.input.item_size();
+        let tiling = Tiling::new(lane.len(), size, Effort::Heavy);
+        let threads = Effort::Heavy.threads(threads, lane.len() * size);
         let copied = AtomicUsize::new(0);
         let parts = threads.map(tiling.ranges(), |tile| {
             (copied.load(Relaxed) <= MOST_COPIED).then(|| {
@@ -231,7 +228,8 @@ fn to_keys<T: Ordered>(
     count
 }
 
-/// Meanwhile it asks for the memory that follows the block's `items`, a part before each loop.
+/// Counts the keys below each cut, and collects those inside each bracket. Between its loops it
+/// prefetches the page after the block's `items`.
 #[multiversioned]
 fn search_block<O: Word>(
     keys: &[O::Signed; BLOCK],
@@ -243,7 +241,7 @@ fn search_block<O: Word>(
     let mut pieces = items.chunks(items.len().div_ceil(cuts.len().max(1)));
     for (&cut, below) in cuts.iter().zip(&mut found.below) {
         let piece = pieces.next().unwrap_or_default();
-        prefetch_next_page(piece.as_ptr(), piece.len());
+        prefetch_ahead_to_l1(piece.as_ptr(), piece.len());
         let (cut, mut count) = (O::of(cut).signed(), 0u32);
         for &key in keys {
             count = count.wrapping_add((key < cut).into());
@@ -279,7 +277,7 @@ mod tests {
     impl WithBracket {
         fn answer(&self, job: QuantileJob<'_>) -> Result<()> {
             let (counted, brackets) = (job.counted(), [self.1]);
-            let pass = Pass::new(counted, &brackets, to_keys::<u32>);
+            let pass = BracketSearch::new(counted, &brackets, to_keys::<u32>);
             let found = pass.quantiles(Threads::CALLER, 0..counted.input.len(), job.fractions());
             job.finish(found.unwrap_or(vec![f64::NAN]))
         }

@@ -6,7 +6,7 @@ use isokern_host::multiversioned;
 
 use crate::Cpu;
 use crate::reduce::ordinal::{Ordered, Word};
-use crate::reduce::strips::{Copies, MAX_WIDTH, Rows, Strip, Strips};
+use crate::reduce::strips::{MAX_WIDTH, RowBuffers, Rows, Strip, Strips};
 use crate::reduce::tally::{Tally, tally};
 use crate::reduce::tiles::{Effort, Tiling};
 
@@ -32,7 +32,7 @@ pub(super) fn quantiles(
     let count_row: CountRow = with_element!(input.element(), T => count_row::<T>);
     select_quantiles(strips.counted, fractions, counters, &mut |windows, bins| {
         let lookup = (windows.len() > FEW_WINDOWS).then(|| Lookup::new(windows, counters));
-        tally::<Copies>(
+        tally::<RowBuffers>(
             cpu,
             threads,
             tiling,

@@ -1,10 +1,10 @@
-//! Exact quantiles, by one of four methods that the length of the lanes chooses.
+//! Exact quantiles, by one of four methods.
 //!
 //! | Lanes | Method |
 //! | --- | --- |
-//! | Short | A sorting [network], with a lane of the array in each lane of a vector |
-//! | Of middling length | A copy of the lane, partitioned at each rank |
-//! | Long, for a few quantiles | One pass that copies only what lies in a [bracket] around each |
+//! | Short, and many | A sorting [network], with a lane of the array in each lane of a vector |
+//! | Of middling length, or short and few | A copy of the lane, partitioned at each rank |
+//! | Long and packed, for a few quantiles | One pass that copies only what lies in a [bracket] around each |
 //! | Long | Core's selection by [counting], which copies nothing |
 //!
 //! The first three work on ordinals. An element that does not count becomes the greatest ordinal,
@@ -19,16 +19,19 @@ use std::ops::Range;
 use bytemuck::cast_slice_mut;
 use isokern_core::reduce::{AxisQuantileJob, Counted, Groups, Lanes, QuantileJob, Rank};
 use isokern_core::{Result, Threads, with_element};
-use isokern_host::multiversioned;
+use isokern_host::{multiversioned, zeroed};
 
 use super::ordinal::{Ordered, Word};
 use super::output_bytes;
-use super::strips::{Copies, MAX_WIDTH, Results, Rows, Strip, Strips};
+use super::strips::{MAX_WIDTH, Results, RowBuffers, Rows, Strip, Strips};
 use crate::Cpu;
 use network::{LANES, Network, Row};
 
 /// A network's work for each element grows with the length, and passes partitioning's here.
 const LONGEST_NETWORK: usize = 1024;
+
+/// Fewer lanes would leave most of a network's vectors empty.
+const FEWEST_IN_NETWORK: usize = LANES / 4;
 
 /// A longer lane is counted, whose tables then cost less than partitioning does.
 const LONGEST_COPY: usize = 1 << 15;
@@ -92,10 +95,12 @@ fn fill(
             .clamp(4 * LANES, MAX_WIDTH),
         _ => LANES,
     };
+    let strips = Strips::new(counted, Groups::Lanes(lanes), width)?;
     let sorter = Sorter {
-        strips: Strips::new(counted, Groups::Lanes(lanes), width)?,
+        strips,
         fractions,
-        network: (len <= LONGEST_NETWORK && outer * inner >= LANES).then(|| Network::new(len)),
+        network: (len <= LONGEST_NETWORK && strips.strip_at(0).width >= FEWEST_IN_NETWORK)
+            .then(|| Network::new(len)),
     };
     with_element!(counted.input.element(), T => {
         sorter.run(cpu, outputs, network::load::<T>, to_values::<T>)
@@ -114,7 +119,7 @@ struct Sorter<'a> {
 /// One thread's scratch.
 #[derive(Default)]
 struct Worker<O> {
-    copies: Copies,
+    copies: RowBuffers,
     rows: Vec<Row<O>>,
     /// The lane that is partitioned.
     lane: Vec<O>,
@@ -133,7 +138,10 @@ impl Sorter<'_> {
             |worker: &mut Worker<O>, _: &Threads, strip: Strip, outputs: &mut [Results<'_>]| {
                 let Worker { copies, rows, lane } = worker;
                 let all = self.strips.read(strip, 0..strip.len, false, copies);
-                let network = self.network.as_ref().filter(|_| strip.width >= LANES / 4);
+                let network = self
+                    .network
+                    .as_ref()
+                    .filter(|_| strip.width >= FEWEST_IN_NETWORK);
                 for first in (0..strip.width).step_by(LANES) {
                     let width = LANES.min(strip.width - first);
                     let lanes = all.columns(first..first + width);
@@ -142,7 +150,11 @@ impl Sorter<'_> {
                         .joined(LANES / width)
                         .filter(|_| network.is_none())
                         .unwrap_or(lanes);
-                    rows.resize(strip.len.div_ceil(loaded.width / width), Row::default());
+                    let len = strip.len.div_ceil(loaded.width / width);
+                    if rows.capacity() < len {
+                        *rows = zeroed(len)?;
+                    }
+                    rows.resize(len, Row::default());
                     let counts = load(loaded, valid, rows);
                     if let Some(network) = network {
                         network.sort(rows);
@@ -217,7 +229,7 @@ impl Sorter<'_> {
     }
 }
 
-/// Copies every `step`-th of some columns, row by row.
+/// RowBuffers every `step`-th of some columns, row by row.
 fn copy_lane<O: Word>(rows: &[Row<O>], columns: Range<usize>, step: usize, lane: &mut Vec<O>) {
     lane.clear();
     if columns.len() <= step {

@@ -1,5 +1,6 @@
 //! Sorts many short lanes at once, with no branch that depends on the data.
 
+use bytemuck::Zeroable;
 use isokern_core::reduce::sorting_network;
 use isokern_host::multiversioned;
 
@@ -10,7 +11,7 @@ use crate::reduce::strips::Rows;
 pub(super) const LANES: usize = 32;
 
 /// One ordinal of each lane. It is aligned because stores that straddle cache lines are slow.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Zeroable)]
 #[repr(align(64))]
 pub(super) struct Row<O>(pub(super) [O; LANES]);
 

@@ -21,7 +21,7 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use isokern_core::reduce::{BLOCK, Columns, Float, Merge, Number, Numeric, Sequence, pairwise};
-use isokern_core::{Result, Scratch, Threads, with_element};
+use isokern_core::{Result, Scratch, with_element};
 use isokern_host::multiversioned;
 
 use crate::Cpu;
@@ -58,12 +58,7 @@ pub(in crate::reduce) fn try_sum(cpu: &Cpu, input: Sequence<'_>) -> Option<Resul
 }
 
 fn sum<T: Real>(cpu: &Cpu, input: Sequence<'_>, columns: &Columns<'_>) -> Result<Number> {
-    let is_large = Effort::Heavy.needs_threads(input.as_bytes().len());
-    let threads = if is_large {
-        &cpu.threads
-    } else {
-        Threads::CALLER
-    };
+    let threads = Effort::Heavy.threads(&cpu.threads, input.as_bytes().len());
     let tasks = Task::all(columns.shape(), size_of::<T>());
     let shares = (threads.count().div_ceil(tasks.len()).next_power_of_two()).min(MOST_SHARES);
     let mut found = (threads.map_in_shares(tasks.len() * shares, |number| {
@@ -148,7 +143,8 @@ impl Task {
         let latest_start = starts.iter().fold(0, |latest, &start| start.max(latest)) as usize;
         let end = (self.columns.start + windows * BLOCK + latest_start).min(width + BLOCK);
 
-        // The columns past the last are the first ones a row further down. The last row gets any.
+        // A block that passes the end of a row goes on in the next. The last row has no next and reads
+        // junk, so `sum` adds that block again.
         let past_end = end.saturating_sub(width);
         let mut copies = cpu.pool.scratch::<T>(0)?;
         let items: &[T] = bytemuck::cast_slice(columns.memory());

@@ -78,6 +78,12 @@ pub(super) fn register(cases: &mut Cases) {
     cases.add("stats_axes", F32, "several_axes", several_axes);
     cases.add("stats_axes", I32, "squares_near_2_53", squares_near_2_53);
     cases.add("stats_axes", U64, "overflow", overflow);
+    cases.add(
+        "stats_axes",
+        ElementType::U32,
+        "a_sum_that_rounds",
+        a_sum_that_rounds,
+    );
 }
 
 fn quantiles(on: &Trial, input: AnySource<'_>, options: &StatsOptions<'_>, _: u64) -> Result<()> {
@@ -443,6 +449,20 @@ fn squares_near_2_53(case: &Case) -> Verdict {
         (size + noise[[k, lane]]) * [1, -1][lane % 2]
     });
     agree(case, "a large mean", &array.into_dyn().into(), axis_stats)
+}
+
+/// The sum has over 53 bits, so only its extrema keep the mean of a constant lane right.
+fn a_sum_that_rounds(case: &Case) -> Verdict {
+    case.needs_f64()?;
+    let len = case.scale.pick(5, 1 << 21, 1 << 21) + 3;
+    let array = ndarray::Array2::from_elem((2, len), u32::MAX);
+    case.agree(&format!("a lane of {len}"), &|on| {
+        on.array(
+            "mean",
+            &on.device
+                .mean_axes(&on.input(&array)?, 1, &Default::default())?,
+        )
+    })
 }
 
 /// Only a sum that is asked for must fit.

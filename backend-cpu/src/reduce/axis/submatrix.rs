@@ -12,7 +12,7 @@ use crate::reduce::tiles::TILE_BYTES;
 
 /// Part of a matrix: `rows` rows of `width` items, which start `pitch` items apart.
 #[derive(Clone, Copy)]
-pub(super) struct Strip<'a> {
+pub(super) struct Submatrix<'a> {
     pub(super) bytes: Sequence<'a>,
     pub(super) start: usize,
     pub(super) rows: usize,
@@ -20,7 +20,7 @@ pub(super) struct Strip<'a> {
     pub(super) pitch: usize,
 }
 
-impl<'a> Strip<'a> {
+impl<'a> Submatrix<'a> {
     /// A whole matrix.
     pub(super) fn packed(bytes: Sequence<'a>, rows: usize, width: usize) -> Self {
         Self {
@@ -56,13 +56,13 @@ impl<'a> Strip<'a> {
 }
 
 /// One thread's scratch for strips.
-pub(super) struct Folder<'a> {
+pub(super) struct Reducer<'a> {
     steps: Steps<'a>,
     /// A row of partial results for each level of the tree.
     stack: Scratch<u8>,
 }
 
-impl<'a> Folder<'a> {
+impl<'a> Reducer<'a> {
     /// Makes room for strips of up to `rows` rows, taken up to `width` lanes at a time.
     pub(super) fn new(op: &'a dyn RowOp, pool: &Pool, rows: usize, width: usize) -> Result<Self> {
         let sizes = op.sizes();
@@ -92,7 +92,7 @@ impl<'a> Folder<'a> {
     }
 
     /// The partial result of each lane of a strip.
-    pub(super) fn fold(&mut self, strip: Strip<'_>) -> Result<&[u8]> {
+    pub(super) fn fold(&mut self, strip: Submatrix<'_>) -> Result<&[u8]> {
         self.steps.blocks(strip, &mut self.stack)?;
         Ok(&self.stack[..strip.width * self.steps.sizes.partial])
     }
@@ -111,13 +111,13 @@ struct Steps<'a> {
 
 impl Steps<'_> {
     /// Merges blocks in neighbouring pairs.
-    fn blocks(&mut self, strip: Strip<'_>, stack: &mut [u8]) -> Result<()> {
-        let Strip { rows, width, .. } = strip;
+    fn blocks(&mut self, strip: Submatrix<'_>, stack: &mut [u8]) -> Result<()> {
+        let Submatrix { rows, width, .. } = strip;
         let is_small = rows * width * self.sizes.item <= TILE_BYTES;
         if !strip.bytes.is_packed() && width == strip.pitch && is_small {
             let tile = self.read(strip, strip.start..strip.end())?;
             return self.blocks(
-                Strip::packed(Sequence::from_slice(&tile), rows, width),
+                Submatrix::packed(Sequence::from_slice(&tile), rows, width),
                 stack,
             );
         }
@@ -142,14 +142,14 @@ impl Steps<'_> {
 
     /// Folds one block. Narrow rows that touch are joined into wide ones, whose parts fold last:
     /// that is the tree's own order.
-    fn block(&mut self, strip: Strip<'_>, stack: &mut [u8]) -> Result<()> {
+    fn block(&mut self, strip: Submatrix<'_>, stack: &mut [u8]) -> Result<()> {
         let room = if strip.width == strip.pitch {
             self.width / strip.width
         } else {
             1
         };
         let joined = (strip.rows.div_ceil(FAN).next_power_of_two()).min(1 << room.ilog2());
-        let wide = Strip {
+        let wide = Submatrix {
             rows: strip.rows.div_ceil(joined),
             width: strip.width * joined,
             pitch: strip.pitch * joined,
@@ -170,7 +170,7 @@ impl Steps<'_> {
 
     /// Folds rows in halves, whose last step adds the odd rows to the even ones. The last row stops
     /// at `end`.
-    fn halves(&mut self, strip: Strip<'_>, end: usize, stack: &mut [u8]) -> Result<()> {
+    fn halves(&mut self, strip: Submatrix<'_>, end: usize, stack: &mut [u8]) -> Result<()> {
         if strip.rows > FAN && self.op.is_order_free() {
             // Each fan goes on where the last one stopped, so that memory sees long streams.
             let fans = strip.rows.div_ceil(FAN);
@@ -221,7 +221,7 @@ impl Steps<'_> {
     }
 
     #[inline]
-    fn read<'s>(&self, strip: Strip<'s>, items: Range<usize>) -> Result<Tile<'s, u8>> {
+    fn read<'s>(&self, strip: Submatrix<'s>, items: Range<usize>) -> Result<Tile<'s, u8>> {
         strip
             .bytes
             .read(items.start * self.sizes.item..items.end * self.sizes.item)

@@ -1,6 +1,6 @@
 //! The totals of labelled photon counts, from a histogram for each label.
 //!
-//! Most of a frame's values lie in a narrow window, which a sample finds. Counting those takes one
+//! Most of a frame's values lie in a narrow range, which a sample finds. Counting those takes one
 //! increment for an element, where [`scatter`](super::scatter) takes three additions and two tests. The
 //! few others are added as it adds them. The counters have a row for each value and a column for each
 //! label, so neighbouring rings share cache lines.
@@ -11,17 +11,17 @@ use std::sync::Mutex;
 use bytemuck::cast_slice;
 use isokern_core::reduce::{BLOCK, Counted, Merge, Number};
 use isokern_core::{Result, Threads};
-use isokern_host::stream::prefetch_after;
+use isokern_host::stream::prefetch_ahead;
 use isokern_host::{lock, multiversioned};
 
-use super::scatter::{NOTHING, SmallInteger, Totals};
+use super::totals::{NOTHING, Totals};
 use crate::Cpu;
-use crate::reduce::ordinal::Word;
+use crate::reduce::ordinal::{SmallInteger, Word};
 use crate::reduce::sample::sample;
 use crate::reduce::tally::tally;
 use crate::reduce::tiles::{Effort, Tiling};
 
-/// The elements that are sampled. The window leaves out the few least and greatest of them, which may
+/// The elements that are sampled. The range leaves out the few least and greatest of them, which may
 /// be peaks.
 const SAMPLE: usize = 256;
 const LEFT_OUT: usize = 2;
@@ -32,13 +32,16 @@ const MOST_COUNTERS: usize = 1 << 17;
 /// With fewer elements for each counter, clearing and merging the counters costs more than they save.
 const ELEMENTS_PER_COUNTER: usize = 4;
 
+/// With room for fewer values than this, a sample is not worth taking.
+const FEWEST_VALUES: usize = 4;
+
 /// Short enough for counting one run to overlap with loading the next ones, and to search for the
-/// elements outside the window.
+/// elements outside the range.
 const RUN: usize = BLOCK / 8;
 
 /// Which elements are counted, and where.
 #[derive(Clone, Copy)]
-pub(super) struct Window {
+pub(super) struct CountedRange {
     valid: [u32; 2],
     /// The least ordinal, and how many there are. All are valid.
     first: u32,
@@ -46,14 +49,20 @@ pub(super) struct Window {
     labels: u32,
 }
 
-impl Window {
-    /// A window for the elements at some positions, unless their values are spread too widely.
-    pub(super) fn around(counted: Counted<'_>, range: Range<usize>, labels: usize) -> Option<Self> {
-        let most_values = MOST_COUNTERS.min(range.len() / ELEMENTS_PER_COUNTER) / labels;
-        let (mut unmasked, valid) = (counted, counted.ordinals());
-        unmasked.include = counted.include.filter(|mask| mask.is_packed());
+impl CountedRange {
+    /// A range for the elements at some positions, unless their values are spread too widely.
+    pub(super) fn around(
+        counted: Counted<'_>,
+        positions: Range<usize>,
+        labels: usize,
+    ) -> Option<Self> {
+        let most_values = MOST_COUNTERS.min(positions.len() / ELEMENTS_PER_COUNTER) / labels;
+        if most_values < FEWEST_VALUES {
+            return None;
+        }
+        let valid = counted.ordinals();
         let mut sample =
-            sample(unmasked, range, SAMPLE).filter(|sample| sample.len() > 2 * LEFT_OUT)?;
+            sample(counted, positions, SAMPLE).filter(|sample| sample.len() > 2 * LEFT_OUT)?;
         sample.sort_unstable();
         let (low, high) = (sample[LEFT_OUT], sample[sample.len() - 1 - LEFT_OUT]);
         // Counts have a longer tail above than below.
@@ -93,9 +102,9 @@ impl Window {
 }
 
 /// Finds the counters of a run of elements, given their labels and mask. Each element that counts but
-/// lies outside the window goes to the list, with its label.
+/// lies outside the range goes to the list, with its label.
 pub(super) type FindCounters =
-    fn(&[u8], &[u32], Option<&[u8]>, Window, &mut [u32], &mut Vec<[u32; 2]>);
+    fn(&[u8], &[u32], Option<&[u8]>, CountedRange, &mut [u32], &mut Vec<[u32; 2]>);
 
 /// The totals of each label in the elements from `start` on, whose labels are `ids`.
 pub(super) fn totals(
@@ -103,15 +112,15 @@ pub(super) fn totals(
     counted: Counted<'_>,
     start: usize,
     ids: &[u32],
-    window: Window,
+    range: CountedRange,
     find_counters: FindCounters,
 ) -> Result<Vec<Totals>> {
-    let (input, labels) = (counted.input, window.labels as usize);
+    let (input, labels) = (counted.input, range.labels as usize);
     let zero = Number::Integer(0).ordinal(input.element()) as i64;
     let of = |ordinal: u32, count| Totals::of(ordinal, i64::from(ordinal) - zero, count);
     let totals = Mutex::new(vec![NOTHING; labels]);
     let tiling = Tiling::new(ids.len(), size_of::<u32>(), Effort::Heavy);
-    let counters = window.counters() as usize;
+    let counters = range.counters() as usize;
     let counts = tally::<Vec<_>>(
         cpu,
         Threads::CALLER,
@@ -129,10 +138,10 @@ pub(super) fn totals(
                 .chunks(RUN * input.item_size())
                 .zip(ids[tile].chunks(RUN));
             for (index, (items, ids)) in runs.enumerate() {
-                prefetch_after(items);
-                prefetch_after(cast_slice(ids));
+                prefetch_ahead(items);
+                prefetch_ahead(cast_slice(ids));
                 let flags = flags.as_ref().map(|flags| &flags[index * RUN..]);
-                find_counters(items, ids, flags, window, &mut found, outside);
+                find_counters(items, ids, flags, range, &mut found, outside);
                 tally.add(&found[..ids.len()]);
             }
             let mut totals = lock(&totals);
@@ -149,7 +158,7 @@ pub(super) fn totals(
             .zip(counts)
             .filter(|(_, count)| **count > 0)
         {
-            *totals = totals.merge(of(window.first + row, count));
+            *totals = totals.merge(of(range.first + row, count));
         }
     }
     Ok(totals)
@@ -160,7 +169,7 @@ pub(super) fn find_counters<T: SmallInteger>(
     bytes: &[u8],
     ids: &[u32],
     flags: Option<&[u8]>,
-    window: Window,
+    range: CountedRange,
     found: &mut [u32],
     outside: &mut Vec<[u32; 2]>,
 ) {
@@ -173,15 +182,15 @@ pub(super) fn find_counters<T: SmallInteger>(
     for index in 0..ids.len() {
         let is_included = flags.is_none_or(|flags| flags[index] != 0);
         let is_outside;
-        (found[index], is_outside) = window.place(items[index].ordinal(), ids[index], is_included);
+        (found[index], is_outside) = range.place(items[index].ordinal(), ids[index], is_included);
         is_any_outside |= is_outside;
     }
     if !is_any_outside {
         return;
     }
-    for index in (0..ids.len()).filter(|&index| found[index] == window.counters()) {
+    for index in (0..ids.len()).filter(|&index| found[index] == range.counters()) {
         let (label, ordinal) = (ids[index], items[index].ordinal());
-        if window
+        if range
             .place(ordinal, label, flags.is_none_or(|flags| flags[index] != 0))
             .1
         {
