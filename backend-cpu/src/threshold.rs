@@ -5,7 +5,7 @@ use bytemuck::cast_slice;
 use isokern_core::threshold::PixelTest;
 use isokern_core::{Element, ElementType, Result, f16};
 use isokern_host::multiversioned;
-use isokern_host::stream::prefetch_after;
+use isokern_host::stream::prefetch_ahead;
 use ndarray::ArrayView2;
 use wide::i8x16;
 
@@ -146,7 +146,7 @@ fn mark_where<T: Real, L: Copy>(
     let (valid, reads_ahead, mut count) = ((marker.valid, marker.no_data), marker.reads_ahead, 0);
     for (word, (pixels, thresholds)) in words.iter_mut().zip(whole.iter().zip(for_whole)) {
         if reads_ahead {
-            prefetch_after(cast_slice(pixels));
+            prefetch_ahead(cast_slice(pixels));
         }
         *word = keep_valid(
             pixels,

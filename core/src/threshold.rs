@@ -16,7 +16,7 @@ use ndarray::{ArrayBase, Data, Dimension};
 
 use crate::any::Staged;
 use crate::error::ensure;
-use crate::reduce::{Number, Numeric, StatsOptions};
+use crate::reduce::{Number, Numeric};
 use crate::valid::Valid;
 use crate::{
     AnySource, AsInput, Buffer, Conversion, Device, Element, ElementType, Error, Feature, Input,
@@ -112,12 +112,7 @@ impl Limits {
             !(T::TYPE.is_float() && threshold.is_some_and(|threshold| threshold.to_f64().is_nan())),
             "the threshold is NaN, but must be a number"
         );
-        let mut range = StatsOptions::default();
-        (range.min_valid, range.max_valid) = (valid.min, valid.max);
-        // Limits in the wrong order leave nothing valid.
-        let [least, greatest] = T::LIMITS;
-        let range = (range.valid_range::<T>()?)
-            .map_or([greatest, least], |range| range.into_inner().into());
+        let range = valid.ends(T::TYPE)?.map(T::from_number);
         let no_data = valid.no_data.and_then(|value| value.to_element::<T>().ok());
         let threshold = threshold.map(Number::to_threshold::<T>).transpose();
         Ok(Self {

@@ -20,8 +20,8 @@
 
 use isokern_host::in_standard_float_mode;
 
-use crate::reduce::{Number, Numeric};
-use crate::{ElementType, with_element};
+use crate::reduce::{Number, Numeric, StatsOptions};
+use crate::{ElementType, Result, with_element};
 
 /// A family of detectors that marks its gaps and bad pixels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,6 +104,13 @@ impl Valid {
         })
     }
 
+    /// The least and the greatest valid value of a type. If none is valid, the first is the greater.
+    pub fn ends(self, element: ElementType) -> Result<[Number; 2]> {
+        let [least, greatest] = with_element!(element, T => T::LIMITS.map(Number::from));
+        let ends = StatsOptions::from(self).valid_ends(element)?;
+        Ok(ends.unwrap_or([greatest, least]))
+    }
+
     /// Puts the ends that a user gave in place of the file's. From −∞ to ∞ means every value, the
     /// no-data value too.
     pub fn with_range(self, min: Option<Number>, max: Option<Number>) -> Self {
@@ -113,6 +120,28 @@ impl Valid {
             min: min.or(self.min),
             max: max.or(self.max),
             no_data: self.no_data.filter(|_| !everything),
+        }
+    }
+}
+
+/// Counts only the valid elements.
+///
+/// ```
+/// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
+/// use isokern_core::{ndarray::array, reduce::StatsOptions, valid::Valid};
+///
+/// let valid = Valid { min: Some(0.into()), max: None, no_data: Some(9.into()) };
+/// let options = StatsOptions::from(valid).include(&[1, 1, 0]);
+/// assert_eq!(device.stats(&array![[-1, 9, 5], [2, 4, 5]], &options)?.sum, 6);
+/// # Ok::<(), isokern_core::Error>(())
+/// ```
+impl From<Valid> for StatsOptions<'_> {
+    fn from(valid: Valid) -> Self {
+        Self {
+            include: None,
+            min_valid: valid.min,
+            max_valid: valid.max,
+            no_data: valid.no_data,
         }
     }
 }

@@ -8,7 +8,6 @@ use super::{Number, Numeric, Sequence};
 use crate::error::ensure;
 use crate::placement::Operand;
 use crate::shape::check_shape;
-use crate::valid::Valid;
 use crate::{
     AnySource, AnyView, AsInput, Conversion, Device, ElementType, Feature, Result, with_element,
     zeroed,
@@ -49,23 +48,6 @@ impl<'a> StatsOptions<'a> {
     /// Counts only the elements that are at most `value`.
     pub fn max_valid(mut self, value: impl Into<Number>) -> Self {
         self.max_valid = Some(value.into());
-        self
-    }
-
-    /// Counts only the elements that are [valid](Valid), such as a file's header declares.
-    ///
-    /// ```
-    /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
-    /// use isokern_core::{ndarray::array, reduce::StatsOptions, valid::Valid};
-    ///
-    /// let valid = Valid { min: Some(0.into()), max: None, no_data: Some(9.into()) };
-    /// let options = StatsOptions::default().valid(valid).include(&[1, 1, 0]);
-    /// let frames = array![[-1, 9, 5], [2, 4, 5]];
-    /// assert_eq!(device.stats(&frames, &options)?.sum, 6);
-    /// # Ok::<(), isokern_core::Error>(())
-    /// ```
-    pub fn valid(mut self, valid: Valid) -> Self {
-        (self.min_valid, self.max_valid, self.no_data) = (valid.min, valid.max, valid.no_data);
         self
     }
 

@@ -234,7 +234,7 @@ impl Adder {
     }
 
     fn measure(&self, pixels: AnySource<'_>) -> Result<AnyStats> {
-        let mut options = StatsOptions::default().valid(self.valid);
+        let mut options = StatsOptions::from(self.valid);
         options.include = self.include.as_ref().map(AnySource::from);
         self.device.stats_any(pixels, &options)
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::reduce::{Number, Numeric, StatsOptions};
+use crate::reduce::{Number, Numeric};
 use crate::valid::Valid;
 use crate::{ElementType, Result, with_element};
 
@@ -92,13 +92,13 @@ pub struct Limits {
 
 impl Limits {
     pub(super) fn new(valid: &Valid, element: ElementType) -> Result<Self> {
-        let [least, greatest] = with_element!(element, T => T::LIMITS.map(Number::from));
-        let ends = |min_valid| -> Result<_> {
-            let mut range = StatsOptions::default();
-            (range.min_valid, range.max_valid) = (min_valid, valid.max);
-            Ok(range.valid_ends(element)?.unwrap_or([greatest, least]))
-        };
-        let ([low, high], [_, cap]) = (ends(valid.min)?, ends(None)?);
+        let greatest = with_element!(element, T => Number::from(T::LIMITS[1]));
+        let [low, high] = valid.ends(element)?;
+        let [_, cap] = Valid {
+            min: None,
+            ..*valid
+        }
+        .ends(element)?;
         let no_data = valid.no_data.and_then(
             |value| with_element!(element, T => value.to_element::<T>().ok().map(Number::from)),
         );

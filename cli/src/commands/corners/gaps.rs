@@ -3,7 +3,7 @@
 use anyhow::Result;
 use isokern::corners::{Gradient, ResponseOptions};
 use isokern::ndarray::{ArrayD, Axis, Zip};
-use isokern::reduce::{Number, Numeric, StatsOptions};
+use isokern::reduce::{Numeric, StatsOptions};
 use isokern::valid::Valid;
 use isokern::{AnyArray, Device, with_element};
 
@@ -26,13 +26,7 @@ pub struct Limits<T> {
 
 impl<T: Numeric + PartialOrd> Limits<T> {
     pub fn of(valid: &Valid) -> Result<Self> {
-        let mut range = StatsOptions::default();
-        (range.min_valid, range.max_valid) = (valid.min, valid.max);
-        let none = [Number::Integer(1), Number::Integer(0)];
-        let [low, high] = range
-            .valid_ends(T::TYPE)?
-            .unwrap_or(none)
-            .map(T::from_number);
+        let [low, high] = valid.ends(T::TYPE)?.map(T::from_number);
         let no_data = valid.no_data.map(T::from_number);
         Ok(Self { low, high, no_data })
     }

@@ -73,7 +73,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     let Loaded { array, header } = files::read(&device, &args.file)?;
     let valid = header.valid().with_range(args.min_valid, args.max_valid);
     let include = files::read_mask(&device, args.include.as_deref())?;
-    let mut options = StatsOptions::default().valid(valid);
+    let mut options = StatsOptions::from(valid);
     if let Some(mask) = &include {
         options = options.include(mask);
     }
