@@ -202,7 +202,9 @@ INLINE void write_results(OUTPUTS, u64 group, Sums totals, Sums deviations) {
 // members all count, which its extrema show with no test of each.
 INLINE bool add_held(const Members *members, u32 len, bool wants_spread, Sums *totals, Sums *deviations) {
     Bits held[HELD];
-    if (popcount(load_held(members, len, held)) < len) return false;
+    const u64 included = load_held(members, len, held);
+    // A lane that is masked whole has nothing to add.
+    if (popcount(included) < len) return included == 0;
     Ordinal least = ordinal_of(held[0]), greatest = least;
     UNROLLED for (u32 k = 1; k < HELD; k++) {
         least = min(least, ordinal_of(held[k]));
