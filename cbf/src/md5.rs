@@ -7,7 +7,7 @@
 use std::array::from_fn;
 use std::sync::LazyLock;
 
-use bytemuck::{cast, cast_mut, cast_ref};
+use bytemuck::{cast, cast_ref};
 use isokern_host::multiversioned;
 use isokern_host::stream::prefetch;
 
@@ -63,6 +63,14 @@ impl Prefix {
 
 /// The digest of each of up to [`LANES`] messages, of any lengths.
 pub(crate) fn digests(messages: &[&[u8]]) -> Vec<Digest> {
+    match messages {
+        [lone] => vec![digest(lone)],
+        _ if messages.len() <= LANES / 2 => digests_in::<{ LANES / 2 }>(messages),
+        _ => digests_in::<LANES>(messages),
+    }
+}
+
+fn digests_in<const LANES: usize>(messages: &[&[u8]]) -> Vec<Digest> {
     let endings: Vec<_> = messages.iter().map(|message| ending(message)).collect();
     let mut unread: Vec<[&[Block]; 2]> = (messages.iter().zip(&endings))
         .map(|(message, ending)| [message.as_chunks().0, ending.as_chunks().0])
@@ -110,7 +118,7 @@ fn compress_run(mut state: [u32; 4], run: &[Block], sines: &[u32; 64]) -> [u32; 
 
 /// Mixes the first `count` blocks of each lane's run into the state.
 #[multiversioned]
-fn compress_lanes(
+fn compress_lanes<const LANES: usize>(
     state: &mut [[u32; LANES]; 4],
     runs: [&[Block]; LANES],
     count: usize,
@@ -125,19 +133,29 @@ fn compress_lanes(
                 prefetch(ahead);
             }
         }
-        let words = riffle(riffle(riffle(riffle(blocks))));
-        per_instruction_set! {
-            avx512 => compress_words::<1>(state, &words, sines),
-            avx2 => compress_words::<2>(state, &words, sines),
-            baseline => compress_words::<4>(state, &words, sines),
-        };
+        // Each riffle moves one bit of an index from the lane to the word, which transposes.
+        let mut words = riffle(riffle(riffle(blocks)));
+        if LANES == 16 {
+            words = riffle(words);
+        }
+        let words = words
+            .as_flattened()
+            .as_chunks()
+            .0
+            .try_into()
+            .expect("a block has 16 words");
+        match LANES / per_instruction_set! { avx512 => 16, avx2 => 8, baseline => 4 } {
+            ..=1 => compress_words::<LANES, 1>(state, words, sines),
+            2 => compress_words::<LANES, 2>(state, words, sines),
+            _ => compress_words::<LANES, 4>(state, words, sines),
+        }
     }
 }
 
 /// Mixes a word for each lane into the state. The lanes fill `VECTORS` vectors, whose steps
 /// alternate, so that each runs while the others wait for their last result.
 #[inline(always)]
-fn compress_words<const VECTORS: usize>(
+fn compress_words<const LANES: usize, const VECTORS: usize>(
     state: &mut [[u32; LANES]; 4],
     words: &[[u32; LANES]; 16],
     sines: &[u32; 64],
@@ -156,12 +174,12 @@ fn compress_words<const VECTORS: usize>(
     }
 }
 
-/// Interleaves the two halves of a 16 × 16 matrix. Four riffles transpose it.
+/// Interleaves the two halves of a matrix.
 #[inline(always)]
-fn riffle(matrix: [[u32; 16]; 16]) -> [[u32; 16]; 16] {
-    let [first, second]: &[[u32; 128]; 2] = cast_ref(&matrix);
-    let mut riffled = [[0; 16]; 16];
-    let pairs: &mut [[u32; 2]; 128] = cast_mut(&mut riffled);
+fn riffle<const ROWS: usize>(matrix: [[u32; 16]; ROWS]) -> [[u32; 16]; ROWS] {
+    let (first, second) = matrix.as_flattened().split_at(8 * ROWS);
+    let mut riffled = [[0; 16]; ROWS];
+    let pairs = riffled.as_flattened_mut().as_chunks_mut().0;
     for ((pair, a), b) in pairs.iter_mut().zip(first).zip(second) {
         *pair = [*a, *b];
     }

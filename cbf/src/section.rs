@@ -205,10 +205,7 @@ impl<'a> Section<'a> {
 pub fn check_md5s(arrays: &[&Section<'_>]) -> Vec<Result<()>> {
     let hashed = arrays.iter().filter(|array| array.md5.is_some());
     let messages: Vec<_> = hashed.map(|array| &*array.data).collect();
-    let mut digests = messages.chunks(md5::LANES).flat_map(|batch| match batch {
-        [lone] => vec![md5::digest(lone)],
-        _ => md5::digests(batch),
-    });
+    let mut digests = messages.chunks(md5::LANES).flat_map(md5::digests);
     let mut check = |array: &Section<'_>| match array.md5.and_then(|_| digests.next()) {
         Some(digest) => array.check_digest(digest),
         None => Ok(()),
