@@ -189,7 +189,9 @@ impl Problem {
                 let rows = rows.map_or(shape.0, |(start, end)| end - start);
                 Traffic::Fill(rows * shape.1 * self.inputs[2].element().size())
             }
-            Call::ReadCbf { .. } | Call::Series => Traffic::Fill(first * self.files.len()),
+            Call::ReadCbf { .. } => Traffic::Fill(first),
+            // No frame is stored, and a file has about one byte for each pixel.
+            Call::Series => Traffic::Read(self.inputs[0].view().len() * self.files.len()),
             Call::XorSum => Traffic::Read(2 * first),
             Call::Dwt { .. } | Call::Denoise { .. } => Traffic::Copy(first),
             _ => Traffic::Read(first),

@@ -17,8 +17,8 @@ from isokern._chunk import Chunk, Item
 if TYPE_CHECKING:
     from isokern._native import Feeder
 
-STOP_SECONDS = 0.2
-"""How long a source that was stopped early gets to close its files."""
+STOP_SECONDS, INTERRUPTED_SECONDS = 0.2, 0.02
+"""How long a source that was stopped early gets to close its files, and how long after Ctrl-C."""
 
 
 class Callbacks(NamedTuple):
@@ -146,11 +146,12 @@ class Run:
             if progress:
                 progress(len(self.results), self.total)
 
-    def close(self, has_ended: bool) -> None:
+    def close(self, error: BaseException | None) -> None:
         """Lets go of the source. If the frames ended because it failed, raises its exception."""
         if self._thread:
-            self._thread.join(STOP_SECONDS)
-        if has_ended and self._failure:
+            is_interrupt = isinstance(error, KeyboardInterrupt)
+            self._thread.join(INTERRUPTED_SECONDS if is_interrupt else STOP_SECONDS)
+        if error is None and self._failure:
             raise self._failure
 
 

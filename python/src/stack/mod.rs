@@ -240,9 +240,8 @@ impl Driver<'_> {
         let outcome = Python::attach(|py| self.run.call_method1(py, "feed", (feeder,)))
             .and_then(|_| self.report(batches, cancel, convert));
         let closed = Python::attach(|py| {
-            self.run
-                .call_method1(py, "close", (outcome.is_ok(),))
-                .map(drop)
+            let error = outcome.as_ref().err().map(|error| error.value(py));
+            self.run.call_method1(py, "close", (error,)).map(drop)
         });
         outcome.and(closed)
     }
