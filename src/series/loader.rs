@@ -13,10 +13,10 @@ use super::check::{GROUP, check_files, is_packed_file, unpack_file};
 use super::queue::Queue;
 use super::source::{FrameSource, Loaded};
 
-/// The bytes of one batch for each thread, and in all. One MD5 takes as long as 16 cores need to
-/// add 32 Pilatus 6M frames, so more cores need more files in hand to keep busy.
-const BATCH_BYTES_PER_THREAD: usize = 20 << 20;
-const BATCH_BYTES: std::ops::RangeInclusive<usize> = 128 << 20..=320 << 20;
+/// The bytes of one batch for each thread, and in all. One MD5 takes as long as a GPU needs to add
+/// 64 Pilatus 6M frames, and 16 cores 48, so a faster device needs more files in hand to keep busy.
+const BATCH_BYTES_PER_THREAD: usize = 26 << 20;
+const BATCH_BYTES: std::ops::RangeInclusive<usize> = 128 << 20..=416 << 20;
 
 /// The most gzip or bzip2 files that each thread unpacks in one batch.
 const PACKED_PER_THREAD: usize = 2;

@@ -11,10 +11,10 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
 
-use isokern_core::{Device, PinnedBytes, Result};
-use isokern_host::{Lease, Pool, lock};
+use isokern_core::{Device, Result};
+use isokern_host::{Pool, lock};
 
-use super::source::{FrameSource, Loaded, Opened, file_memory};
+use super::source::{FrameSource, Loaded, Opened};
 
 /// Two hide the latency of a network disk, and twelve copy faster than 16 cores compute.
 const READERS: std::ops::RangeInclusive<usize> = 2..=12;
@@ -26,10 +26,6 @@ const AHEAD: std::ops::RangeInclusive<usize> = 16..=128;
 /// Files of this size are read far ahead from the start, since a batch of few would leave most
 /// threads waiting for its MD5s.
 const LARGE_FILE_BYTES: usize = 1 << 20;
-
-/// Pinning memory costs far more than a transfer from it saves, so it starts only after this many
-/// times the queue's size have passed through.
-const PINNING_PAYBACK: usize = 16;
 
 /// An idle taker gathers files, which then share the time of one MD5, until they stop coming for a
 /// [`LULL`]. It gives up after this many, which take about as long as that MD5.
@@ -50,9 +46,8 @@ struct Shared {
     /// Signalled for the readers, and for the taker.
     has_room: Condvar,
     has_news: Condvar,
-    device: Device,
-    /// Ordinary memory, and pinned memory, which only a long series repays.
-    pools: [Pool; 2],
+    /// The memory of files that are done with.
+    pool: Pool,
     /// The most bytes in the slots, unless one frame has more.
     limit: usize,
 }
@@ -61,7 +56,6 @@ struct Shared {
 struct State {
     /// How many frames have been taken.
     taken: usize,
-    taken_bytes: usize,
     /// The frames after those, each with its size. One is `None` while it is being read.
     slots: VecDeque<(usize, Option<Result<Loaded>>)>,
     bytes: usize,
@@ -80,8 +74,7 @@ impl Queue {
             state: Mutex::default(),
             has_room: Condvar::new(),
             has_news: Condvar::new(),
-            device: device.clone(),
-            pools: [(); 2].map(|()| Pool::new(2 * limit)),
+            pool: Pool::new(2 * limit),
             limit,
         });
         let mut state = lock(&shared.state);
@@ -152,9 +145,7 @@ impl Queue {
         );
         let (sizes, frames): (Vec<usize>, Vec<_>) = state.slots.drain(..count).unzip();
         state.taken += count;
-        let bytes: usize = sizes.iter().sum();
-        state.bytes -= bytes;
-        state.taken_bytes = state.taken_bytes.saturating_add(bytes);
+        state.bytes -= sizes.iter().sum::<usize>();
         self.shared.has_room.notify_all();
         frames.into_iter().flatten().collect()
     }
@@ -195,12 +186,10 @@ impl Shared {
         };
         state.slots.push_back((expected, None));
         state.bytes += expected;
-        let is_long = state.taken_bytes / PINNING_PAYBACK > self.limit && !self.device.is_host();
         drop(state);
         self.has_room.notify_all();
 
-        let frame =
-            opened.and_then(|opened| opened.read(index, &|bytes| self.memory(bytes, is_long)));
+        let frame = opened.and_then(|opened| opened.read(index, &self.pool));
         let size = frame.as_ref().map_or(0, Loaded::size);
         let mut state = lock(&self.state);
         if state.is_closed {
@@ -211,15 +200,6 @@ impl Shared {
         state.bytes = state.bytes - expected + size;
         self.has_news.notify_one();
         true
-    }
-
-    fn memory(&self, bytes: usize, is_pinned: bool) -> Result<Lease<PinnedBytes>> {
-        let [ordinary, pinned] = &self.pools;
-        if !is_pinned {
-            return ordinary.take(bytes, || file_memory(bytes));
-        }
-        ordinary.release();
-        pinned.take(bytes, || self.device.pinned(bytes))
     }
 
     /// `None` if the queue was closed meanwhile.

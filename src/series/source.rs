@@ -3,14 +3,14 @@
 use std::fmt;
 use std::fs::File;
 use std::io::Read;
-use std::ops::Range;
+use std::ops::{DerefMut, Range};
 use std::path::{Path, PathBuf};
 
 use isokern_cbf::MAX_DECOMPRESSED_BYTES;
 use isokern_core::series::Frame;
 use isokern_core::valid::Valid;
-use isokern_core::{AnyArray, ElementType, Error, PinnedBytes, Result};
-use isokern_host::{Lease, zeroed};
+use isokern_core::{AnyArray, ElementType, Error, Result};
+use isokern_host::{Lease, Pool, zeroed};
 
 /// One frame of a series, or the way to get it. Paths and arrays convert to one.
 pub struct FrameSource(Origin);
@@ -125,17 +125,19 @@ const HUGE_PAGE: usize = 2 << 20;
 /// far as there is room. Otherwise all would compete for the same sets of a cache.
 const STAGGER: usize = 33 * 64;
 
+type FileMemory = Box<dyn DerefMut<Target = [u8]> + Send + Sync>;
+
 /// Memory to read a file into. The allocator's would start in the middle of a huge page, or be
 /// cleared a small page at a time, and either takes longer than the read.
-pub(super) fn file_memory(bytes: usize) -> Result<PinnedBytes> {
+fn file_memory(bytes: usize) -> Result<FileMemory> {
     #[cfg(target_os = "linux")]
     if bytes > HUGE_PAGE
         && let Ok(pages) = memmap2::MmapMut::map_anon(bytes)
     {
         _ = pages.advise(memmap2::Advice::HugePage);
-        return Ok(PinnedBytes::new(pages));
+        return Ok(Box::new(pages));
     }
-    zeroed(bytes).map(PinnedBytes::new)
+    Ok(Box::new(zeroed::<u8>(bytes)?))
 }
 
 /// A source whose size is known.
@@ -158,12 +160,8 @@ impl Opened {
         }
     }
 
-    /// Reads a file, the frame at `index`, into memory from `lend`.
-    pub(super) fn read(
-        self,
-        index: usize,
-        lend: &dyn Fn(usize) -> Result<Lease<PinnedBytes>>,
-    ) -> Result<Loaded> {
+    /// Reads a file, the frame at `index`, into memory from `pool`.
+    pub(super) fn read(self, index: usize, pool: &Pool) -> Result<Loaded> {
         let room = self.size();
         let (path, mut file, len) = match self {
             Self::Memory(loaded) => return Ok(loaded),
@@ -176,7 +174,7 @@ impl Opened {
             _ => Error::Io { path, cause },
         };
         let bytes = if let Some(len) = len {
-            let mut memory = lend(room)?;
+            let mut memory = pool.take(room, || file_memory(room))?;
             let start = index % ((room - len) / STAGGER + 1) * STAGGER;
             file.read_exact(&mut memory[start..][..len])
                 .map_err(failed)?;
@@ -248,7 +246,7 @@ impl Loaded {
 
 pub(super) enum Bytes {
     /// A range of a block.
-    Pooled(Lease<PinnedBytes>, Range<usize>),
+    Pooled(Lease<FileMemory>, Range<usize>),
     Other(Box<dyn AsRef<[u8]> + Send + Sync>),
 }
 

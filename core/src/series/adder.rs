@@ -18,9 +18,6 @@ const GROUP_BYTES: usize = 200 << 20;
 /// The most frames of a fused job that needs no decoded copies. It bounds the backend's scratch.
 const FUSED_FRAMES: usize = 256;
 
-/// With these, some stage their frames while an accelerator works on another's. More would only wait.
-const FEEDING_THREADS: usize = 4;
-
 /// Measures and adds frames of one type and shape.
 #[derive(Debug)]
 pub(super) struct Adder {
@@ -127,11 +124,11 @@ impl Adder {
         })
     }
 
-    /// The threads that share out frames.
-    fn frame_threads(&self) -> Threads {
+    /// The threads that share out frames. With an accelerator, more than one would only wait for it.
+    fn frame_threads(&self) -> &Threads {
         match self.device.is_host() {
-            true => self.device.threads().clone(),
-            false => Threads::at_most(FEEDING_THREADS.min(self.device.threads().count())),
+            true => self.device.threads(),
+            false => Threads::CALLER,
         }
     }
 
