@@ -145,7 +145,10 @@ impl<'a> Selection<'a> {
         }
         let (strongest, weaker) = split_strongest(eligible, first);
         self.take(strongest)?;
-        self.take_by_buckets(weaker)
+        match self.rules {
+            Some(_) => self.take_by_buckets(weaker),
+            None => Ok(()),
+        }
     }
 
     /// Like [`offer`](Self::offer) for scores of any type, when no more will follow. It frees the
@@ -204,10 +207,7 @@ impl<'a> Selection<'a> {
     /// Takes candidates a narrow range of scores at a time. By its turn, most of a range is no longer
     /// eligible, and so is never sorted.
     fn take_by_buckets(&mut self, candidates: &mut [Candidate]) -> Result<()> {
-        if self.room == 0 || candidates.is_empty() {
-            return Ok(());
-        }
-        // Frames differ in their candidates, but should all reuse one block of memory.
+        // Every frame takes the same block, needed or not, so that only the first allocates it.
         let (usual, pixels) = (self.frames.pixels() / 4, self.frames.pixels());
         let len = if candidates.len() <= usual {
             usual
@@ -215,6 +215,9 @@ impl<'a> Selection<'a> {
             pixels.max(candidates.len())
         };
         let mut copy = self.pool.scratch(len)?;
+        if self.room == 0 {
+            return Ok(());
+        }
         for bucket in buckets(candidates, &mut copy) {
             let eligible = self.eligible(bucket)?;
             eligible.sort_unstable_by_key(|&candidate| Reverse(candidate));
