@@ -138,3 +138,28 @@ fn a_strided_array_is_packed_and_unpacked_on_the_device() -> Result<()> {
     assert_eq!(contents(&theirs), [-1, -3, 2, 3, -2, -4, 6, 7]);
     Ok(())
 }
+
+#[test]
+fn memory_refuses_what_passes_the_end_of_an_allocation() -> Result<()> {
+    let Some(queue) = application() else {
+        return Ok(());
+    };
+    let device = device_on(&queue)?;
+    let backend = device.backend_as::<OpenCl>().unwrap();
+    let memory = isokern_core::Backend::memory(backend).unwrap();
+    let mut allocation = memory.allocate(4)?;
+    memory.clear(&mut allocation, 4)?;
+    for outcome in [
+        memory.clear(&mut allocation, 5),
+        memory.write(&mut allocation, 4, &[1]),
+        memory.read(&allocation, usize::MAX, &mut [0]),
+    ] {
+        assert!(
+            outcome
+                .unwrap_err()
+                .to_string()
+                .ends_with("an allocation of 4 bytes")
+        );
+    }
+    Ok(())
+}

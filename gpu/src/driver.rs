@@ -150,6 +150,8 @@ impl Value<'_> {
 #[derive(Debug)]
 pub struct Block {
     handle: usize,
+    /// How many bytes may be used, if that is known.
+    pub(crate) len: Option<usize>,
     pub(crate) owner: Box<dyn Any + Send + Sync>,
 }
 
@@ -158,7 +160,15 @@ impl Block {
     pub fn new(handle: usize, owner: impl Any + Send + Sync) -> Self {
         Self {
             handle,
+            len: None,
             owner: Box::new(owner),
+        }
+    }
+
+    pub(crate) fn with_len(self, len: usize) -> Self {
+        Self {
+            len: Some(len),
+            ..self
         }
     }
 

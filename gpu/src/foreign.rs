@@ -40,7 +40,7 @@ impl<A: Open> GpuBackend<A> {
                     .check_foreign(handle, bytes, ALIGNMENT)?
             };
         }
-        let allocation = Allocation::new(Block::new(handle, owner));
+        let allocation = Allocation::new(Block::new(handle, owner).with_len(bytes));
         // SAFETY: the block is this backend's kind, and is large enough and aligned.
         unsafe { AnyBuffer::from_allocation(device, allocation, T::TYPE, dim.slice()) }?
             .into_typed()

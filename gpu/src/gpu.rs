@@ -135,7 +135,7 @@ impl Gpu {
     fn lend(&self, bytes: u128) -> Result<Scratch> {
         let bytes = self.checked_size(bytes)?;
         let lease = self.buffers.take(bytes, || self.driver.allocate(bytes))?;
-        Ok(Block::new(lease.handle(), lease))
+        Ok(Block::new(lease.handle(), lease).with_len(bytes))
     }
 
     /// Like [`scratch`](Self::scratch), for a few values that a kernel writes once and the host then
@@ -256,6 +256,17 @@ impl Gpu {
     }
 }
 
+/// An allocation's block, if it has `len` bytes at `offset`. Safe code can ask [`Memory`] for any.
+fn block_with(allocation: &Allocation, offset: usize, len: usize) -> Result<&Block> {
+    let block = allocation.get::<Block>()?;
+    match block.len {
+        Some(size) if offset.saturating_add(len) > size => Err(Error::Invalid(format!(
+            "{len} bytes at offset {offset} pass the end of an allocation of {size} bytes"
+        ))),
+        _ => Ok(block),
+    }
+}
+
 // SAFETY: a pool lends a block of at least the size asked for, which is the driver's promise too.
 unsafe impl Memory for Gpu {
     fn allocate(&self, bytes: usize) -> Result<Allocation> {
@@ -263,11 +274,11 @@ unsafe impl Memory for Gpu {
     }
 
     fn write(&self, to: &mut Allocation, offset: usize, from: &[u8]) -> Result<()> {
-        self.write_bytes(to.get::<Block>()?.handle(), offset, from)
+        self.write_bytes(block_with(to, offset, from.len())?.handle(), offset, from)
     }
 
     fn read(&self, from: &Allocation, offset: usize, to: &mut [u8]) -> Result<()> {
-        self.read_bytes(from.get::<Block>()?.handle(), offset, to)
+        self.read_bytes(block_with(from, offset, to.len())?.handle(), offset, to)
     }
 
     fn clear(&self, to: &mut Allocation, bytes: usize) -> Result<()> {
@@ -276,7 +287,7 @@ unsafe impl Memory for Gpu {
             gpu.clear_words(block, words)?;
             gpu.write(block, 4 * words, &[0u8; 4][..rest])
         };
-        self.run(clear, (to.get()?, bytes))
+        self.run(clear, (block_with(to, 0, bytes)?, bytes))
     }
 
     fn allocate_pinned(&self, bytes: usize) -> Result<PinnedBytes> {

@@ -37,8 +37,8 @@ const WIDEST: usize = 2 * SPAN;
 /// The columns in a row of scratch: those of a tile, and a vector that may run past them.
 const PITCH: usize = SPANS * SPAN + WIDEST;
 
-/// Up to this sum, rounding cannot lift a minimum eigenvalue above it: every sum that enters the
-/// square root is exact in `f32`.
+/// Up to this sum, rounding cannot lift a minimum eigenvalue above it: A + C and A − C are
+/// exact in `f32`, and the root of a square rounds back to its magnitude.
 const LARGEST_BOUND: f32 = (1 << 22) as f32;
 
 /// The pixels of a [`Batch`]. More would push the rows out of L1.

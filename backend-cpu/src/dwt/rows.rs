@@ -72,7 +72,8 @@ pub(super) fn split<T: Sample>(
     }
 }
 
-/// Raises `largest` by as many of the first samples as pass through vectors anyway, and counts them.
+/// Deals alternate pixels to the two halves. On the way it raises `largest` to the magnitudes of the
+/// samples that pass through vectors, and returns how many those are.
 #[inline(always)]
 fn deal<T: Sample>(
     [first, second]: [&mut [T]; 2],

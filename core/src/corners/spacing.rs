@@ -26,7 +26,8 @@ pub(super) struct Disc {
 
 impl Disc {
     pub(super) fn new(distance: f64, (height, width): (usize, usize)) -> Result<Self> {
-        let mut extents = Vec::new();
+        // Up to a distance of 1 a pixel rules out only itself, and no chord is then empty.
+        let (distance, mut extents) = (distance.max(1.0), Vec::new());
         let rows = 0..chord(0.0, 0.0, distance * distance, height).end;
         let extent = |dy| {
             chord(0.0, dy as f64, distance * distance, width)

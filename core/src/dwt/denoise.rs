@@ -374,6 +374,8 @@ fn lens(ranges: &[Range<usize>]) -> Vec<usize> {
 fn padding(len: usize, taps: usize, levels: usize) -> (Range<usize>, usize) {
     /// Keeps the padding of a very deep transform to a part of the line.
     const LEAST_BLOCKS: usize = 8;
+    /// The end is spared this fraction more, since rounding up to whole blocks gives some back.
+    const ALSO_SPARED_AFTER: usize = 4;
 
     let reach = taps / 2 - 1;
     if reach == 0 || len <= 1 {
@@ -383,7 +385,7 @@ fn padding(len: usize, taps: usize, levels: usize) -> (Range<usize>, usize) {
     // Over several levels, the outer third of a long wavelet has too little energy to need padding.
     let spared = if block > 2 { reach / 3 * block } else { 0 };
     let before = (reach * (block - 1) + block - spared).min(len);
-    let after = before.saturating_sub(spared / 4);
+    let after = before.saturating_sub(spared / ALSO_SPARED_AFTER);
     (
         before..before + len,
         (before + len + after)

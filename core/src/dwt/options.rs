@@ -21,7 +21,7 @@ pub struct DwtOptions {
     /// Of the transformed axes, x is the array's last and y the one before.
     pub origin: [u64; 2],
     /// Whether a forward transform whose integers overflow is an error. By default they wrap round,
-    /// and then mean nothing by themselves, but invert exactly.
+    /// and then mean nothing by themselves, but invert exactly, unless a lone sample is doubled.
     pub checked: bool,
     /// How many axes were named, and the first of them.
     axes: Option<(usize, [isize; MAX_AXES])>,

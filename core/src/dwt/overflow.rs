@@ -2,7 +2,7 @@
 //!
 //! Testing every step would double its cost. Instead a backend only watches that the samples which it
 //! reads leave [`Headroom`] for the steps. They nearly always do, and if not, the steps are repeated
-//! here with checked arithmetic. So the error comes exactly when a value wraps, on every backend.
+//! here with checked arithmetic. So the error comes when a value wraps, on every backend.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -80,7 +80,20 @@ pub(super) fn cannot_overflow(
     })
 }
 
-/// The first level at which the forward transform of some `frames` of an image overflows `element`.
+/// Whether some level doubles a lone sample at an odd coordinate. The inverse halves it, so it neither
+/// undoes a wrap there nor keeps the last bit of a shrunk coefficient.
+pub(super) fn doubles_a_sample(frames: &Frames, levels: usize) -> bool {
+    let is_doubled = |extent: &Extent| extent.len == 1 && extent.parity(0) == Parity::Odd;
+    (0..levels).any(|level| frames.after(level).extents.iter().any(is_doubled))
+}
+
+/// At most how far the steps of a sweep move a value if each sample that they read changes by 1.
+pub(super) fn drift(steps: &[Step<IntegerUpdate>], element: ElementType) -> i64 {
+    2 * largest(element) / i64::from(Headroom::new(steps, element).limit.max(1))
+}
+
+/// The first level at which the forward transform of some `frames` of an image overflows `element`, or
+/// comes within a `margin` of that.
 pub(super) fn first_overflow(
     device: &Device,
     image: AnySource<'_>,
@@ -88,6 +101,7 @@ pub(super) fn first_overflow(
     levels: usize,
     steps: &[Step<IntegerUpdate>],
     element: ElementType,
+    margin: i64,
 ) -> Result<Option<usize>> {
     let image = device.convert(image, ElementType::I32, Conversion::Exact)?;
     let mut copy = AnyBuffer::on_host(device, (ElementType::I32, 4), image.source().shape())?;
@@ -119,6 +133,7 @@ pub(super) fn first_overflow(
                 extents[role],
                 steps,
                 element,
+                margin,
             ) {
                 return Ok(Some(level + 1));
             }
@@ -138,9 +153,11 @@ fn lift(
     extent: Extent,
     steps: &[Step<IntegerUpdate>],
     element: ElementType,
+    margin: i64,
 ) -> bool {
     let (samples, len) = (samples.cell_view(), extent.len);
-    let range = -largest(element) - 1..=largest(element);
+    let [range, sums] =
+        [largest(element), i32::MAX.into()].map(|most| margin - most - 1..=most - margin);
     if len < 2 {
         let gain = if extent.parity(0) == Parity::Odd {
             2
@@ -165,7 +182,7 @@ fn lift(
                     .saturating_add(update.offset.into());
                 let lifted = i64::from(x.get()) + product(update.sign, sum as i32 >> update.shift);
                 x.set(lifted as i32);
-                i32::try_from(sum).is_ok() && range.contains(&lifted)
+                sums.contains(&sum) && range.contains(&lifted)
             })
         };
         let is_changed = |index: usize| usize::from(extent.parity(index) == target);

@@ -6,7 +6,7 @@ use super::frames::Frames;
 use super::job::DwtJob;
 use super::lifting::{Direction, Lifting};
 use super::options::DwtOptions;
-use super::overflow::{Headroom, cannot_overflow, first_overflow};
+use super::overflow::{Headroom, cannot_overflow, doubles_a_sample, drift, first_overflow};
 use super::schedule::Outline;
 use super::shrink::Thresholds;
 use super::wavelet::Wavelet;
@@ -193,15 +193,26 @@ impl<'a> Transform<'a> {
         let Wavelet::Integer { steps } = self.wavelet else {
             return Ok(());
         };
-        let first = first_overflow(device, image, &self.frames, self.levels, steps, element)?;
+        let doubles = doubles_a_sample(&self.frames, self.levels);
+        let (margin, other) = match (self.direction, doubles) {
+            (Direction::Forward, false) => (0, ", or let it wrap, which still inverts exactly"),
+            // Halving has dropped a bit, so the forward steps only come near to the inverse's.
+            (Direction::Inverse, true) => (drift(steps, element), ""),
+            _ => (0, ""),
+        };
+        let first = first_overflow(
+            device,
+            image,
+            &self.frames,
+            self.levels,
+            steps,
+            element,
+            margin,
+        )?;
         let wider = if element == I16 {
             "i32"
         } else {
             "a float wavelet"
-        };
-        let other = match self.direction {
-            Direction::Forward => ", or let it wrap, which still inverts exactly",
-            Direction::Inverse => "",
         };
         first.map_or(Ok(()), |level| {
             Err(Error::Invalid(format!(

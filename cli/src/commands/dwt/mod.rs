@@ -43,7 +43,7 @@ pub struct Args {
     /// The coefficients' type: i16, i32, f32 or f64 [default: one that holds the pixels]
     #[arg(long, value_name = "TYPE", value_parser = parse_dtype, conflicts_with = "inverse")]
     dtype: Option<ElementType>,
-    /// Let integer coefficients that overflow wrap round, which the inverse undoes exactly
+    /// Let integer coefficients that overflow wrap round, which the inverse undoes
     #[arg(long, conflicts_with = "inverse")]
     wrap: bool,
     /// Rebuild the image from coefficients that were made with the same options

@@ -145,6 +145,16 @@ fn the_threshold_follows_what_existing_points_leave_free() {
 
 /// Core fills the cells for the reference too, so the suite cannot see a fault there.
 #[test]
+fn neighbours_that_tie_are_all_corners_at_no_distance_with_cells_too() {
+    let mut image = Array2::<u8>::zeros((12, 12));
+    image.slice_mut(s![4..6, 4..6]).fill(255);
+    let corners = |options| reference().corners(&image, &options).unwrap();
+    assert_eq!(corners(unspaced()).len(), 4);
+    assert_eq!(corners(unspaced().cells(2, 2)), corners(unspaced()));
+    assert_eq!(corners(unspaced().per_cell(100)), corners(unspaced()));
+}
+
+#[test]
 fn cells_fill_in_order_from_their_own_thresholds() {
     let (device, shape @ (height, width)) = (reference(), (151, 152));
     let mut image = scene(shape, 3) / 2 + noise(shape, 3) / 16;

@@ -57,3 +57,33 @@ fn the_largest_difference_that_fits_is_not_refused() {
     );
     assert_invalid(dwt([-1, i32::MAX]), "overflows i32 at level 1");
 }
+
+#[test]
+fn a_shrunk_row_that_is_halved_is_right_or_refused() {
+    let options = DwtOptions::default().origin(2, 3);
+    let (wavelet, shrink) = (&Wavelet::CDF53, &Shrink::soft(0.0));
+    let mut refused = 0;
+    for step in 0..400 {
+        let coefficients = array![[
+            16_417 + step,
+            i16::MIN + step % 4 * 5000,
+            10_039 - 90 * (step % 7)
+        ]];
+        let wide = inverse(&coefficients.mapv(i32::from), wavelet, &options);
+        match reference().idwt_shrunk(&coefficients, wavelet, &options, shrink) {
+            Ok(narrow) => assert_eq!(narrow.into_array().unwrap().mapv(i32::from), wide),
+            Err(_) => refused += 1,
+        }
+    }
+    assert!((100..400).contains(&refused), "{refused}");
+}
+
+#[test]
+fn wrapping_is_not_advised_where_it_would_not_invert() {
+    let options = DwtOptions::default().checked(true).origin(1, 0);
+    let error = reference().dwt::<i16, _>(&array![[20_000i16]], &Wavelet::CDF53, &options);
+    assert_eq!(
+        error.unwrap_err().to_string(),
+        "the wavelet overflows i16 at level 1: use i32"
+    );
+}
