@@ -2,6 +2,7 @@ import itertools
 import pickle
 import signal
 import threading
+import time
 from pathlib import Path
 
 import isokern
@@ -196,3 +197,16 @@ def test_the_maximum_keeps_a_marker_above_the_range(device, dtype):
     assert stack.max.tolist() == [[top, low, low, top - 1]]
     halves = [device.stack(half[None], max_valid=top - 1) for half in frames]
     assert np.array_equal(halves[0].merge(halves[1]).max, stack.max)
+
+
+def test_no_frame_of_an_array_is_read_while_a_callback_runs():
+    frames, sums = np.zeros((600, 4, 5), np.int32), []
+
+    def on_frame(index, stats):
+        sums.append(stats.sum)
+        if index == 0:
+            time.sleep(0.05)
+            frames[128:] = 1
+
+    isokern.stack(frames, on_frame=on_frame)
+    assert sums == [0] * 128 + [20] * 472

@@ -78,9 +78,8 @@ fn accumulate<T: Pixel>(cpu: &Cpu, mut job: FusedJob<'_>) -> Result<()> {
         totals: totals.as_mut().and_then(Iterator::next),
     });
     let strips = cpu.threads.map(strips, |strip| {
-        cancel.check()?;
         let mut planes = cpu.pool.scratch(PLANES_BYTES)?;
-        Ok(strip.add(&frames, include, layout, limits, &mut planes))
+        strip.add(&frames, include, layout, limits, &mut planes, cancel)
     });
     let strips = strips.into_iter().collect::<Result<Vec<_>>>()?;
 

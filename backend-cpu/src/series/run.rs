@@ -49,7 +49,7 @@ impl<T: Pixel> Measures<T> {
 
     /// Whether a value from `min` to `max` could be a new extremum.
     #[inline(always)]
-    pub(super) fn lies_inside(&self, [min, max]: [T; 2]) -> bool {
+    pub(super) fn may_be_passed_by(&self, [min, max]: [T; 2]) -> bool {
         (self.extrema).is_none_or(|extrema| min < extrema.min || max > extrema.max)
     }
 

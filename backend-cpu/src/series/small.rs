@@ -22,8 +22,9 @@ pub(super) struct SmallPartials {
     max: Aligned<i16>,
     /// All ones where a pixel may count, and otherwise zero.
     include: Aligned<i16>,
-    /// The numbers that are small. None from 0 up is above the valid range, and an unsigned
-    /// pixel that is below 0 here is above it.
+    /// The numbers that are small. One from 0 to `most` never passes the top of the valid range. A
+    /// negative one that stands for an unsigned pixel always does: for `u16` with a `max_valid` of
+    /// 65534, `least` is −1, which is the marker of a gap.
     least: i16,
     most: i16,
     /// The least number that counts.
@@ -117,7 +118,7 @@ pub(super) fn add<T: Pixel>(
     };
     measures.add_moments(count.into(), sum.into(), squares.into());
     let pixel = |number: i16| T::cut(number.into());
-    if count > 0 && measures.lies_inside(bounds.map(pixel)) {
+    if count > 0 && measures.may_be_passed_by(bounds.map(pixel)) {
         let first = |value| start + find(partials, numbers, wide(value) as i16);
         measures.add_extrema(extrema(partials, numbers).map(pixel), first);
     }

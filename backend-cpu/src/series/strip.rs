@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
-use isokern_core::RowsMut;
 use isokern_core::byte_offset::Dialect;
-use isokern_core::series::{Layout, Limits};
+use isokern_core::series::{Cancel, Layout, Limits};
+use isokern_core::{Result, RowsMut};
 use isokern_host::stream::prefetch;
 use ndarray::ArrayViewMut2;
 
@@ -81,7 +81,8 @@ impl Strip<'_> {
         layout: Layout,
         limits: Limits,
         planes: &mut [u8],
-    ) -> Vec<Measures<T>> {
+        cancel: &Cancel,
+    ) -> Result<Vec<Measures<T>>> {
         let mut sources: Vec<_> =
             (frames.iter().map(|frame| Source::new(frame, self.index))).collect();
         let mut measures = vec![Measures::default(); frames.len()];
@@ -103,6 +104,7 @@ impl Strip<'_> {
         // Each frame starts loading its share of the run's totals.
         let share = RUN.div_ceil(frames.len().min(MOST_FRAMES));
         for start in self.pixels.clone().step_by(RUN) {
+            cancel.check()?;
             let run = start..self.pixels.end.min(start + RUN);
             work.run = run.clone();
             work.misses_left = if run.len() % small::LANES != 0 || has_moments {
@@ -131,7 +133,7 @@ impl Strip<'_> {
                 }
             }
         }
-        measures
+        Ok(measures)
     }
 }
 
@@ -151,18 +153,23 @@ struct Work<'a, 't, T> {
 impl<T: Pixel> Work<'_, '_, T> {
     /// Measures and adds a frame's run, in 16 bits if it can.
     fn add(&mut self, source: &mut Source<'_, T>, measures: &mut Measures<T>) {
+        self.misses_left = match self.add_run(source, measures) {
+            true => self.misses_left + 1,
+            false => self.misses_left.saturating_sub(1),
+        };
+    }
+
+    /// Returns whether the run was small.
+    fn add_run(&mut self, source: &mut Source<'_, T>, measures: &mut Measures<T>) -> bool {
         let (start, numbers) = (self.run.start, &mut self.numbers.0[..self.run.len()]);
         let mut may_be_small = self.misses_left > 0;
-        // Each miss costs one, and each hit gives that back with one more.
-        self.misses_left = self.misses_left.saturating_sub(1);
         if may_be_small && let Source::Stream(bytes, cursor) = source {
             if let Some(value) = self.small.number(T::cut(cursor.value))
                 && let Some(end) = byte_offset::to_low_bits(bytes, *cursor, value, numbers)
                 && small::add(&mut self.small, numbers, start, measures)
             {
                 *cursor = end;
-                self.misses_left += 2;
-                return;
+                return true;
             }
             may_be_small = false;
         }
@@ -170,8 +177,7 @@ impl<T: Pixel> Work<'_, '_, T> {
         if may_be_small {
             small::narrow(pixels, numbers);
             if small::add(&mut self.small, numbers, start, measures) {
-                self.misses_left += 2;
-                return;
+                return true;
             }
         }
         run::add(
@@ -181,5 +187,6 @@ impl<T: Pixel> Work<'_, '_, T> {
             measures,
             &mut self.totals,
         );
+        false
     }
 }

@@ -168,7 +168,7 @@ impl Accumulator {
         self.cancel.check()?;
         self.check_mask()?;
         frame.check_size()?;
-        self.first_shape = Some(frame.shape.clone());
+        let follows_a_bad_one = self.first_shape.replace(frame.shape.clone()).is_some();
         self.check_mask()?;
         let valid = frame
             .valid
@@ -179,6 +179,10 @@ impl Accumulator {
         };
         let mask = self.include.as_ref().map(|(_, flags)| &flags[..]);
         let mut adder = self.device.call(&[frame]).run(|device| {
+            if follows_a_bad_one {
+                // That costs less than clearing totals for another bad frame.
+                frame.decode(device)?;
+            }
             Adder::new(
                 device,
                 layout,

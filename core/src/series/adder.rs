@@ -215,6 +215,7 @@ impl Adder {
                     totals: projections.totals.output(),
                     layout: self.layout,
                     limits: self.limits,
+                    cancel: &self.cancel,
                 };
                 match self.accumulates {
                     true => self.device.backend().accumulate(job),

@@ -14,6 +14,7 @@ pub struct AccumulateJob<'a> {
     pub(super) totals: Output<'a>,
     pub(super) layout: Layout,
     pub(super) limits: Limits,
+    pub(super) cancel: &'a Cancel,
 }
 
 impl<'a> AccumulateJob<'a> {

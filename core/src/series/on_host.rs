@@ -23,7 +23,7 @@ impl AccumulateJob<'_> {
     /// Does the job, whose operands must be in host memory. Core uses this for a backend that does
     /// not accumulate, and a backend on the host may use it too.
     pub fn run_on_host(mut self, threads: &Threads) -> Result<()> {
-        let (layout, limits) = (self.layout, self.limits);
+        let (layout, limits, cancel) = (self.layout, self.limits, self.cancel);
         let frames = self.frames.iter().map(|frame| {
             with_element!(layout.element, T => {
                 Ok(cast_slice(frame.host::<T>()?.to_slice().expect("a frame is contiguous")))
@@ -39,9 +39,10 @@ impl AccumulateJob<'_> {
         let size = layout.element.size();
 
         let mut totals = self.totals().host::<u64>()?;
-        threads.for_each(
+        threads.try_for_each(
             totals.axis_chunks_iter_mut(Axis(1), TASK).enumerate(),
             |(task, totals)| {
+                cancel.check()?;
                 let mut rows: Vec<_> = totals
                     .into_row_slices()
                     .map(|row| row.chunks_mut(RUN))
@@ -56,9 +57,9 @@ impl AccumulateJob<'_> {
                         add(values, &mut run, layout, &limits);
                     }
                 }
+                Ok(())
             },
-        );
-        Ok(())
+        )
     }
 }
 

@@ -219,9 +219,11 @@ impl Driver<'_> {
             let batches = self
                 .frames
                 .chunks(at_once.clamp(1, BATCH_FRAMES))
-                .map(|frames| {
+                .flat_map(|frames| {
                     let (results, series) = work(frames);
-                    series.map(|()| results)
+                    // A callback may write to the caller's array. The empty batch is taken only once it
+                    // has returned, and until then no frame is read.
+                    [series.map(|()| results), Ok(Vec::new())]
                 });
             return self.report(batches, cancel, convert);
         }
