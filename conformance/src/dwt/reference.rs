@@ -121,7 +121,11 @@ fn transform<T: Numeric>(mut job: DwtJob<'_>, lift: &Lift<'_, T>) -> Result<()> 
             );
         }
     }
-    for (to, from) in job.output().host::<T>()?.iter_mut().zip(&samples) {
+    // As a slice: the compiler hoists a test of unset bytes out of ndarray's iterator, which is
+    // harmless, but valgrind reports it.
+    let samples = samples.as_standard_layout();
+    let samples = samples.as_slice().expect("they are packed");
+    for (to, from) in job.output().host::<T>()?.iter_mut().zip(samples) {
         *to = *from;
     }
     Ok(())
