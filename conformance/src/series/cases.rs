@@ -66,8 +66,10 @@ pub(super) fn record(
     }
     for frames in frames.chunks(frames.len().max(2) - 1) {
         let results = series.add(frames);
-        if let Some(Err(Error::Unsupported(why))) = results.first() {
-            return Err(Error::Unsupported(why.clone()));
+        for result in &results {
+            if let Err(Error::Unsupported(why)) = result {
+                return Err(Error::Unsupported(why.clone()));
+            }
         }
         on.list("frames", &results)?;
     }

@@ -1,6 +1,7 @@
 //! Pins the reference of `series`, and core's own steps, to known answers.
 
 use isokern_conformance::{Options, Reference, Scale, generate, run};
+use isokern_core::bitshuffle::BitshuffleJob;
 use isokern_core::byte_offset::{DecodeJob, Decoded};
 use isokern_core::ndarray::{Array1, array};
 use isokern_core::reduce::{Number, Numeric, ReduceJob};
@@ -218,6 +219,10 @@ impl Backend for Plain {
 
     fn decode_byte_offset(&self, job: DecodeJob<'_>) -> Result<Decoded> {
         self.0.decode_byte_offset(job)
+    }
+
+    fn decode_bitshuffle(&self, job: BitshuffleJob<'_>) -> Result<()> {
+        self.0.decode_bitshuffle(job)
     }
 }
 
