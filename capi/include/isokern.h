@@ -113,6 +113,8 @@ typedef struct {
     const char *dialect;
     // The type that was encoded, if the output is to have another.
     isokern_dtype stored;
+    // Must be 0.
+    uint32_t reserved;
 } isokern_byte_offset_options;
 
 // The options of `isokern_corners`. `isokern_corner_response` takes the first three.
@@ -210,6 +212,8 @@ typedef struct {
     isokern_number no_data;
     // The type of the indices. The default is 32 bits, or 64 for more cells than those can count.
     isokern_dtype index;
+    // Must be 0.
+    uint32_t reserved;
 } isokern_sparsify_options;
 
 // A matrix in compressed sparse row form, as new buffers. Free each of them.
@@ -257,6 +261,8 @@ typedef struct {
     size_t axis_count;
     // The type of the result. By default it is that of `out`, or else floats that hold the pixels.
     isokern_dtype dtype;
+    // Must be 0.
+    uint32_t reserved;
 } isokern_denoise_options;
 
 // The least and the greatest element, and the row-major position of the first of each. With no

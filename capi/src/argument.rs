@@ -168,7 +168,12 @@ pub struct Options<T>(*const T);
 /// # Safety
 ///
 /// Any bytes that C can store in the struct, and all zeros, must be valid values of it.
-pub unsafe trait Growable {}
+/// `KNOWN_BYTES` is at most its size.
+pub unsafe trait Growable: Sized {
+    /// How many bytes hold options. A struct never ends in padding, where a later option would meet an
+    /// older caller's junk: it ends in a `reserved` field instead, which starts here.
+    const KNOWN_BYTES: usize = size_of::<Self>();
+}
 
 impl<T: Growable> Options<T> {
     /// The options. Those that an older caller lacks are defaults, and a newer caller may not set
@@ -185,7 +190,7 @@ impl<T: Growable> Options<T> {
                 (size_of::<usize>()..=MOST_BYTES).contains(&size) && size % size_of::<usize>() == 0,
                 "the options' `size` is {size}: set it to their `sizeof`"
             );
-            let known = size.min(size_of::<T>());
+            let known = size.min(T::KNOWN_BYTES);
             // SAFETY: the caller's struct has `size` bytes, and `options` has room for `known`.
             let unknown = unsafe {
                 let bytes = self.0.cast::<u8>();

@@ -17,10 +17,14 @@ pub struct ByteOffsetOptions {
     pub dialect: Text,
     /// The type that was encoded, if the output is to have another.
     pub stored: Dtype,
+    /// Must be 0.
+    pub reserved: u32,
 }
 
 // SAFETY: the fields are numbers and pointers.
-unsafe impl Growable for ByteOffsetOptions {}
+unsafe impl Growable for ByteOffsetOptions {
+    const KNOWN_BYTES: usize = std::mem::offset_of!(Self, reserved);
+}
 
 /// Decodes the compression of CBF files. `bytes` is an array of bytes, which may be resident.
 #[unsafe(no_mangle)]

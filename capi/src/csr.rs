@@ -42,10 +42,14 @@ pub struct SparsifyOptions<'a> {
     pub no_data: Number,
     /// The type of the indices. The default is 32 bits, or 64 for more cells than those can count.
     pub index: Dtype,
+    /// Must be 0.
+    pub reserved: u32,
 }
 
 // SAFETY: the fields are numbers and pointers.
-unsafe impl Growable for SparsifyOptions<'_> {}
+unsafe impl Growable for SparsifyOptions<'_> {
+    const KNOWN_BYTES: usize = std::mem::offset_of!(Self, reserved);
+}
 
 /// A matrix in compressed sparse row form, as new buffers. Free each of them.
 #[repr(C)]

@@ -117,10 +117,14 @@ pub struct DenoiseOptions {
     pub axis_count: usize,
     /// The type of the result. By default it is that of `out`, or else floats that hold the pixels.
     pub dtype: Dtype,
+    /// Must be 0.
+    pub reserved: u32,
 }
 
 // SAFETY: the fields are numbers and pointers.
-unsafe impl Growable for DenoiseOptions {}
+unsafe impl Growable for DenoiseOptions {
+    const KNOWN_BYTES: usize = std::mem::offset_of!(Self, reserved);
+}
 
 /// Removes noise by BayesShrink.
 #[unsafe(no_mangle)]
