@@ -132,7 +132,7 @@ impl Valid {
 ///
 /// let valid = Valid { min: Some(0.into()), max: None, no_data: Some(9.into()) };
 /// let options = StatsOptions::from(valid).include(&[1, 1, 0]);
-/// assert_eq!(device.stats(&array![[-1, 9, 5], [2, 4, 5]], &options)?.sum, 6);
+/// assert_eq!(device.stats(&array![[-1, 9, 5], [2, 4, 5]], &options)?.sum, 6i64);
 /// # Ok::<(), isokern_core::Error>(())
 /// ```
 impl From<Valid> for StatsOptions<'_> {

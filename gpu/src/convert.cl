@@ -3,9 +3,10 @@
 // Both types are arguments, so that one program serves all 110 pairs. Every work-item takes the same
 // branches.
 
-#define BYTES(type) ((type) & 15)
-#define IS_SIGNED(type) (((type) & 16) != 0)
-#define IS_FLOAT(type) (((type) & 32) != 0)
+// The size takes a whole byte, since Oclgrind misruns a switch on fewer bits.
+#define BYTES(type) ((type) & 255)
+#define IS_SIGNED(type) (((type) & 256) != 0)
+#define IS_FLOAT(type) (((type) & 512) != 0)
 
 #define EXACT 0
 #define NEAREST 1

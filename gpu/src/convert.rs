@@ -42,5 +42,5 @@ pub(crate) fn convert(gpu: &Gpu, mut job: ConvertJob<'_>) -> Result<bool> {
 
 /// A type as the kernel takes it.
 fn tag(element: ElementType) -> u32 {
-    element.size() as u32 | u32::from(element.is_signed()) << 4 | u32::from(element.is_float()) << 5
+    element.size() as u32 | u32::from(element.is_signed()) << 8 | u32::from(element.is_float()) << 9
 }
