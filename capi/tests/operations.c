@@ -21,7 +21,7 @@ static void whole_arrays(void) {
 
     float include[] = {1, 1, 1, 1, 1, 0};
     isokern_stats_options options = {
-        sizeof options, TENSOR(include, ISOKERN_F32, 2, 3), isokern_int(0), {0}};
+        sizeof options, TENSOR(include, ISOKERN_F32, 2, 3), isokern_int(0), {0}, {0}};
     isokern_statistics stats;
     OK(isokern_stats(device, array, &options, &stats));
     CHECK(stats.count == 4 && stats.sum.integer == 16 && stats.mean == 4 && stats.var == 12.5);
@@ -69,7 +69,7 @@ static void codecs(void) {
     const isokern_tensor *pixels = TENSOR(((int32_t[]){5, 4, 260}), ISOKERN_I32, 3);
     isokern_buffer *bytes;
     OK(isokern_encode_byte_offset(device, pixels, NULL, &bytes));
-    isokern_byte_offset_options options = {sizeof options, "cbflib", ISOKERN_I32};
+    isokern_byte_offset_options options = {sizeof options, "cbflib", ISOKERN_I32, 0};
     const isokern_tensor *stream = isokern_buffer_tensor(bytes);
     OK(isokern_decode_byte_offset(device, stream, ISOKERN_F32, 1, pixels->shape, &options, NULL,
                                   &made));
@@ -151,7 +151,7 @@ static void wavelets(void) {
 
     float smooth[4];
     isokern_denoise_options noise = {
-        sizeof noise, "db1", isokern_int(1), isokern_real(100), options.axes, 1, {0}};
+        sizeof noise, "db1", isokern_int(1), isokern_real(100), options.axes, 1, {0}, 0};
     OK(isokern_denoise(device, rows, &noise, TENSOR(smooth, ISOKERN_F32, 2, 2), NULL));
     CHECK(fabs(smooth[0] - 6) < 1e-4 && fabs(smooth[3] - 10.5) < 1e-4);
 

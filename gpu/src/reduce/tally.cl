@@ -67,10 +67,13 @@ INLINE u32 bin_of(RULE, Bits bits) {
 #define RUN (16 / T_BYTES)
 #define RUNS (T_BYTES < 4 ? 1 : 2)
 
-typedef union {
-    uint4 whole;
-    Bits items[RUN];
-} Run;
+// A union would do, but LLVM makes a 128-bit integer of it, which Oclgrind cannot simulate.
+INLINE Bits item_of(uint4 run, u32 index) {
+    const u32 word = index * T_BYTES / 4;
+    const u32 low = word == 0 ? run.x : word == 1 ? run.y : word == 2 ? run.z : run.w;
+    if (T_BYTES == 8) return (Bits)((u64)(index == 0 ? run.y : run.w) << 32 | low);
+    return (Bits)(low >> 8 * (index * T_BYTES % 4));
+}
 
 // Takes `count` members from `skipped` on. There are `counters` bins in all.
 KERNEL void tally(COUNTED, u64 lane, u64 len, u64 inner, u64 skipped, u32 count, u32 counters, u32 copies,
@@ -90,14 +93,14 @@ KERNEL void tally(COUNTED, u64 lane, u64 len, u64 inner, u64 skipped, u32 count,
     const bool is_packed = !PERMUTED && inner == 1 && members.first % RUN == 0;
     const u32 runs = is_packed && !include && counters <= COUNTERS && IS_PLAIN ? count / RUN : 0;
     for (u32 k = id; k < runs; k += RUNS * step) {
-        Run loaded[RUNS];
+        uint4 loaded[RUNS];
         UNROLLED for (u32 r = 0; r < RUNS; r++) {
-            loaded[r].whole = ((__global const uint4 *)(input + members.first))[min(k + r * step, runs - 1)];
+            loaded[r] = ((__global const uint4 *)(input + members.first))[min(k + r * step, runs - 1)];
         }
         UNROLLED for (u32 r = 0; r < RUNS; r++) {
             if (k + r * step >= runs) break;
             UNROLLED for (u32 i = 0; i < RUN; i++) {
-                const Bits bits = loaded[r].items[i];
+                const Bits bits = item_of(loaded[r], i);
                 if (is_valid(&members, bits)) atomic_inc(own_copy + PLAIN_BIN_OF(bits) * copies);
             }
         }
