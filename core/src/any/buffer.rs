@@ -322,7 +322,13 @@ impl AnyBuffer {
 
     /// The buffer as a job's output.
     pub(crate) fn output(&mut self) -> Output<'_> {
-        let (item, shape) = ((self.element, self.item_size), self.dim.slice());
+        self.output_as(self.dim.clone().slice())
+    }
+
+    /// The buffer as a job's output of another shape. Panics unless that has as many items.
+    pub(crate) fn output_as(&mut self, shape: &[usize]) -> Output<'_> {
+        assert_eq!(shape.iter().product::<usize>(), self.len());
+        let item = (self.element, self.item_size);
         match &mut self.storage {
             Storage::Host(words) => {
                 let view =

@@ -1,6 +1,6 @@
 //! Brings callers' arrays to the form that a backend sees, copying only when it must.
 
-use super::{AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut};
+use super::{AnyBuffer, AnySource, AnyTarget, AnyView, AnyViewMut, Converted};
 use crate::shape::check_shape;
 use crate::{Device, ElementType, Error, Input, Output, Result};
 
@@ -69,8 +69,7 @@ impl Device {
     /// a row's pixels, or a whole frame.
     pub(crate) fn stage_rows<'a>(&self, source: AnySource<'a>, axes: usize) -> Result<Staged<'a>> {
         let first = source.shape().len() - axes;
-        let (outer, row) = source.shape().split_at(first);
-        let shape = [outer.iter().product(), row.iter().product()];
+        let shape = as_rows(source.shape(), axes);
         let view = match self.locate(source)? {
             AnySource::Resident(buffer) => return Ok(Staged::Borrowed(buffer.input_as(&shape))),
             AnySource::Host(view) => view,
@@ -85,7 +84,25 @@ impl Device {
         }
     }
 
-    /// Has `run` fill an array as a job's output. On the host, its rows may lie any distance apart.
+    /// Like [`stage_rows`](Self::stage_rows), for a job that reads its input as one slice.
+    pub(crate) fn stage_packed_rows<'a>(
+        &self,
+        array: Converted<'a>,
+        axes: usize,
+    ) -> Result<Staged<'a>> {
+        let shape = as_rows(array.source().shape(), axes);
+        let copy = match array {
+            Converted::Borrowed(AnySource::Host(view)) if !view.is_packed() => {
+                self.upload_any(view.into())?
+            }
+            Converted::Borrowed(source) => return self.stage_rows(source, axes),
+            Converted::Owned(copy) if self.is_host() || copy.allocation().is_some() => copy,
+            Converted::Owned(copy) => self.upload_any((&copy).into())?,
+        };
+        copy.into_shape(&shape).map(Staged::Copied)
+    }
+
+    /// Passes an array to `run` as a job's output. On the host, its rows may lie any distance apart.
     pub(crate) fn fill<R>(
         &self,
         target: AnyTarget<'_>,
@@ -95,7 +112,7 @@ impl Device {
             AnyTarget::Resident(buffer) => run(buffer.output()),
             AnyTarget::Host(mut view) => match view.output() {
                 Some(output) if self.is_host() => run(output),
-                _ => self.fill_through_buffer(view, run),
+                _ => self.fill_through_buffer(view, 1, run),
             },
         }
     }
@@ -107,19 +124,38 @@ impl Device {
         run: impl FnOnce(Output<'_>) -> Result<R>,
     ) -> Result<R> {
         match target {
-            AnyTarget::Host(view) if !view.is_packed() => self.fill_through_buffer(view, run),
+            AnyTarget::Host(view) if !view.is_packed() => self.fill_through_buffer(view, 1, run),
             _ => self.fill(target, run),
         }
     }
 
+    /// Like [`fill`](Self::fill), with every axis but the first as one row.
+    pub(crate) fn fill_rows<'t, R>(
+        &self,
+        target: AnyTarget<'t>,
+        run: impl FnOnce(Output<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let axes = target.shape().len() - 1;
+        match self.locate_target(target)? {
+            AnyTarget::Resident(buffer) => run(buffer.output_as(&as_rows(buffer.shape(), axes))),
+            AnyTarget::Host(view) if axes == 1 || view.is_packed() => {
+                let merge = |view: AnyViewMut<'t>, _| view.merge_axes(1).expect("it has no gaps");
+                self.fill((1..axes).fold(view, merge).into(), run)
+            }
+            AnyTarget::Host(view) => self.fill_through_buffer(view, axes, run),
+        }
+    }
+
+    /// Runs a job on a new buffer, with the last `axes` axes as one row, and copies it to the view.
     fn fill_through_buffer<R>(
         &self,
         view: AnyViewMut<'_>,
+        axes: usize,
         run: impl FnOnce(Output<'_>) -> Result<R>,
     ) -> Result<R> {
         let item = (view.element(), view.item_size());
         let (mut buffer, _) = AnyBuffer::new(self, item, view.shape(), false)?;
-        let result = run(buffer.output())?;
+        let result = run(buffer.output_as(&as_rows(view.shape(), axes)))?;
         buffer.read(view)?;
         Ok(result)
     }
@@ -142,7 +178,7 @@ impl Device {
         Ok(Some(made))
     }
 
-    /// Has `run` read an array in host memory, downloading it if need be.
+    /// Passes an array to `run` in host memory, downloading it if need be.
     pub(crate) fn read_on_host<R>(
         &self,
         source: AnySource<'_>,
@@ -154,7 +190,7 @@ impl Device {
         }
     }
 
-    /// Has `run` fill an array in host memory, uploading it afterwards if need be.
+    /// Passes an output to `run` in host memory, and uploads it afterwards if need be.
     pub(crate) fn fill_on_host<R>(
         &self,
         target: AnyTarget<'_>,
@@ -172,22 +208,8 @@ impl Device {
         }
     }
 
-    /// Calls `run` on each frame of a batch, for a backend that takes only single frames. A frame is
-    /// the last `ndim` axes.
-    pub(crate) fn for_each_frame(
-        &self,
-        batch: AnySource<'_>,
-        ndim: usize,
-        run: &mut dyn FnMut(usize, AnySource<'_>) -> Result<()>,
-    ) -> Result<()> {
-        self.read_on_host(batch, |batch| {
-            let frames = batch.shape().iter().rev().skip(ndim).product();
-            (0..frames).try_for_each(|index| run(index, batch.clone().frame(ndim, index).into()))
-        })
-    }
-
-    /// Like [`for_each_frame`](Self::for_each_frame), with the same frame of an output whose
-    /// leading axes are the batch's.
+    /// Calls `run` on each frame of a batch and the same frame of an output, for a backend that takes
+    /// only single frames. A frame is the batch's last `ndim` axes, and the others are the output's too.
     pub(crate) fn map_frames(
         &self,
         batch: AnySource<'_>,
@@ -196,12 +218,22 @@ impl Device {
         run: &mut dyn FnMut(AnySource<'_>, AnyTarget<'_>) -> Result<()>,
     ) -> Result<()> {
         let output_ndim = target.shape().len() + ndim - batch.shape().len();
+        let frames = batch.shape().iter().rev().skip(ndim).product();
         self.fill_on_host(target, |mut output| {
-            self.for_each_frame(batch, ndim, &mut |index, frame| {
-                run(frame, output.reborrow().frame(output_ndim, index).into())
+            self.read_on_host(batch, |batch| {
+                (0..frames).try_for_each(|index| {
+                    let output = output.reborrow().frame(output_ndim, index);
+                    run(batch.clone().frame(ndim, index).into(), output.into())
+                })
             })
         })
     }
+}
+
+/// The rows and columns of an array whose last `axes` axes make one row.
+fn as_rows(shape: &[usize], axes: usize) -> [usize; 2] {
+    let (rows, row) = shape.split_at(shape.len().saturating_sub(axes));
+    [rows.iter().product(), row.iter().product()]
 }
 
 /// Checks the type and the shape of a caller's output.

@@ -53,7 +53,7 @@ mod device;
 mod index;
 mod job;
 mod matrix;
-mod merge;
+
 mod options;
 #[cfg(feature = "sprs")]
 mod sprs;
