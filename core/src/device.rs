@@ -9,8 +9,8 @@ use ndarray::{Dimension, IntoDimension};
 use crate::element::size_in_bytes;
 use crate::error::ensure;
 use crate::{
-    AnyBuffer, AnySource, AsInput, Backend, Buffer, ElementType, Error, Info, Item, PinnedBytes,
-    Pool, Result, Threads, zeroed,
+    AnyBuffer, AnySource, AsInput, Backend, Buffer, ElementType, Error, Feature, Info, Item,
+    PinnedBytes, Pool, Result, Threads, zeroed,
 };
 
 /// The most host memory kept from dropped results and packed operands: a few large frames.
@@ -208,6 +208,19 @@ impl Device {
                 self.info().name
             ))),
             _ => Ok(bytes),
+        }
+    }
+
+    /// Declines a call that needs a feature which the backend lacks. `what` names it in the error.
+    pub(crate) fn require_if(
+        &self,
+        needed: bool,
+        feature: Feature,
+        what: impl fmt::Display,
+    ) -> Result<()> {
+        match needed && !self.backend().supports(feature) {
+            true => Err(Error::unsupported(self.info(), what)),
+            false => Ok(()),
         }
     }
 

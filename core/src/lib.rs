@@ -32,6 +32,7 @@ mod buffer;
 mod device;
 mod element;
 mod error;
+mod exponent;
 mod feature;
 mod memory;
 mod operand;

@@ -197,10 +197,8 @@ impl<'a> StagedTest<'a> {
         };
         let limits = with_element!(element, T => Limits::new::<T>(scalar, valid))?;
         let is_basic = array.is_none() && limits.valid.is_none() && limits.no_data.is_none();
-        if !(is_basic || device.backend().supports(Feature::Thresholds)) {
-            let what = "a threshold for each pixel, or a valid range";
-            return Err(Error::unsupported(device.info(), what));
-        }
+        let what = "a threshold for each pixel, or a valid range";
+        device.require_if(!is_basic, Feature::Thresholds, what)?;
         let stage = |array: AnySource<'a>| {
             let compared = compared_as(element, array.element());
             let converted = device.convert(array, compared, Conversion::Nearest)?;

@@ -47,6 +47,7 @@ mod options;
 
 pub(crate) use device::{check_bytes, check_room};
 pub use job::{DecodeJob, Decoded, EncodeJob};
+pub(crate) use options::check_integer;
 pub use options::{DecodeOptions, Dialect, EncodeOptions, in_either_dialect};
 
 /// The length in bytes of the longest token.

@@ -141,7 +141,7 @@ impl EncodeOptions {
     }
 }
 
-pub(super) fn check_integer(element: ElementType) -> Result<()> {
+pub(crate) fn check_integer(element: ElementType) -> Result<()> {
     ensure!(
         !element.is_float(),
         "a byte-offset stream holds integers, not {element}"

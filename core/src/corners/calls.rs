@@ -8,16 +8,17 @@ use super::frames::Axes;
 use super::job::{CornersJob, PeaksJob, ResponseJob};
 use super::options::{CornerOptions, PeakOptions, ResponseOptions};
 use super::peak::{Corner, Found, Peak, try_extend};
-use super::scale::power_of_two;
+
 use super::selection::{List, Selection};
 use super::spacing::mask_out;
 use super::spread::SpreadRules;
 use crate::any::Staged;
+use crate::exponent::power_of_two;
 use crate::reduce::Number;
 use crate::threshold::{ScalarOrArray, StagedTest};
 use crate::{
-    AnyBuffer, AnySource, AnyTarget, AnyView, Conversion, Converted, Device, ElementType, Error,
-    Feature, Result,
+    AnyBuffer, AnySource, AnyTarget, AnyView, Conversion, Converted, Device, ElementType, Feature,
+    Result,
 };
 
 const ON_HOST: &str = "the copy is on the host";
@@ -328,19 +329,6 @@ impl Device {
         try_extend(&mut selections, lists.map(select))?;
         Ok(selections)
     }
-
-    /// Declines a call that needs a feature which the backend lacks.
-    fn require_if(
-        &self,
-        needed: bool,
-        feature: Feature,
-        what: impl std::fmt::Display,
-    ) -> Result<()> {
-        match needed && !self.backend().supports(feature) {
-            true => Err(Error::unsupported(self.info(), what)),
-            false => Ok(()),
-        }
-    }
 }
 
 /// Takes a frame's number, the frame and its mask.
@@ -350,7 +338,7 @@ fn has_no_peaks(Axes { frames, .. }: Axes) -> bool {
     frames.count == 0 || frames.height < 3 || frames.width < 3
 }
 
-/// Has `fill` fill a list for each frame.
+/// Passes `fill` an empty list for each frame, and returns the lists.
 fn collect<T>(
     axes: Axes,
     fill: impl FnOnce(&mut [Vec<Peak<T>>]) -> Result<()>,

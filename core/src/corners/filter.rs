@@ -2,7 +2,8 @@
 
 use super::frames::Channels;
 use super::options::{Gradient, ResponseOptions};
-use super::scale::{Scaling, exponent_of};
+use super::scale::Scaling;
+use crate::exponent::exponent_of;
 use crate::{ElementType, Result};
 
 /// The constants of steps 1 to 3 of the [meaning](super#meaning), for one type of pixel.

@@ -5,6 +5,7 @@
 use bytemuck::cast_slice_mut;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, Zip};
 
+use crate::exponent::{exponent_of, power_of_two};
 use crate::{AnyBuffer, AnyView, Device, ElementType, Item, Result};
 
 /// The pixels of one task on the host: enough to outweigh handing it to a thread.
@@ -116,14 +117,4 @@ fn plane<'a, T: Item>(frame: &AnyView<'a>) -> Result<ArrayView2<'a, T>> {
         view = view.index_axis_move(Axis(2), 0);
     }
     Ok(view.into_dimensionality().expect("a frame has two axes"))
-}
-
-/// 2 to the power of `exponent`, or the nearest power that is a normal number.
-pub(super) fn power_of_two(exponent: i32) -> f64 {
-    f64::from_bits(((exponent.clamp(-1022, 1023) + 1023) as u64) << 52)
-}
-
-/// ⌊log₂ |`value`|⌋ of a normal number.
-pub(super) fn exponent_of(value: f64) -> i32 {
-    (value.abs().to_bits() >> 52) as i32 - 1023
 }

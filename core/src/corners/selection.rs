@@ -10,8 +10,8 @@ use super::frames::Frames;
 use super::peak::sealed::Ranked;
 use super::peak::{Candidate, Corner, Peak, Score, WideCandidate, retain, try_extend};
 use super::plateau;
-use super::scale::{exponent_of, power_of_two};
 use super::spread::{Spread, SpreadRules};
+use crate::exponent::{exponent_of, power_of_two};
 use crate::reduce::Number;
 use crate::{ElementType, Result, with_element};
 

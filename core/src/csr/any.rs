@@ -7,6 +7,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::check::{check_columns, check_lengths, check_pointers};
 use super::index::Index;
 use crate::error::ensure;
+use crate::placement::Operand;
 use crate::{
     AnyBuffer, AnySource, AnyView, Conversion, Converted, Device, ElementType, Result,
     with_element, zeroed,
@@ -103,8 +104,7 @@ impl<'a> AnyCsr<'a> {
         rows: Range<usize>,
         run: &mut RowsCall<'_>,
     ) -> Result<()> {
-        let is_resident =
-            matches!(self.values, AnySource::Resident(buffer) if buffer.allocation().is_some());
+        let is_resident = self.values.is_in_device_memory();
         if let Some(sorted) = self.sorted
             && (device.is_host() || is_resident || rows.len() == self.shape.0)
         {

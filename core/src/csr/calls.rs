@@ -115,9 +115,7 @@ impl Device {
         matrix: &AnyCsr<'_>,
         rows: &Range<usize>,
     ) -> Result<(Staged<'a>, usize)> {
-        if !self.backend().supports(Feature::FillArray) {
-            return Err(Error::unsupported(self.info(), "an array as the fill"));
-        }
+        self.require_if(true, Feature::FillArray, "an array as the fill")?;
         let is_whole = fill.shape() == [matrix.shape.0, matrix.shape.1];
         let (fill, first) = match self.locate(fill)? {
             AnySource::Host(view) if is_whole => (view.slice_axis(0, rows.clone()).into(), 0),

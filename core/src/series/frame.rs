@@ -5,7 +5,7 @@ use std::slice;
 
 use super::CopyJob;
 use crate::bitshuffle::Chunk;
-use crate::byte_offset::{check_room, in_either_dialect};
+use crate::byte_offset::{check_integer, check_room, in_either_dialect};
 use crate::element::size_in_bytes;
 use crate::error::ensure;
 use crate::placement::Operand;
@@ -109,11 +109,7 @@ impl<'a> Frame<'a> {
             Data::Pixels(ref pixels) => check_numbers(pixels.item_size()),
             Data::Part(batch, _) => check_numbers(batch.item_size()),
             Data::ByteOffset(stream) => {
-                ensure!(
-                    !self.element.is_float(),
-                    "a byte-offset stream holds integers, not {}",
-                    self.element
-                );
+                check_integer(self.element)?;
                 in_either_dialect(|_| check_room(&self.shape, stream.len()))
             }
             Data::Bitshuffle(chunk) => {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::exponent::power_of_two;
 use crate::reduce::{Number, Numeric};
 use crate::valid::Valid;
 use crate::{ElementType, Result, with_element};
@@ -143,8 +144,4 @@ pub(super) fn rescale(mut deviations: f64, mut squares: f64, from: u64, to: u64)
         (deviations, squares) = (deviations * factor, squares * factor * factor);
     }
     (deviations, squares)
-}
-
-const fn power_of_two(exponent: i64) -> f64 {
-    f64::from_bits(((1023 + exponent) as u64) << 52)
 }

@@ -13,6 +13,7 @@ use ndarray::ArrayD;
 
 use super::layout::{Layout, Limits, scale};
 use crate::error::ensure;
+use crate::exponent::power_of_two;
 use crate::reduce::Numeric;
 use crate::valid::Valid;
 use crate::{AnyArray, AnyBuffer, Error, Result, with_element};
@@ -247,7 +248,7 @@ fn spread(layout: Layout, totals: &[u64]) -> f64 {
     // Keeping a bit for all that is dropped makes the one rounding the nearest.
     let dropped = 128_u32.saturating_sub(spread.leading_zeros());
     let kept = (spread >> dropped).as_u128() | u128::from(spread.trailing_zeros() < dropped);
-    kept as f64 * f64::from_bits(u64::from(1023 + dropped) << 52)
+    kept as f64 * power_of_two(dropped as i32)
 }
 
 /// The mean and the standard deviation of a pixel's totals.
