@@ -25,7 +25,7 @@ pub mod series;
 mod open;
 mod operations;
 
-/// Has `cargo test` run the programs in the manual.
+/// Makes `cargo test` run the programs in the manual.
 #[cfg(doctest)]
 mod manual {
     #[doc = include_str!("../README.md")]

@@ -75,19 +75,19 @@ pub struct Choice {
 pub fn auto() -> Choice {
     let cuda = drivers::cuda();
     let mut reasons = cuda.problems.clone();
-    let device = first_sound(cuda.gpus(), &mut reasons).or_else(|| {
+    let device = first_trusted(cuda.gpus(), &mut reasons).or_else(|| {
         let opencl = drivers::opencl();
         reasons.extend_from_slice(&opencl.problems);
         let is_untried =
             |gpu: &&Candidate| cuda.gpus().all(|tried| tried.info.name != gpu.info.name);
-        first_sound(opencl.gpus().filter(is_untried), &mut reasons)
+        first_trusted(opencl.gpus().filter(is_untried), &mut reasons)
     });
     let device = device.unwrap_or_else(cpu);
     Choice { device, reasons }
 }
 
 /// Opens the first GPU that can be trusted, and adds to `reasons` why the ones before it cannot.
-fn first_sound<'a>(
+fn first_trusted<'a>(
     mut gpus: impl Iterator<Item = &'a Candidate>,
     reasons: &mut Vec<String>,
 ) -> Option<Device> {

@@ -52,7 +52,7 @@ pub fn stream(cuda: &Cuda) -> usize {
     driver(cuda).stream.raw().expose_provenance()
 }
 
-/// Has the backend's later work wait for all that another `CUstream` has been given so far.
+/// Makes the backend's later work wait for all that another `CUstream` has been given so far.
 ///
 /// # Safety
 ///

@@ -78,7 +78,7 @@ impl Stream {
         self.call(what, || call(&raw mut value)).map(|()| value)
     }
 
-    /// Has later commands wait for all that `producer` has been given so far.
+    /// Makes later commands wait for all that `producer` has been given so far.
     ///
     /// # Safety
     ///

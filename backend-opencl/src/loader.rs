@@ -106,7 +106,7 @@ macro_rules! define_symbol {
     ($name:ident) => {};
 }
 
-/// Has the linker take this module's symbols, also if only the application calls them.
+/// Makes the linker keep this module's symbols, even if only the application calls them.
 #[used]
 static KEPT: unsafe extern "system" fn(Ptr) -> i32 = clFinish;
 

@@ -104,7 +104,7 @@ impl Queue {
         }
     }
 
-    /// Has `enqueue` launch a kernel, and keeps its event for the next wait to read.
+    /// Launches a kernel through `enqueue`, and keeps its event for the next wait to read.
     ///
     /// # Safety
     ///

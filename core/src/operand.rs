@@ -17,7 +17,7 @@ use crate::{Allocation, ElementType, Error, Result};
 #[derive(Clone, Copy, Debug)]
 pub struct Input<'a> {
     layout: Layout,
-    place: Place<&'a Allocation>,
+    place: Location<&'a Allocation>,
     borrow: PhantomData<&'a [u8]>,
 }
 
@@ -25,7 +25,7 @@ pub struct Input<'a> {
 #[derive(Debug)]
 pub struct Output<'a> {
     layout: Layout,
-    place: Place<&'a mut Allocation>,
+    place: Location<&'a mut Allocation>,
     borrow: PhantomData<&'a mut [u8]>,
 }
 
@@ -38,7 +38,7 @@ struct Layout {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Place<A> {
+enum Location<A> {
     Host(HostRows),
     Device(A),
 }
@@ -177,7 +177,7 @@ impl<'a> Input<'a> {
     ) -> Option<Self> {
         Some(Self {
             layout: Layout::of(item, shape),
-            place: Place::Host(HostRows::of_view(first, shape, strides)?),
+            place: Location::Host(HostRows::of_view(first, shape, strides)?),
             borrow: PhantomData,
         })
     }
@@ -189,7 +189,7 @@ impl<'a> Input<'a> {
     ) -> Self {
         Self {
             layout: Layout::of(item, shape),
-            place: Place::Device(allocation),
+            place: Location::Device(allocation),
             borrow: PhantomData,
         }
     }
@@ -198,7 +198,7 @@ impl<'a> Input<'a> {
     ///
     /// `T` may be any type of the item's size, so that one kernel can serve `i32`, `u32` and `f32`.
     pub fn host<T: Pod>(&self) -> Result<ArrayView2<'a, T>> {
-        let Place::Host(rows) = self.place else {
+        let Location::Host(rows) = self.place else {
             return Err(misplaced("host"));
         };
         let (shape, lowest) = rows.raw_parts::<T>(self.layout)?;
@@ -214,8 +214,8 @@ impl<'a> Input<'a> {
     /// The handle that the backend's [`Memory`](crate::Memory) put in the allocation.
     pub fn allocation<H: 'static>(&self) -> Result<&'a H> {
         match self.place {
-            Place::Device(allocation) => allocation.get(),
-            Place::Host(_) => Err(misplaced("device")),
+            Location::Device(allocation) => allocation.get(),
+            Location::Host(_) => Err(misplaced("device")),
         }
     }
 }
@@ -235,7 +235,7 @@ impl<'a> Output<'a> {
     ) -> Option<Self> {
         Some(Self {
             layout: Layout::of(item, shape),
-            place: Place::Host(HostRows::of_view(first, shape, strides)?),
+            place: Location::Host(HostRows::of_view(first, shape, strides)?),
             borrow: PhantomData,
         })
     }
@@ -247,7 +247,7 @@ impl<'a> Output<'a> {
     ) -> Self {
         Self {
             layout: Layout::of(item, shape),
-            place: Place::Device(allocation),
+            place: Location::Device(allocation),
             borrow: PhantomData,
         }
     }
@@ -255,8 +255,8 @@ impl<'a> Output<'a> {
     /// Lends the output for a shorter time, as `&mut *` does for a reference.
     pub fn reborrow(&mut self) -> Output<'_> {
         let place = match &mut self.place {
-            Place::Host(rows) => Place::Host(*rows),
-            Place::Device(allocation) => Place::Device(&mut **allocation),
+            Location::Host(rows) => Location::Host(*rows),
+            Location::Device(allocation) => Location::Device(&mut **allocation),
         };
         Output {
             layout: self.layout,
@@ -269,7 +269,7 @@ impl<'a> Output<'a> {
     ///
     /// `T` may be any type of the item's size, as for [`Input::host`].
     pub fn host<T: Pod>(self) -> Result<ArrayViewMut2<'a, T>> {
-        let Place::Host(rows) = self.place else {
+        let Location::Host(rows) = self.place else {
             return Err(misplaced("host"));
         };
         let (shape, lowest) = rows.raw_parts::<T>(self.layout)?;
@@ -285,16 +285,16 @@ impl<'a> Output<'a> {
     /// The handle that the backend's [`Memory`](crate::Memory) put in the allocation.
     pub fn allocation<H: 'static>(self) -> Result<&'a mut H> {
         match self.place {
-            Place::Device(allocation) => allocation.get_mut(),
-            Place::Host(_) => Err(misplaced("device")),
+            Location::Device(allocation) => allocation.get_mut(),
+            Location::Host(_) => Err(misplaced("device")),
         }
     }
 
     /// The same handle, for a backend whose kernels write through a shared one.
     pub fn shared_allocation<H: 'static>(&self) -> Result<&H> {
         match &self.place {
-            Place::Device(allocation) => allocation.get(),
-            Place::Host(_) => Err(misplaced("device")),
+            Location::Device(allocation) => allocation.get(),
+            Location::Host(_) => Err(misplaced("device")),
         }
     }
 }

@@ -100,13 +100,13 @@ impl ElementBytes {
 
 /// The numbers of a test, in the type of the pixels.
 #[derive(Debug)]
-struct Limits {
+struct TestValues {
     threshold: Option<ElementBytes>,
     valid: Option<[ElementBytes; 2]>,
     no_data: Option<ElementBytes>,
 }
 
-impl Limits {
+impl TestValues {
     fn new<T: Numeric>(threshold: Option<Number>, valid: Valid) -> Result<Self> {
         ensure!(
             !(T::TYPE.is_float() && threshold.is_some_and(|threshold| threshold.to_f64().is_nan())),
@@ -132,7 +132,7 @@ impl Limits {
 /// [`threshold`](Self::threshold). In each method, `T` is any type of the pixels' size.
 #[derive(Clone, Copy, Debug)]
 pub struct PixelTest<'a> {
-    limits: &'a Limits,
+    limits: &'a TestValues,
     thresholds: Option<Input<'a>>,
 }
 
@@ -176,7 +176,7 @@ impl<'a> PixelTest<'a> {
 
 /// Owns what a [`PixelTest`] borrows.
 pub(crate) struct StagedTest<'a> {
-    limits: Limits,
+    limits: TestValues,
     thresholds: Option<Staged<'a>>,
 }
 
@@ -195,7 +195,7 @@ impl<'a> StagedTest<'a> {
             Some(ScalarOrArray::Array(array)) => (None, Some(array.clone())),
             None => (None, None),
         };
-        let limits = with_element!(element, T => Limits::new::<T>(scalar, valid))?;
+        let limits = with_element!(element, T => TestValues::new::<T>(scalar, valid))?;
         let is_basic = array.is_none() && limits.valid.is_none() && limits.no_data.is_none();
         let what = "a threshold for each pixel, or a valid range";
         device.require_if(!is_basic, Feature::Thresholds, what)?;

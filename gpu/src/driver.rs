@@ -88,7 +88,7 @@ pub unsafe trait Driver: Any + Debug + Send + Sync {
     /// As for [`write`](Self::write). Nothing else may touch `to` until the copy has run.
     unsafe fn read(&self, from: usize, offset: usize, to: &mut [u8], wait: bool) -> Result<()>;
 
-    /// Has the device start on the commands so far.
+    /// Submits the commands so far to the device, without waiting for them.
     fn flush(&self) -> Result<()>;
 
     /// Waits for every command so far.

@@ -11,7 +11,7 @@ pub(super) struct Candidate {
 }
 
 /// What one driver offers.
-pub(super) struct Offer {
+pub(super) struct DriverDevices {
     /// What comes before the colon in a device's name.
     pub driver: &'static str,
     /// The most promising first.
@@ -20,7 +20,7 @@ pub(super) struct Offer {
     pub problems: Vec<String>,
 }
 
-impl Offer {
+impl DriverDevices {
     /// Opens the device with a number, or else the best.
     pub fn open(&self, number: Option<usize>) -> Result<Device> {
         let is_wanted = |found: &&Candidate| number.is_none_or(|number| found.number == number);
@@ -68,7 +68,10 @@ impl Offer {
 
 /// Lists a driver's devices. `number` gets each with its place in the list.
 #[cfg(any(feature = "cuda", feature = "opencl"))]
-fn offer<A: isokern_gpu::Open>(driver: &'static str, number: fn(&A, usize) -> usize) -> Offer {
+fn offer<A: isokern_gpu::Open>(
+    driver: &'static str,
+    number: fn(&A, usize) -> usize,
+) -> DriverDevices {
     let adapters = isokern_gpu::Adapters::<A>::list();
     let offered = |adapter: &A| {
         let before = (adapters.usable.iter()).take_while(|other| !std::ptr::eq(*other, adapter));
@@ -79,7 +82,7 @@ fn offer<A: isokern_gpu::Open>(driver: &'static str, number: fn(&A, usize) -> us
             open: Box::new(move || isokern_gpu::GpuBackend::new(&adapter).map(Device::new)),
         }
     };
-    Offer {
+    DriverDevices {
         driver,
         candidates: adapters.ranked().into_iter().map(offered).collect(),
         problems: adapters.problems,
@@ -87,12 +90,12 @@ fn offer<A: isokern_gpu::Open>(driver: &'static str, number: fn(&A, usize) -> us
 }
 
 #[cfg(feature = "cuda")]
-pub(super) fn cuda() -> Offer {
+pub(super) fn cuda() -> DriverDevices {
     offer::<isokern_cuda::Adapter>("cuda", |adapter, _| adapter.ordinal())
 }
 
 #[cfg(feature = "opencl")]
-pub(super) fn opencl() -> Offer {
+pub(super) fn opencl() -> DriverDevices {
     let mut offer = offer::<isokern_opencl::Adapter>("opencl", |_, place| place);
     if !offer.candidates.is_empty() && offer.gpus().next().is_none() {
         offer
@@ -103,11 +106,11 @@ pub(super) fn opencl() -> Offer {
 }
 
 #[cfg(not(feature = "cuda"))]
-pub(super) fn cuda() -> Offer {
-    Offer::left_out("cuda")
+pub(super) fn cuda() -> DriverDevices {
+    DriverDevices::left_out("cuda")
 }
 
 #[cfg(not(feature = "opencl"))]
-pub(super) fn opencl() -> Offer {
-    Offer::left_out("opencl")
+pub(super) fn opencl() -> DriverDevices {
+    DriverDevices::left_out("opencl")
 }

@@ -61,13 +61,14 @@ impl Loader {
         }
     }
 
-    /// Makes the frames end once `cancel` is set: that of whatever takes them.
+    /// Ends the frames once `cancel` is set. Pass the flag of whatever consumes them.
     #[must_use]
     pub fn until(self, cancel: Cancel) -> Self {
         Self { cancel, ..self }
     }
 
-    /// Has `work` answer for each of the next good frames, while the files after them are checked.
+    /// Passes the next good frames to `work`, which returns an answer for each. Meanwhile other
+    /// threads check the files after them.
     ///
     /// Returns the answers in order, with the errors of the sources that gave no frame in their
     /// places. There may be none, as when nothing came within `patience`. `None` is the end.
@@ -150,7 +151,8 @@ impl Loader {
         };
         let cancel = &self.cancel;
         let (work, answer) = (Mutex::new(Some(work)), Mutex::default());
-        // The first task is this thread's. Each of the others joins in on it once its group is done.
+        // This thread runs `work`, the first task. Each other thread checks a group of files, and
+        // then helps with `work`.
         let groups = frames.chunks_mut(GROUP).map(Some);
         let tasks: Vec<_> = [None].into_iter().chain(groups).collect();
         threads.install(|| {

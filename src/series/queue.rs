@@ -27,14 +27,14 @@ const AHEAD: std::ops::RangeInclusive<usize> = 16..=128;
 /// threads waiting for its MD5s.
 const LARGE_FILE_BYTES: usize = 1 << 20;
 
-/// An idle taker gathers files, which then share the time of one MD5, until they stop coming for a
-/// [`LULL`]. It gives up after this many, which take about as long as that MD5.
-const GATHERING_LULLS: usize = 20;
-const LULL: Duration = Duration::from_millis(1);
+/// The MD5s of many files take as long as one. So an idle consumer keeps waiting while files still
+/// arrive, for at most this many polls, which together take about as long as one MD5.
+const MOST_POLLS: usize = 20;
+const POLL: Duration = Duration::from_millis(1);
 
 pub(super) type Sources = Box<dyn Iterator<Item = FrameSource> + Send>;
 
-/// The taking end. Dropping it stops the readers.
+/// The consumer's end. Dropping it stops the readers.
 pub(super) struct Queue {
     shared: Arc<Shared>,
     has_readers: bool,
@@ -43,9 +43,9 @@ pub(super) struct Queue {
 struct Shared {
     sources: Mutex<Enumerate<Fuse<Sources>>>,
     state: Mutex<State>,
-    /// Signalled for the readers, and for the taker.
+    /// Signalled for the readers, and for the consumer.
     has_room: Condvar,
-    has_news: Condvar,
+    has_frames: Condvar,
     /// The memory of files that are done with.
     pool: Pool,
     /// The most bytes in the slots, unless one frame has more.
@@ -73,7 +73,7 @@ impl Queue {
             sources: Mutex::new(sources.fuse().enumerate()),
             state: Mutex::default(),
             has_room: Condvar::new(),
-            has_news: Condvar::new(),
+            has_frames: Condvar::new(),
             pool: Pool::new(2 * limit),
             limit,
         });
@@ -86,7 +86,7 @@ impl Queue {
                 .is_ok()
         };
         let readers = (0..wanted).take_while(spawn).count();
-        // Where threads are refused, the taker is the one reader.
+        // Where threads are refused, the consumer is the one reader.
         state.readers = readers.max(1);
         drop(state);
         Self {
@@ -106,12 +106,13 @@ impl Queue {
                 && state.readers > 0
                 && state.panic.is_none()
         };
-        let waited = shared
-            .has_news
-            .wait_timeout_while(lock(&shared.state), patience, is_waiting);
+        let waited =
+            shared
+                .has_frames
+                .wait_timeout_while(lock(&shared.state), patience, is_waiting);
         let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         let mut seen = 0;
-        for _ in 0..GATHERING_LULLS {
+        for _ in 0..MOST_POLLS {
             let has_file = matches!(
                 state.slots.front(),
                 Some((_, Some(Ok(Loaded::File { .. }))))
@@ -122,7 +123,7 @@ impl Queue {
             }
             seen = state.slots.len();
             let waited =
-                (shared.has_news).wait_timeout_while(state, LULL, |state| state.readers > 0);
+                (shared.has_frames).wait_timeout_while(state, POLL, |state| state.readers > 0);
             (state, _) = waited.unwrap_or_else(PoisonError::into_inner);
         }
         if let Some(panic) = state.panic.take() {
@@ -167,7 +168,7 @@ impl Shared {
         let mut state = lock(&self.state);
         state.readers -= 1;
         state.panic = state.panic.take().or(outcome.err());
-        self.has_news.notify_one();
+        self.has_frames.notify_one();
     }
 
     /// Returns false if there was nothing more to read.
@@ -198,7 +199,7 @@ impl Shared {
         let slot = index - state.taken;
         state.slots[slot] = (size, Some(frame));
         state.bytes = state.bytes - expected + size;
-        self.has_news.notify_one();
+        self.has_frames.notify_one();
         true
     }
 

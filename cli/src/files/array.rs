@@ -39,7 +39,7 @@ impl Layout {
             .with_context(|| format!("the shape {:?} overflows the address space", self.shape))
     }
 
-    /// Has `fill` write the bytes of a new array.
+    /// Makes an array, and passes its bytes to `fill`.
     pub fn filled(&self, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<AnyArray> {
         let (len, shape) = (self.bytes()? / self.element.size(), IxDyn(&self.shape));
         let shape = shape.set_f(self.column_major);

@@ -69,7 +69,7 @@ impl Output {
         Ok(Written::new(self, array.shape(), element))
     }
 
-    /// Has `write` fill a temporary file, which then takes this name.
+    /// Passes a temporary file to `write`, and then renames it to this path.
     pub fn write_with(
         &self,
         write: &mut dyn FnMut(&mut BufWriter<&mut File>) -> Result<()>,

@@ -64,7 +64,7 @@ pub(super) fn split_planes(elements: &[u8], size: usize, planes: &mut [u8]) {
 /// Joins the planes of the `LOW` low bytes, of `plane` bytes each, to elements of `SIZE` bytes.
 #[multiversioned]
 fn join<const LOW: usize, const SIZE: usize>(planes: &[u8], plane: usize, elements: &mut [u8]) {
-    let (mut rows, mut spare) = (Rows::<LOW>::ZERO, Rows::<LOW>::ZERO);
+    let (mut rows, mut spare) = (Tiles::<LOW>::ZERO, Tiles::<LOW>::ZERO);
     for (index, elements) in elements.chunks_mut(SIZE * TILE_ELEMENTS).enumerate() {
         for byte in 0..LOW {
             // Bytes past the end of a plane give elements that nobody keeps.
@@ -87,7 +87,7 @@ fn join<const LOW: usize, const SIZE: usize>(planes: &[u8], plane: usize, elemen
 
 #[multiversioned]
 fn split<const SIZE: usize>(elements: &[u8], plane: usize, planes: &mut [u8]) {
-    let (mut rows, mut spare) = (Rows::<SIZE>::ZERO, Rows::<SIZE>::ZERO);
+    let (mut rows, mut spare) = (Tiles::<SIZE>::ZERO, Tiles::<SIZE>::ZERO);
     for (index, elements) in elements.chunks(SIZE * TILE_ELEMENTS).enumerate() {
         rows.bytes()[..elements.len()].copy_from_slice(elements);
         // A riffle rotates the bits of an index, so the rest of a full turn undoes those of `join`.
@@ -137,9 +137,9 @@ fn transpose_bits(tile: Tile) -> Tile {
 
 /// `N` tiles, of which no row crosses a cache line.
 #[repr(align(64))]
-struct Rows<const N: usize>([Tile; N]);
+struct Tiles<const N: usize>([Tile; N]);
 
-impl<const N: usize> Rows<N> {
+impl<const N: usize> Tiles<N> {
     const ZERO: Self = Self([[[0; WIDTH]; 8]; N]);
 
     #[inline(always)]

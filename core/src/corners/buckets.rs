@@ -2,7 +2,7 @@
 
 use super::peak::Candidate;
 
-/// The most ranges of scores. The next place of each stays in L1.
+/// The most ranges that scores are counted in: few enough that each one's write position stays in L1.
 const RANGES: usize = 512;
 
 /// Neighbouring ranges join until they have this many candidates, which a sorting network takes.

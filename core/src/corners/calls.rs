@@ -4,12 +4,12 @@ use bytemuck::cast_slice_mut;
 
 use super::cells::Cells;
 use super::filter::Filter;
-use super::frames::Axes;
+use super::frames::FrameAxes;
 use super::job::{CornersJob, PeaksJob, ResponseJob};
 use super::options::{CornerOptions, PeakOptions, ResponseOptions};
 use super::peak::{Corner, Found, Peak, try_extend};
 
-use super::selection::{List, Selection};
+use super::selection::{PeakList, Selection};
 use super::spacing::mask_out;
 use super::spread::SpreadRules;
 use crate::any::Staged;
@@ -30,7 +30,7 @@ impl Device {
         image: AnySource<'_>,
         options: &CornerOptions<'_>,
     ) -> Result<Found<f32>> {
-        let axes = Axes::of_image(image.shape(), image.element(), options.color)?;
+        let axes = FrameAxes::of_image(image.shape(), image.element(), options.color)?;
         collect(axes, |lists| self.find_corners(image, axes, options, lists))
     }
 
@@ -38,7 +38,7 @@ impl Device {
     pub(super) fn find_corners(
         &self,
         image: AnySource<'_>,
-        axes: Axes,
+        axes: FrameAxes,
         options: &CornerOptions<'_>,
         lists: &mut [Vec<Corner>],
     ) -> Result<()> {
@@ -68,13 +68,13 @@ impl Device {
                     .take_if(|_| is_f64 || !device.backend().supports(Feature::ScaledImages));
                 let run = |image: AnySource<'_>,
                            mask: Option<AnySource<'_>>,
-                           axes: Axes,
+                           axes: FrameAxes,
                            exponent,
                            lists: &mut [Vec<Corner>]| {
                     let image = device.stage_rows(image, axes.frame_ndim - 1)?;
                     let mask = mask.map(|mask| device.stage(mask)).transpose()?;
                     let degree = filter.degree();
-                    let lists = lists.iter_mut().map(|list| List::Corners {
+                    let lists = lists.iter_mut().map(|list| PeakList::Corners {
                         list,
                         degree,
                         exponent,
@@ -109,7 +109,7 @@ impl Device {
                     let (list, mask) = (&mut lists[index..=index], mask.map(Into::into));
                     match scaled.transpose()? {
                         Some((frame, exponent)) => {
-                            let axes = Axes::of_map("image", frame.shape())?;
+                            let axes = FrameAxes::of_map("image", frame.shape())?;
                             run(
                                 frame.view().expect(ON_HOST).into(),
                                 mask,
@@ -133,11 +133,11 @@ impl Device {
     ) -> Result<Option<AnyBuffer>> {
         self.call(&[&image, &out]).run(|device| {
             let mut filter = Filter::for_response(options, image.element())?;
-            let axes = Axes::of_image(image.shape(), image.element(), None)?;
+            let axes = FrameAxes::of_image(image.shape(), image.element(), None)?;
             let on_host = filter
                 .scaling
                 .take_if(|_| !device.backend().supports(Feature::ScaledImages));
-            let run = |image: AnySource<'_>, axes: Axes, target: AnyTarget<'_>| {
+            let run = |image: AnySource<'_>, axes: FrameAxes, target: AnyTarget<'_>| {
                 let image = device.stage(image)?;
                 device.fill(target, |output| {
                     device.backend().corner_response(ResponseJob {
@@ -182,7 +182,7 @@ impl Device {
         threshold: &ScalarOrArray<'_, Number>,
         options: &PeakOptions<'_>,
     ) -> Result<Found<Number>> {
-        let axes = Axes::of_map("map", map.shape())?.check_searchable("map")?;
+        let axes = FrameAxes::of_map("map", map.shape())?.check_searchable("map")?;
         let thresholds = threshold.as_array().cloned();
         self.call(&[&map, &options.mask, &thresholds])
             .run(|device| {
@@ -201,11 +201,11 @@ impl Device {
                 let test = StagedTest::new(device, element, Some(threshold), options.valid, 1)?;
                 let run = |map: AnySource<'_>,
                            mask: Option<AnySource<'_>>,
-                           axes: Axes,
+                           axes: FrameAxes,
                            lists: &mut [Vec<Peak<Number>>]| {
                     let map = device.stage(map)?;
                     let mask = mask.map(|mask| device.stage(mask)).transpose()?;
-                    let lists = lists.iter_mut().map(|list| List::Peaks(list, element));
+                    let lists = lists.iter_mut().map(|list| PeakList::Peaks(list, element));
                     device.backend().find_peaks(PeaksJob {
                         map: map.input(),
                         frames: axes.frames,
@@ -250,7 +250,7 @@ impl Device {
     fn checked_mask<'a>(
         &self,
         mask: &Option<AnySource<'a>>,
-        axes: Axes,
+        axes: FrameAxes,
         shape: &[usize],
     ) -> Result<Option<Converted<'a>>> {
         let check = |mask: AnySource<'a>| {
@@ -288,7 +288,7 @@ impl Device {
     }
 
     /// Whether the backend takes all the frames in one job.
-    fn takes_whole(&self, axes: Axes) -> bool {
+    fn takes_whole(&self, axes: FrameAxes) -> bool {
         axes.frames.count == 1 || self.backend().supports(Feature::Batches)
     }
 
@@ -297,7 +297,7 @@ impl Device {
         &self,
         batch: AnySource<'_>,
         mask: Option<AnySource<'_>>,
-        axes: Axes,
+        axes: FrameAxes,
         run: &mut FrameCall<'_>,
     ) -> Result<()> {
         let run_all = |mask: Option<AnyView<'_>>| {
@@ -319,10 +319,10 @@ impl Device {
 
     fn selections<'a>(
         &'a self,
-        axes: Axes,
+        axes: FrameAxes,
         limit: usize,
         rules: Option<&'a SpreadRules>,
-        lists: impl ExactSizeIterator<Item = List<'a>>,
+        lists: impl ExactSizeIterator<Item = PeakList<'a>>,
     ) -> Result<Vec<Selection<'a>>> {
         let mut selections = Vec::new();
         let select = |list| Selection::new(self.pool(), axes.frames, limit, rules, list);
@@ -334,13 +334,13 @@ impl Device {
 /// Takes a frame's number, the frame and its mask.
 type FrameCall<'f> = dyn FnMut(usize, AnyView<'_>, Option<AnyView<'_>>) -> Result<()> + 'f;
 
-fn has_no_peaks(Axes { frames, .. }: Axes) -> bool {
+fn has_no_peaks(FrameAxes { frames, .. }: FrameAxes) -> bool {
     frames.count == 0 || frames.height < 3 || frames.width < 3
 }
 
 /// Passes `fill` an empty list for each frame, and returns the lists.
 fn collect<T>(
-    axes: Axes,
+    axes: FrameAxes,
     fill: impl FnOnce(&mut [Vec<Peak<T>>]) -> Result<()>,
 ) -> Result<Found<T>> {
     let mut lists = Vec::new();

@@ -2,7 +2,7 @@
 
 use isokern_host::in_standard_float_mode;
 
-use super::frames::Axes;
+use super::frames::FrameAxes;
 use super::options::{CornerOptions, PeakOptions, ResponseOptions};
 use super::peak::{Corner, Peak, Score, try_extend};
 use crate::error::ensure;
@@ -46,7 +46,7 @@ impl Device {
         A: AsInput<Item: Element> + ?Sized,
     {
         let image = AnySource::from(image.source());
-        let axes = Axes::of_image(image.shape(), image.element(), options.color)?;
+        let axes = FrameAxes::of_image(image.shape(), image.element(), options.color)?;
         check_single(axes, "image", image.shape(), "corners_batch")?;
         corners.clear();
         self.find_corners(image, axes, options, std::slice::from_mut(corners))
@@ -203,7 +203,7 @@ impl Device {
         peaks: &mut Vec<Peak<T>>,
     ) -> Result<()> {
         check_single(
-            Axes::of_map("map", map.shape())?,
+            FrameAxes::of_map("map", map.shape())?,
             "map",
             map.shape(),
             "find_peaks_batch",
@@ -244,7 +244,7 @@ fn append_typed<T: Score>(peaks: &mut Vec<Peak<T>>, found: &[Peak<Number>]) -> R
     in_standard_float_mode(|| try_extend(peaks, found.iter().map(typed)))
 }
 
-fn check_single(axes: Axes, role: &str, shape: &[usize], batch_call: &str) -> Result<()> {
+fn check_single(axes: FrameAxes, role: &str, shape: &[usize], batch_call: &str) -> Result<()> {
     ensure!(
         axes.batch_ndim == 0,
         "the {role} has shape {shape:?}, which is a batch of frames: call `{batch_call}`"

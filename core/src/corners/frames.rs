@@ -75,7 +75,7 @@ impl Frames {
 
 /// What each axis of a caller's array is.
 #[derive(Clone, Copy)]
-pub(super) struct Axes {
+pub(super) struct FrameAxes {
     pub frames: Frames,
     pub channels: Option<Channels>,
     /// How many leading axes count frames, and how many make up one.
@@ -83,7 +83,7 @@ pub(super) struct Axes {
     pub frame_ndim: usize,
 }
 
-impl Axes {
+impl FrameAxes {
     /// The axes of an array with one number for each pixel.
     pub(super) fn of_map(role: &str, shape: &[usize]) -> Result<Self> {
         let [batch @ .., height, width] = shape else {

@@ -3,7 +3,7 @@
 use isokern_host::in_standard_float_mode;
 use ndarray::{ArrayView3, Axis};
 
-use super::frames::{Axes, Channels, Color};
+use super::frames::{Channels, Color, FrameAxes};
 use super::window::{RowReader, Window};
 use crate::error::ensure;
 use crate::{AnySource, AnyView, AsInput, Device, Element, ElementType, Result};
@@ -151,7 +151,7 @@ impl Device {
         options: &RefineOptions,
         points: &mut [[f32; 2]],
     ) -> Result<()> {
-        let axes = Axes::of_image(image.shape(), image.element(), options.color)?;
+        let axes = FrameAxes::of_image(image.shape(), image.element(), options.color)?;
         ensure!(
             axes.batch_ndim == 0,
             "the image has shape {:?}, but points are refined in one frame at a time",

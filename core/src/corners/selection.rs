@@ -15,12 +15,12 @@ use crate::exponent::{exponent_of, power_of_two};
 use crate::reduce::Number;
 use crate::{ElementType, Result, with_element};
 
-/// The bounds of the first round under spacing. Within them it is twice the limit, which is
-/// usually enough on a photograph.
+/// The fewest and the most candidates that the first round asks for when corners are spaced. In
+/// between it asks for twice the limit on corners, which is usually enough on a photograph.
 const FIRST_ROUND: (usize, usize) = (256, 8192);
 
-/// Each offer should have this many times as many as the one before, so that their number is
-/// logarithmic. A shorter list than this many rounds is not worth picking one from.
+/// Each round asks for this many times more candidates than the last, so that there are few rounds.
+/// A list that is shorter than this many rounds is sorted without first selecting its strongest.
 const GROWTH: usize = 4;
 
 /// Steps 5 and 6 of the [meaning](super#meaning) for one frame: takes candidates until the result
@@ -32,7 +32,7 @@ const GROWTH: usize = 4;
 pub struct Selection<'a> {
     pool: &'a Pool,
     frames: Frames,
-    result: List<'a>,
+    result: PeakList<'a>,
     rules: Option<&'a SpreadRules>,
     /// Made when it is first needed, so that the frames of a batch can reuse each other's memory.
     spread: Option<Spread<'a>>,
@@ -44,7 +44,7 @@ pub struct Selection<'a> {
 }
 
 /// Where accepted candidates go.
-pub(super) enum List<'a> {
+pub(super) enum PeakList<'a> {
     Corners {
         list: &'a mut Vec<Corner>,
         /// The response grows with this power of the image's scale.
@@ -62,7 +62,7 @@ impl<'a> Selection<'a> {
         frames: Frames,
         limit: usize,
         rules: Option<&'a SpreadRules>,
-        result: List<'a>,
+        result: PeakList<'a>,
     ) -> Self {
         let room = if limit == 0 { usize::MAX } else { limit };
         let room = rules.map_or(room, |rules| room.min(rules.total_quota()));
@@ -112,7 +112,7 @@ impl<'a> Selection<'a> {
     /// Says by which [`factor`](super::Scaling::factor) the frame was multiplied, before any
     /// candidate is offered. The scores in the result are those of the frame as it was.
     pub fn set_scale(&mut self, factor: f32) {
-        if let List::Corners { exponent, .. } = &mut self.result {
+        if let PeakList::Corners { exponent, .. } = &mut self.result {
             *exponent = exponent_of(factor.into());
         }
     }
@@ -168,7 +168,7 @@ impl<'a> Selection<'a> {
         self.pool.scratch(len)
     }
 
-    /// Has `download` fill pooled host memory with `count` candidates, and [`offer`](Self::offer)s them.
+    /// Passes `download` pooled host memory for `count` candidates, and [`offer`](Self::offer)s them.
     pub fn offer_with(
         &mut self,
         count: usize,
@@ -244,7 +244,7 @@ impl<'a> Selection<'a> {
     }
 }
 
-impl List<'_> {
+impl PeakList<'_> {
     /// Appends peaks, each given as its rank and its index.
     fn extend(
         &mut self,

@@ -51,14 +51,14 @@ impl Disc {
 }
 
 /// The pixels at which no more corners can be accepted.
-pub(super) struct Taken {
+pub(super) struct BlockedPixels {
     /// One bit for each pixel, in row-major order.
     bits: Scratch<u8>,
     height: usize,
     width: usize,
 }
 
-impl Taken {
+impl BlockedPixels {
     pub(super) fn new(pool: &Pool, (height, width): (usize, usize)) -> Result<Self> {
         let mut bits = pool.scratch(height * width / 8 + size_of::<u64>())?;
         bits.fill(0);

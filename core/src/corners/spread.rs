@@ -5,7 +5,7 @@ use isokern_host::Pool;
 use super::cells::{CellTable, Cells};
 use super::options::CornerOptions;
 use super::peak::{Candidate, retain, try_extend};
-use super::spacing::{Disc, Taken};
+use super::spacing::{BlockedPixels, Disc};
 use crate::Result;
 
 /// No candidate is greater than this.
@@ -66,7 +66,7 @@ impl SpreadRules {
 /// The state of one frame.
 pub(super) struct Spread<'a> {
     rules: &'a SpreadRules,
-    taken: Taken,
+    blocked: BlockedPixels,
     cells: Vec<Cell>,
 }
 
@@ -79,7 +79,7 @@ struct Cell {
 
 impl<'a> Spread<'a> {
     pub(super) fn new(pool: &Pool, rules: &'a SpreadRules) -> Result<Self> {
-        let (mut cells, taken) = (Vec::new(), Taken::new(pool, rules.shape)?);
+        let (mut cells, blocked) = (Vec::new(), BlockedPixels::new(pool, rules.shape)?);
         let cell = |&room: &usize| Cell {
             room,
             floor: if room == 0 { FULL } else { Candidate(0) },
@@ -87,7 +87,7 @@ impl<'a> Spread<'a> {
         try_extend(&mut cells, rules.quotas.iter().map(cell))?;
         Ok(Self {
             rules,
-            taken,
+            blocked,
             cells,
         })
     }
@@ -105,7 +105,7 @@ impl<'a> Spread<'a> {
         candidates: &'c mut [Candidate],
         floor: Candidate,
     ) -> &'c mut [Candidate] {
-        let (is_free, cells) = (self.taken.is_free(), &self.cells[..]);
+        let (is_free, cells) = (self.blocked.is_free(), &self.cells[..]);
         match &self.rules.table {
             None => retain(candidates, |candidate| {
                 (candidate > floor) & is_free(candidate.index())
@@ -127,7 +127,7 @@ impl<'a> Spread<'a> {
     ) -> usize {
         let (mut count, mut next) = (0, 0);
         while count < most {
-            let is_free = self.taken.is_free();
+            let is_free = self.blocked.is_free();
             let Some(skipped) = candidates[next..]
                 .iter()
                 .position(move |candidate| is_free(candidate.index()))
@@ -142,7 +142,7 @@ impl<'a> Spread<'a> {
             if candidate > floor.max(cell.floor) {
                 cell.room -= 1;
                 cell.floor = if cell.room == 0 { FULL } else { cell.floor };
-                self.taken.mark_disc(candidate.index(), &self.rules.disc);
+                self.blocked.mark_disc(candidate.index(), &self.rules.disc);
                 candidates[count] = candidate;
                 count += 1;
             }

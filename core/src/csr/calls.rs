@@ -165,7 +165,7 @@ impl Device {
             let index = index.unwrap_or(if fits_i32 { ElementType::I32 } else { ElementType::I64 });
             check_fits(index, width, "columns")?;
             let test = StagedTest::new(device, element, above, valid, row_ndim)?;
-            let mut result = Unfilled { device, height, index, element, arrays: None };
+            let mut result = PendingMatrix { device, height, index, element, arrays: None };
             if !dense.is_empty() {
                 device.backend().sparsify(SparsifyJob {
                     input: device.stage_rows(dense, row_ndim)?.input(),
@@ -227,7 +227,7 @@ fn check_fits(index: ElementType, count: usize, what: &str) -> Result<()> {
 }
 
 /// The result of a sparsify, whose arrays exist once the backend has counted some entries.
-struct Unfilled<'a> {
+struct PendingMatrix<'a> {
     device: &'a Device,
     height: usize,
     index: ElementType,
@@ -235,7 +235,7 @@ struct Unfilled<'a> {
     arrays: Option<[AnyBuffer; 3]>,
 }
 
-impl Unfilled<'_> {
+impl PendingMatrix<'_> {
     fn make(
         &self,
         entries: usize,
@@ -249,7 +249,7 @@ impl Unfilled<'_> {
     }
 }
 
-impl Reserve for Unfilled<'_> {
+impl Reserve for PendingMatrix<'_> {
     fn reserve(&mut self, count: usize) -> Result<Option<Entries<'_>>> {
         self.arrays = None;
         if count == 0 {

@@ -48,7 +48,7 @@ pub struct Accumulator {
     include: Option<(Vec<usize>, Vec<u8>)>,
     /// The shape of the frame that was to start the series.
     first_shape: Option<Vec<usize>>,
-    /// There from the first good frame on.
+    /// `None` until the first good frame.
     adder: Option<Adder>,
     cancel: Cancel,
 }
@@ -120,7 +120,8 @@ impl Accumulator {
     /// Frames that are given together share a pass over the totals, so 16 or more are fastest.
     pub fn add(&mut self, mut frames: &[Frame<'_>]) -> Vec<Result<FrameStats>> {
         let mut results = Vec::with_capacity(frames.len());
-        // The first frame is seldom bad, so the others share its pass. If it is, they start again.
+        // The first frame is seldom bad, so all are added together with it. If it is bad, that work
+        // is dropped, and the others are tried one at a time until one can start the series.
         let mut at_once = frames.len();
         while self.adder.is_none() && !frames.is_empty() {
             let added = (self.start(&frames[..at_once])).unwrap_or_else(|error| vec![Err(error)]);
@@ -180,7 +181,7 @@ impl Accumulator {
         let mask = self.include.as_ref().map(|(_, flags)| &flags[..]);
         let mut adder = self.device.call(&[frame]).run(|device| {
             if follows_a_bad_one {
-                // That costs less than clearing totals for another bad frame.
+                // Decoding it first is cheaper than allocating totals for another bad frame.
                 frame.decode(device)?;
             }
             Adder::new(

@@ -24,7 +24,7 @@ pub(super) struct Adder {
     pub(super) device: Device,
     pub(super) valid: Valid,
     pub(super) cancel: Cancel,
-    /// Or else why there are none.
+    /// The totals so far, or why there are none.
     pub(super) projections: Result<Projections, String>,
     layout: Layout,
     shape: Vec<usize>,
@@ -32,8 +32,9 @@ pub(super) struct Adder {
     limits: Limits,
     /// The mask, in the backend's kind of memory.
     include: Option<AnyBuffer>,
-    /// Whether the backend holds the totals, and whether it has yet to decline a fused job.
+    /// Whether the backend adds to the totals. If not, core does on the host.
     accumulates: bool,
+    /// Whether the frames suit a fused job, and the backend has not declined one.
     may_fuse: bool,
 }
 

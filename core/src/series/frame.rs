@@ -96,7 +96,7 @@ impl<'a> Frame<'a> {
         size_in_bytes(&self.shape, 1)
     }
 
-    /// Finds what is wrong without decoding, so that no memory is spent on a shape that is a lie.
+    /// Finds what is wrong without decoding, so that no memory is spent on a false shape.
     pub(super) fn check_size(&self) -> Result<()> {
         let check_numbers = |item_size| {
             ensure!(

@@ -54,7 +54,7 @@ impl<'a> Members<'a> {
         })
     }
 
-    /// Has a work-item hold a lane of `len` members, at most 64. Returns the room that it has.
+    /// Keeps each lane of `len` members, at most 64, in registers. Returns the number of registers.
     pub(super) fn hold(&mut self, len: usize) -> usize {
         self.held = len.next_multiple_of(HELD_STEP);
         self.held
