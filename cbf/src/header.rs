@@ -8,7 +8,7 @@ use isokern_core::valid::{Detector, Valid};
 use isokern_core::{ElementType, Error, Result};
 use isokern_host::in_standard_float_mode;
 
-use crate::layout::BOUNDARY;
+use crate::mime::BOUNDARY;
 use crate::{Pilatus, cif};
 
 const CONTENTS: &str = "_array_data.header_contents";

@@ -20,10 +20,8 @@ use isokern_core::{Error, Result};
 
 use crate::Header;
 use crate::cif::{is_line_end, starts_with};
-use crate::mime::Fields;
+use crate::mime::{BOUNDARY, CLOSING_BOUNDARY, Fields};
 
-pub(crate) const BOUNDARY: &str = "--CIF-BINARY-FORMAT-SECTION--";
-pub(crate) const CLOSING_BOUNDARY: &str = "--CIF-BINARY-FORMAT-SECTION----";
 pub(crate) const MARKER: &[u8] = &[0x0c, 0x1a, 0x04, 0xd5];
 
 /// A section's fields, and where its data is in the file.

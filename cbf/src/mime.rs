@@ -2,6 +2,10 @@
 
 use isokern_core::{ElementType, Error, Result};
 
+/// The lines that open and close a section.
+pub(crate) const BOUNDARY: &str = "--CIF-BINARY-FORMAT-SECTION--";
+pub(crate) const CLOSING_BOUNDARY: &str = "--CIF-BINARY-FORMAT-SECTION----";
+
 /// The fields that give the shape, fastest axis first.
 pub(crate) const DIMENSIONS: [&str; 3] = [
     "X-Binary-Size-Fastest-Dimension",

@@ -81,10 +81,10 @@ fn describing(header: Header, fields: &Fields) -> Header {
 /// # Ok::<(), isokern_core::Error>(())
 /// ```
 pub struct Cbf<'a> {
-    pub(crate) bytes: Cow<'a, [u8]>,
-    pub(crate) header: Header,
-    pub(crate) sections: Vec<Extent>,
-    pub(crate) check_md5: bool,
+    bytes: Cow<'a, [u8]>,
+    header: Header,
+    sections: Vec<Extent>,
+    check_md5: bool,
 }
 
 impl<'a> Cbf<'a> {
@@ -154,7 +154,11 @@ impl<'a> Cbf<'a> {
             count if index >= count => Err(Error::Invalid(format!(
                 "there is no array {index}: the file has {count}, counted from 0"
             ))),
-            _ => Section::new(self, index),
+            _ => {
+                let Extent { fields, data, .. } = &self.sections[index];
+                let format = format::Format::new(fields, &self.header, index)?;
+                Section::new(format, fields, &self.bytes[data.clone()], self.check_md5)
+            }
         }
     }
 }

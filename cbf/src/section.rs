@@ -14,7 +14,6 @@ use isokern_core::{
 use isokern_host::strided::copy_bytes;
 use ndarray::IxDyn;
 
-use crate::Cbf;
 use crate::format::{Compression, Format};
 use crate::layout::check_data_size;
 use crate::md5::{self, Digest, Prefix};
@@ -25,7 +24,7 @@ const OVERLAP_BYTES: usize = 256 << 10;
 
 const MADE: &str = "a call without an output makes a buffer";
 
-/// One array of a [`Cbf`] file, still encoded.
+/// One array of a [`Cbf`](crate::Cbf) file, still encoded.
 ///
 /// Decoding it is an [`Error::Corrupt`] if its MD5 is wrong, or if its bytes are not exactly the
 /// pixels of its shape in either [`Dialect`](isokern_core::byte_offset::Dialect).
@@ -39,13 +38,15 @@ pub struct Section<'a> {
 }
 
 impl<'a> Section<'a> {
-    pub(crate) fn new(file: &'a Cbf<'_>, index: usize) -> Result<Self> {
-        let extent = &file.sections[index];
-        let fields = &extent.fields;
-        let format = Format::new(fields, &file.header, index)?;
-        let data = data(fields, &file.bytes[extent.data.clone()])?;
+    pub(crate) fn new(
+        format: Format,
+        fields: &'a Fields,
+        encoded: &'a [u8],
+        check_md5: bool,
+    ) -> Result<Self> {
+        let data = data(fields, encoded)?;
         format.check_sizes(data.len(), fields.number("X-Binary-Number-of-Elements")?)?;
-        let md5 = fields.md5().filter(|_| file.check_md5);
+        let md5 = fields.md5().filter(|_| check_md5);
         Ok(Self {
             format,
             data,

@@ -8,8 +8,8 @@ use isokern_core::{AnySource, AsInput, Device, Element, ElementType, Error, Resu
 
 use crate::cif::{self, Item, is_line_end, starts_with};
 use crate::disk::NewFile;
-use crate::layout::{BOUNDARY, CLOSING_BOUNDARY, MARKER};
-use crate::mime::{DIMENSIONS, element_name};
+use crate::layout::MARKER;
+use crate::mime::{BOUNDARY, CLOSING_BOUNDARY, DIMENSIONS, element_name};
 use crate::{Header, md5};
 
 const DATA: &str = "_array_data.data";

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use isokern_core::DeviceKind;
+use isokern_core::{DeviceKind, Error, Result};
 
 use crate::driver::Open;
 
@@ -38,6 +38,12 @@ impl<A: Open> Adapters<A> {
         // Without a compiler, every device has the same problem.
         found.problems.dedup();
         found
+    }
+
+    /// The most promising device. [`Error::NoDevice`] says why there is none.
+    pub fn best(&self) -> Result<&A> {
+        let best = self.ranked().first().copied();
+        best.ok_or_else(|| Error::NoDevice(self.problems.join("; ")))
     }
 
     /// The usable devices, most promising first: GPUs before others, those with memory of their

@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use isokern_core::Result;
 use isokern_host::in_standard_float_mode;
 
+use crate::adapters::Adapters;
 use crate::driver::{Driver, Open};
 use crate::gpu::Gpu;
 
@@ -30,7 +31,7 @@ impl<A: Open> GpuBackend<A> {
     /// Opens the most promising device. [`Error::NoDevice`](isokern_core::Error::NoDevice) says
     /// why there is none.
     pub fn best() -> Result<Self> {
-        Self::new(&A::best()?)
+        Self::new(Adapters::list().best()?)
     }
 
     /// The driver, if it is a `D`.

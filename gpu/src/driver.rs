@@ -4,9 +4,7 @@
 use std::any::Any;
 use std::fmt::Debug;
 
-use isokern_core::{Error, Info, PinnedBytes, Result};
-
-use crate::Adapters;
+use isokern_core::{Info, PinnedBytes, Result};
 
 /// Kernels load this many bytes at once, so every buffer starts at a multiple of it.
 pub const ALIGNMENT: usize = 16;
@@ -24,13 +22,6 @@ pub trait Open: Clone + Send + Sync + 'static {
 
     /// Starts the device's driver.
     fn open(&self) -> Result<Box<dyn Driver>>;
-
-    /// The most promising device. [`Error::NoDevice`] says why there is none.
-    fn best() -> Result<Self> {
-        let adapters = Adapters::<Self>::list();
-        let best = adapters.ranked().first().copied().cloned();
-        best.ok_or_else(|| Error::NoDevice(adapters.problems.join("; ")))
-    }
 }
 
 /// One device, with one queue of commands that run in the order in which any thread enqueued them.

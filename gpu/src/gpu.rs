@@ -1,14 +1,15 @@
 //! An open device as launchers see it: its limits, pooled memory, transfers and waits.
 #![allow(unsafe_code)]
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use isokern_core::{Allocation, ElementType, Error, Info, Memory, PinnedBytes, Result};
 use isokern_host::{Lease, Pool};
 
-use crate::argument::{Resident, Scratch};
-use crate::copy::copy;
+use crate::argument::{Argument, Resident, Scratch};
+
 use crate::defines::Defines;
 use crate::driver::{Block, Driver};
 use crate::pending::Pending;
@@ -211,7 +212,7 @@ impl Gpu {
             self.reply::<u8>(to.len())?,
             offset / 4..(offset + to.len()) / 4,
         );
-        copy(self, ElementType::U32, (from, words), (&reply, 0))?;
+        self.copy(ElementType::U32, (from, words), (&reply, 0))?;
         self.read(&reply, 0, to)
     }
 
@@ -224,6 +225,24 @@ impl Gpu {
         let mut values = [T::zeroed(); N];
         self.read(from, first, &mut values)?;
         Ok(values)
+    }
+
+    /// Copies a range of one array's elements to another's, from `start` on, with `copy.cl`.
+    pub(crate) fn copy(
+        &self,
+        element: ElementType,
+        (from, range): (&dyn Argument, Range<usize>),
+        (to, start): (&dyn Argument, usize),
+    ) -> Result<()> {
+        const GROUP_SIZE: usize = 256;
+        let defines = Defines::new().set("T", element.unsigned());
+        let program = self.program(include_str!("copy.cl"), &defines, GROUP_SIZE)?;
+        let groups = range.len().div_ceil(program.group_size());
+        program.launch(
+            "copy",
+            groups,
+            &[from, &range.start, &range.len(), to, &start],
+        )
     }
 
     /// The size of a buffer for `bytes` bytes, if the device allows one. None is empty.

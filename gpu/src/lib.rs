@@ -8,7 +8,7 @@
 mod bitshuffle;
 mod byte_offset;
 mod convert;
-mod copy;
+
 mod corners;
 mod csr;
 mod dwt;

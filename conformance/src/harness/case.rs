@@ -1,7 +1,7 @@
 //! Runs a call on the reference and on the device, and compares the two.
 
 use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::resume_unwind;
 use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
@@ -288,14 +288,4 @@ fn describe(outcome: &Outcome) -> String {
 fn failed(label: &str, mut mismatch: Box<Mismatch>) -> Stop {
     mismatch.input = label.into();
     Stop::Failed(mismatch)
-}
-
-/// Turns a panic into a mismatch, so that the other cases still run.
-pub(super) fn catch_panic<T>(subject: &str, work: impl FnOnce() -> T) -> Result<T, Box<Mismatch>> {
-    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
-        let message = (panic.downcast_ref::<String>().map(String::as_str))
-            .or(panic.downcast_ref::<&str>().copied())
-            .unwrap_or("no message");
-        Mismatch::new(subject, "no panic", format!("a panic: {message}"))
-    })
 }

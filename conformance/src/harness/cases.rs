@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use isokern_core::{Device, ElementType, Result};
 
-use super::case::catch_panic;
+use super::trial::catch_panic;
 use super::{Case, Layout, Shape, Stop, Trial, Verdict};
 use crate::{Mismatch, Reference, Scale};
 

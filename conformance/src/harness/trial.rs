@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use bytemuck::{cast_slice, pod_collect_to_vec};
 use isokern_core::{AsInput, AsOutput, Buffer, Device, Item, Result, Source, Target};
@@ -9,7 +10,7 @@ use isokern_host::FloatMode;
 use ndarray::{ArrayView, ArrayViewMut, Dimension, IntoDimension, Ix1};
 
 use super::Layout;
-use super::case::catch_panic;
+
 use super::float_mode::CallerMode;
 use super::layout::{Guarded, POISON};
 use super::record::{Bits, Content, Record};
@@ -235,4 +236,14 @@ impl<T: Item, D: Dimension> Drop for Operand<'_, T, D> {
         };
         self.trial.retire(self.role, &self.initial, after, stray);
     }
+}
+
+/// Turns a panic into a mismatch, so that the other cases still run.
+pub(super) fn catch_panic<T>(subject: &str, work: impl FnOnce() -> T) -> Result<T, Box<Mismatch>> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|panic| {
+        let message = (panic.downcast_ref::<String>().map(String::as_str))
+            .or(panic.downcast_ref::<&str>().copied())
+            .unwrap_or("no message");
+        Mismatch::new(subject, "no panic", format!("a panic: {message}"))
+    })
 }

@@ -1,15 +1,15 @@
 //! The cases of `series`.
 
-use isokern_core::byte_offset::{Dialect, EncodeOptions};
+use isokern_core::byte_offset::Dialect;
 use isokern_core::reduce::Number;
-use isokern_core::series::{Accumulator, AccumulatorOptions, Collector, Frame, Projection};
+use isokern_core::series::{AccumulatorOptions, Collector, Frame};
 use isokern_core::valid::Valid;
 use isokern_core::{
-    AnyArray, AsInput, AsOutput, Device, Element, ElementType, Error, Result, with_array,
-    with_element,
+    AnyArray, AsInput, AsOutput, Device, Element, ElementType, Result, with_element,
 };
 use ndarray::{Array2, Array3};
 
+use super::calls::{encode, record};
 use super::counts;
 use crate::harness::{Case, Cases, Shape, Trial, Verdict};
 use crate::{Reference, byte_offset, generate};
@@ -51,41 +51,6 @@ fn with_moments(min_valid: Option<Number>, max_valid: Option<Number>) -> Accumul
     let mut options = AccumulatorOptions::default();
     (options.min_valid, options.max_valid, options.moments) = (min_valid, max_valid, true);
     options
-}
-
-/// Adds the frames in two calls, and records their results and every projection.
-pub(super) fn record(
-    on: &Trial,
-    frames: &[Frame<'_>],
-    options: AccumulatorOptions,
-    include: Option<&Array2<u8>>,
-) -> Result<()> {
-    let mut series = Accumulator::new(&on.device, options)?;
-    if let Some(mask) = include {
-        series.include(on.input(mask)?.source().into())?;
-    }
-    for frames in frames.chunks(frames.len().max(2) - 1) {
-        let results = series.add(frames);
-        for result in &results {
-            if let Err(Error::Unsupported(why)) = result {
-                return Err(Error::Unsupported(why.clone()));
-            }
-        }
-        on.list("frames", &results)?;
-    }
-    let all = [
-        ("sum", Projection::Sum),
-        ("max", Projection::Max),
-        ("count", Projection::Count),
-        ("min", Projection::Min),
-        ("mean", Projection::Mean),
-        ("std", Projection::Std),
-    ];
-    all.into_iter()
-        .try_for_each(|(name, which)| match series.read(which) {
-            Ok(projection) => with_array!(&projection, projection => on.array(name, projection)),
-            Err(error) => on.value(name, &error),
-        })
 }
 
 fn pixels(frames: &[AnyArray]) -> Vec<Frame<'_>> {
@@ -225,14 +190,6 @@ fn frames_of_a_batch(case: &Case) -> Verdict {
             None,
         )
     })
-}
-
-pub(super) fn encode(frame: &Array2<i32>, dialect: Dialect) -> Vec<u8> {
-    let stream = Device::new(Reference::new())
-        .encode_byte_offset_with(frame, &EncodeOptions::default().dialect(dialect));
-    stream
-        .and_then(|stream| stream.to_vec())
-        .expect("the reference encodes any integers")
 }
 
 fn chunk(frame: &Array2<i32>) -> Vec<u8> {

@@ -6,7 +6,7 @@ use isokern_core::series::{AccumulatorOptions, Frame};
 use isokern_core::{AnyArray, Device, ElementType, with_array, with_element};
 use ndarray::Array2;
 
-use super::cases::{encode, record};
+use super::calls::{encode, record};
 use crate::harness::{Case, Verdict};
 use crate::{Reference, bitshuffle, byte_offset, generate};
 

@@ -1,5 +1,6 @@
 //! The reference and the cases of [`isokern_core::series`].
 
+mod calls;
 pub(crate) mod cases;
 mod counts;
 pub(crate) mod reference;

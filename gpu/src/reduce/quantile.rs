@@ -8,7 +8,7 @@ use isokern_core::{ElementType, Result};
 
 use super::members::{Members, with_members};
 use super::{GROUP_SIZE, ITEMS_PER_UNIT, tally};
-use crate::copy::copy;
+
 use crate::{Argument, Gpu};
 
 const SOURCE: &str = with_members!("quantile.cl");
@@ -51,7 +51,7 @@ pub(super) fn axis_quantiles(gpu: &Gpu, mut job: AxisQuantileJob<'_>) -> Result<
         }
         // The output is a buffer's memory, which a launcher reaches only through a kernel.
         let (all, values) = (0..values.len(), gpu.upload(&values)?);
-        return copy(gpu, ElementType::F64, (&values, all), (&job.output(), 0));
+        return gpu.copy(ElementType::F64, (&values, all), (&job.output(), 0));
     }
 
     let is_short = len <= LONGEST_SORTED;

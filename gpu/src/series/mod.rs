@@ -65,5 +65,5 @@ pub(crate) fn accumulate(gpu: &Gpu, mut job: AccumulateJob<'_>) -> Result<()> {
 
 pub(crate) fn copy_frame(gpu: &Gpu, mut job: CopyJob<'_>) -> Result<()> {
     let ((from, range), (to, start)) = (job.from(), job.to());
-    crate::copy::copy(gpu, from.element(), (&from, range), (&to, start))
+    gpu.copy(from.element(), (&from, range), (&to, start))
 }
