@@ -17,10 +17,7 @@ pub(crate) fn convert(gpu: &Gpu, mut job: ConvertJob<'_>) -> Result<bool> {
     let Some(rule) = rule.filter(|_| !gpu.info().flushes_subnormals) else {
         return Err(Error::unsupported(gpu.info(), "this conversion"));
     };
-    let defines = Defines {
-        needs_f64: true,
-        ..Defines::new()
-    };
+    let defines = Defines::new().with_f64();
     let program = gpu.program(include_str!("convert.cl"), &defines, GROUP_SIZE)?;
     let (input, output, misfit) = (job.input(), job.output(), gpu.zeroed::<u32>(1)?);
     let [from, to] = [input.element(), output.element()].map(tag);

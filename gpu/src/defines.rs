@@ -37,6 +37,12 @@ impl Defines {
             )
     }
 
+    /// Says that the program computes in `f64`, whatever its elements.
+    pub(crate) fn with_f64(mut self) -> Self {
+        self.needs_f64 = true;
+        self
+    }
+
     /// Adds source that is known only at run time.
     pub(crate) fn text(mut self, source: &str) -> Self {
         self.text.extend([source, "\n"]);

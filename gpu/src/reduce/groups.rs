@@ -32,7 +32,7 @@ pub(super) fn group_stats(gpu: &Gpu, mut job: GroupStatsJob<'_>) -> Result<()> {
         members.hold(len);
     }
     let layout = Layout::of(gpu, job.groups(), counted.input.len())?;
-    let defines = (members.defines_with_f64().set("BLOCK", BLOCK))
+    let defines = (members.defines().with_f64().set("BLOCK", BLOCK))
         .set("CHAINS", CHAINS)
         .set("MIXED", u8::from(layout.is_mixed));
     let group = Group::from(GROUP_SIZE / 2).local_bytes(0, size_of::<Sums>());

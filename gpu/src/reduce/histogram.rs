@@ -3,7 +3,7 @@
 use isokern_core::Result;
 use isokern_core::reduce::{BLOCK, HistogramJob, pairwise};
 
-use super::{GROUP_SIZE, Teams, WINDOW};
+use super::{GROUP_SIZE, Teams, WINDOW, local_counters};
 use crate::Gpu;
 
 const SOURCE: &str = concat!(
@@ -21,9 +21,7 @@ const GROUPS_PER_UNIT: usize = 4;
 pub(super) fn histogram(gpu: &Gpu, job: HistogramJob<'_>) -> Result<()> {
     let input = job.input();
     let bins = 1 << (8 * input.item_size());
-    // The driver may need some local memory itself.
-    let counters =
-        MOST_COUNTERS.min((gpu.local_memory() / size_of::<u32>()).next_power_of_two() / 2);
+    let counters = local_counters(gpu, MOST_COUNTERS);
     let local_bins = counters.min(bins);
     let teams = Teams::of(input.element());
     let defines = teams

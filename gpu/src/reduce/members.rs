@@ -78,14 +78,6 @@ impl<'a> Members<'a> {
             .set("LABELLED", u8::from(self.is_labelled))
     }
 
-    /// The same, for a program that computes in `f64` whatever the elements.
-    pub(super) fn defines_with_f64(&self) -> Defines {
-        Defines {
-            needs_f64: true,
-            ..self.defines()
-        }
-    }
-
     /// Launches a kernel whose parameters are `COUNTED` and then `rest`.
     pub(super) fn launch(
         &self,

@@ -92,6 +92,11 @@ impl Teams {
     }
 }
 
+/// How many `u32` counters a group keeps in local memory, of which the driver may need some itself.
+fn local_counters(gpu: &Gpu, most: usize) -> usize {
+    most.min((gpu.local_memory() / size_of::<u32>()).next_power_of_two() / 2)
+}
+
 /// The bits of an element, as kernels take it.
 fn bits_of(value: Number, element: ElementType) -> u64 {
     let mut bytes = [0; 8];

@@ -62,7 +62,7 @@ pub(super) fn axis_quantiles(gpu: &Gpu, mut job: AxisQuantileJob<'_>) -> Result<
         });
     }
     let defines =
-        (members.defines_with_f64().set("NETWORK", network)).set("MOST_TEAMS", MOST_TEAMS);
+        (members.defines().with_f64().set("NETWORK", network)).set("MOST_TEAMS", MOST_TEAMS);
     let tasks = fractions.len() * lanes;
     let (teams, group_size) = teams_and_group_size(gpu, tasks, len, inner);
     let group_size = if is_short { GROUP_SIZE / 2 } else { group_size };

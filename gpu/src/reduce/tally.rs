@@ -5,7 +5,7 @@ use isokern_core::reduce::{BinsJob, Lanes, pairwise, select_quantiles};
 use isokern_core::{Result, zeroed};
 
 use super::members::{Members, with_members};
-use super::{GROUP_SIZE, WINDOW};
+use super::{GROUP_SIZE, WINDOW, local_counters};
 use crate::{Argument, Bytes, Defines, Gpu};
 
 const SOURCE: &str = with_members!("tally.cl");
@@ -32,7 +32,7 @@ pub(super) fn histogram(gpu: &Gpu, job: BinsJob<'_>) -> Result<()> {
     let [first, last] = bins.range();
     let per_unit = bins.count() as f64 / (last - first);
     let rule: [&dyn Argument; _] = [&first, &bins.width(), &per_unit, &(bins.count() as u32)];
-    let defines = members.defines_with_f64().set("IN_WINDOWS", 0);
+    let defines = members.defines().with_f64().set("IN_WINDOWS", 0);
     job.finish(tally(
         gpu,
         &members,
@@ -53,7 +53,7 @@ pub(super) fn quantiles(
     select_quantiles(
         members.counted,
         fractions,
-        local_counters(gpu),
+        local_counters(gpu, MOST_COUNTERS),
         &mut |windows, bins| {
             members.valid = [windows[0].low, windows[windows.len() - 1].high];
             let all = (windows.len() > 2)
@@ -75,11 +75,6 @@ pub(super) fn quantiles(
     )
 }
 
-/// The driver may need some local memory itself.
-fn local_counters(gpu: &Gpu) -> usize {
-    MOST_COUNTERS.min((gpu.local_memory() / size_of::<u32>()).next_power_of_two() / 2)
-}
-
 fn tally(
     gpu: &Gpu,
     members: &Members<'_>,
@@ -91,11 +86,11 @@ fn tally(
     let [_, len, inner] = lanes.shape;
     let program = gpu.program(
         SOURCE,
-        &defines.set("COUNTERS", local_counters(gpu)),
+        &defines.set("COUNTERS", local_counters(gpu, MOST_COUNTERS)),
         4 * GROUP_SIZE,
     )?;
     let copies = 1u32
-        << (local_counters(gpu) / counters)
+        << (local_counters(gpu, MOST_COUNTERS) / counters)
             .clamp(1, MOST_COPIES)
             .ilog2();
     pairwise(0..len, WINDOW, &mut |range| {
