@@ -11,7 +11,7 @@ use serde::Serialize;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Common options")]
 pub struct Context {
-    /// Where to compute: cpu, opencl, opencl:N or auto
+    /// Where to compute: cpu, cuda, cuda:N, opencl, opencl:N or auto
     #[arg(
         long = "device",
         global = true,

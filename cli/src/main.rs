@@ -14,7 +14,7 @@ use rayon::ThreadPoolBuilder;
 use commands::Command;
 use context::Context;
 
-/// Reductions, CBF files, sparse matrices, corners and wavelets, on the CPU or on OpenCL.
+/// Reductions, CBF files, sparse matrices, corners and wavelets, on the CPU or on a GPU.
 #[derive(Parser)]
 #[command(name = "isokern", version)]
 struct Cli {
