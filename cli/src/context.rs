@@ -2,10 +2,12 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use isokern::Device;
+use rayon::prelude::*;
 use serde::Serialize;
 
 #[derive(clap::Args)]
@@ -47,6 +49,20 @@ impl Context {
             Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
             outcome => outcome.context("cannot write to standard output"),
         }
+    }
+
+    /// Runs `work` on the files in parallel, since decoding one takes longer than computing on it.
+    pub fn map_files<R: Send>(
+        &self,
+        paths: &[PathBuf],
+        work: impl Fn(&Path) -> Result<R> + Sync,
+    ) -> Result<Vec<R>> {
+        if let [path] = paths {
+            return Ok(vec![work(path)?]);
+        }
+        let progress = self.progress(paths.len());
+        let each = |path: &PathBuf| work(path).inspect(|_| progress.inc(1));
+        paths.par_iter().map(each).collect()
     }
 
     /// A bar of `steps` steps on standard error, if that is a terminal. It goes when dropped.

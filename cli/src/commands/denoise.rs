@@ -9,10 +9,10 @@ use isokern::reduce::Numeric;
 use isokern::valid::Valid;
 use isokern::{AnyArray, AnyView, Element, with_array};
 
-use super::corners::gaps::{Gaps, Limits};
-use super::dwt::COLOUR_AXES;
+use super::arguments::COLOUR_AXES;
+use super::gaps::{Gaps, ValidValues};
 use crate::Context;
-use crate::files::{self, Output, Picture};
+use crate::files::{self, Loaded, Output};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -46,7 +46,7 @@ const ALPHA: usize = 3;
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
-    let Picture {
+    let Loaded {
         array,
         header,
         colour,
@@ -88,13 +88,13 @@ fn restore_gaps<T: Numeric + PartialOrd>(
     valid: &Valid,
     gaps: Option<&Gaps>,
 ) -> Result<()> {
-    let (limits, noisy) = (Limits::<T>::of(valid)?, noisy.typed::<T>()?);
+    let (limits, noisy) = (ValidValues::<T>::of(valid)?, noisy.typed::<T>()?);
     clean.zip_mut_with(&noisy, |clean, &noisy| {
         if *clean < limits.low {
             *clean = limits.low;
         } else if *clean > limits.high {
             *clean = limits.high;
-        } else if !limits.hold(*clean) {
+        } else if !limits.contains(*clean) {
             *clean = noisy;
         }
     });

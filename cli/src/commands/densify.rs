@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result};
 use isokern::csr::AnyCsr;
 
-use super::sparsify::{NumberOrFile, parse_shape};
+use super::arguments::{NumberOrFile, parse_shape};
 use crate::Context;
 use crate::files::{self, Output, npz};
 

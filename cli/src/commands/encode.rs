@@ -31,6 +31,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     let Loaded {
         array: pixels,
         mut header,
+        ..
     } = files::read_whole(&device, &args.input)?;
     if let Some(path) = &args.header {
         let file = Cbf::open(path).map_err(|error| files::in_file(path, error))?;

@@ -1,4 +1,7 @@
-//! The commands. Each is a file with its `Args` and its `run`.
+//! The commands. Each is a file with its `Args` and its `run`, and they share `arguments` and `gaps`.
+
+mod arguments;
+mod gaps;
 
 mod check;
 mod corners;

@@ -1,21 +1,20 @@
-//! `isokern sparsify`, and the arguments that it shares with `densify`, `corners` and `peaks`.
+//! `isokern sparsify`
 
-use std::convert::Infallible;
 use std::fmt::{self, Display};
 use std::path::{Path, PathBuf};
-use std::str::FromStr;
 
 use anyhow::{Context as _, Result, ensure};
-use isokern::csr::ScalarOrArray;
+
 use isokern::ndarray::Array1;
 use isokern::reduce::Number;
 use isokern::valid::Valid;
-use isokern::{AnyArray, AnyView, Conversion, Device, ElementType};
-use rayon::prelude::*;
+use isokern::{AnyArray, AnyView, Conversion, ElementType};
+
 use serde::Serialize;
 
+use super::arguments::NumberOrFile;
 use crate::Context;
-use crate::files::{self, Array, Output, Written, npz};
+use crate::files::{self, Output, Written, npz};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,55 +38,6 @@ pub struct Args {
     uncompressed: bool,
 }
 
-/// A threshold or a fill: a number, or a file's name and later its array.
-#[derive(Clone)]
-pub enum NumberOrFile<F = PathBuf> {
-    Number(Number),
-    File(F),
-}
-
-impl FromStr for NumberOrFile {
-    type Err = Infallible;
-
-    fn from_str(text: &str) -> Result<Self, Infallible> {
-        Ok(text
-            .parse()
-            .map_or_else(|_| Self::File(text.into()), Self::Number))
-    }
-}
-
-impl NumberOrFile {
-    pub fn read(&self, device: &Device) -> Result<NumberOrFile<Array>> {
-        Ok(match self {
-            Self::Number(number) => NumberOrFile::Number(*number),
-            Self::File(path) => {
-                ensure!(
-                    path.exists(),
-                    "{path:?} is not a number, and there is no such file"
-                );
-                NumberOrFile::File(files::read(device, path)?.array)
-            }
-        })
-    }
-}
-
-impl NumberOrFile<Array> {
-    pub fn any(&self) -> ScalarOrArray<'_, Number> {
-        match self {
-            Self::Number(number) => ScalarOrArray::Scalar(*number),
-            Self::File(array) => ScalarOrArray::Array(array.source()),
-        }
-    }
-}
-
-/// Reads two lengths, as in `480x640`.
-pub fn parse_shape(text: &str) -> Result<(usize, usize)> {
-    let (rows, columns) = text
-        .split_once(['x', ','])
-        .context("expected two numbers, such as 4x5")?;
-    Ok((rows.parse()?, columns.parse()?))
-}
-
 /// One file's part of the matrix.
 struct Part {
     matrix: npz::Matrix,
@@ -104,7 +54,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         .transpose()?;
     let above = above.as_ref().map(NumberOrFile::any);
     let sparsify = |path: &Path| {
-        let files::Loaded { array, header } = files::read(&device, path)?;
+        let files::Loaded { array, header, .. } = files::read(&device, path)?;
         let valid = header.valid().with_range(args.min_valid, args.max_valid);
         let mut dense = array.any();
         let frame = dense.shape()[dense.shape().len().saturating_sub(2)..].to_vec();
@@ -126,16 +76,8 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
             valid,
         })
     };
-    let Part { matrix, valid, .. } = if let [path] = &args.inputs[..] {
-        sparsify(path)?
-    } else {
-        let progress = context.progress(args.inputs.len());
-        let each = |path: &PathBuf| sparsify(path).inspect(|_| progress.inc(1));
-        stacked(
-            &args.inputs,
-            args.inputs.par_iter().map(each).collect::<Result<_>>()?,
-        )?
-    };
+    let parts = context.map_files(&args.inputs, sparsify)?;
+    let Part { matrix, valid, .. } = stacked(&args.inputs, parts)?;
     let (shape, entries) = ([matrix.shape.0, matrix.shape.1], matrix.values.shape()[0]);
     let element = npz::write(&args.output, matrix, !args.uncompressed)?;
     context.print(&Summary {
@@ -149,6 +91,9 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
 
 /// The first part, with the rows of all of them.
 fn stacked(paths: &[PathBuf], mut parts: Vec<Part>) -> Result<Part> {
+    if parts.len() == 1 {
+        return Ok(parts.remove(0));
+    }
     let describe =
         |part: &Part| format!("{} of shape {:?}", part.matrix.values.element(), part.frame);
     let mut pointers = vec![0i64];

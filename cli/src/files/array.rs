@@ -2,12 +2,33 @@
 
 use anyhow::{Context, Result};
 use bytemuck::cast_slice_mut;
+use isokern::cbf::Header;
 use isokern::ndarray::{ArrayD, IxDyn, ShapeBuilder};
 use isokern::{
     AnyArray, AnySource, AnyView, Conversion, Converted, ElementType, with_array, with_element,
 };
 
 use super::bytes::Bytes;
+
+/// What a file holds.
+pub struct Loaded {
+    /// The first array, in the file's own element type.
+    pub array: Array,
+    /// What a detector wrote, if anything. It gives the valid pixels.
+    pub header: Header,
+    /// Whether the last axis is RGB or RGBA.
+    pub colour: bool,
+}
+
+impl Loaded {
+    pub fn grey(array: Array, header: Header) -> Self {
+        Self {
+            array,
+            header,
+            colour: false,
+        }
+    }
+}
 
 /// Elements of any type and strides.
 pub enum Array {

@@ -20,46 +20,19 @@ use isokern::cbf::{self, Cbf, Header};
 use isokern::ndarray::ArrayD;
 use isokern::{AnyArray, Conversion, Device, ElementType};
 
-pub use array::Array;
+pub use array::{Array, Loaded};
 pub use output::{ARRAY, Output, Written, check_outputs};
 
 use bytes::Bytes;
 use pixels::Colour;
 
-/// What a file holds.
-pub struct Loaded {
-    /// The first array, in the file's own element type. Colour has become grey.
-    pub array: Array,
-    /// What a detector wrote, if anything. It gives the valid pixels.
-    pub header: Header,
-}
-
-/// What a file holds, with its colour.
-pub struct Picture {
-    pub array: Array,
-    pub header: Header,
-    /// Whether the last axis is RGB or RGBA.
-    pub colour: bool,
-}
-
-impl Picture {
-    fn grey(array: Array, header: Header) -> Self {
-        Self {
-            array,
-            header,
-            colour: false,
-        }
-    }
-}
-
-/// Reads an array. The device decodes CBF files.
+/// Reads an array, and makes a colour picture grey. The device decodes CBF files.
 pub fn read(device: &Device, path: &Path) -> Result<Loaded> {
-    let Picture { array, header, .. } = read_as(device, path, Colour::ToGrey)?;
-    Ok(Loaded { array, header })
+    read_as(device, path, Colour::ToGrey)
 }
 
 /// Like [`read`], but a colour picture keeps its channels.
-pub fn read_colour(device: &Device, path: &Path) -> Result<Picture> {
+pub fn read_colour(device: &Device, path: &Path) -> Result<Loaded> {
     read_as(device, path, Colour::Keep)
 }
 
@@ -74,30 +47,28 @@ pub fn read_whole(device: &Device, path: &Path) -> Result<Loaded> {
             name(path)
         );
     }
-    let Picture { array, header, .. } =
-        decode(device, format, bytes, Colour::ToGrey).with_context(|| name(path))?;
-    Ok(Loaded { array, header })
+    decode(device, format, bytes, Colour::ToGrey).with_context(|| name(path))
 }
 
-fn read_as(device: &Device, path: &Path, colour: Colour) -> Result<Picture> {
+fn read_as(device: &Device, path: &Path, colour: Colour) -> Result<Loaded> {
     if is_cbf(path) {
         // This call hashes the file while it reads it.
         let image = cbf::read(device, path).map_err(|error| in_file(path, error))?;
-        return Ok(Picture::grey(Array::Owned(image.data), image.header));
+        return Ok(Loaded::grey(Array::Owned(image.data), image.header));
     }
     load(path)
         .and_then(|(format, bytes)| decode(device, format, bytes, colour))
         .with_context(|| name(path))
 }
 
-fn decode(device: &Device, format: Format, bytes: Bytes, colour: Colour) -> Result<Picture> {
-    let mut picture = match format {
+fn decode(device: &Device, format: Format, bytes: Bytes, colour: Colour) -> Result<Loaded> {
+    let mut file = match format {
         Format::Cbf => {
             let file = Cbf::from_bytes(&bytes)?;
             let array = Array::Owned(file.array(0)?.read(device)?);
-            Picture::grey(array, file.header().clone())
+            Loaded::grey(array, file.header().clone())
         }
-        Format::Npy => Picture::grey(npy::open(bytes)?, Header::default()),
+        Format::Npy => Loaded::grey(npy::open(bytes)?, Header::default()),
         Format::Png => picture::read_png(&bytes, colour)?,
         Format::Jpeg => picture::read_jpeg(&bytes, colour)?,
         Format::Tiff => tiff::read(bytes, colour)?,
@@ -106,8 +77,8 @@ fn decode(device: &Device, format: Format, bytes: Bytes, colour: Colour) -> Resu
         }
         Format::Packed => bail!("the file is packed twice: unpack it first"),
     };
-    picture.header = picture.header.with_element(picture.array.element());
-    Ok(picture)
+    file.header = file.header.with_element(file.array.element());
+    Ok(file)
 }
 
 #[derive(Clone, Copy, PartialEq)]

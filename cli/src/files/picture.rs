@@ -11,15 +11,14 @@ use zune_jpeg::errors::DecodeErrors;
 use zune_jpeg::zune_core::{bytestream::ZCursor, colorspace::ColorSpace, options::DecoderOptions};
 use zune_jpeg::{JpegDecoder, SampleRatios};
 
-use super::Picture;
-use super::array::{Layout, converted, with_bytes};
+use super::array::{Layout, Loaded, converted, with_bytes};
 use super::pixels::{Colour, keep_channels, shown};
 
 /// The decoders abort if they cannot allocate, so a header that asks for more than this is refused.
 const MOST_BYTES: u128 = 4 << 30;
 
 /// Reads `u8` or `u16`, turned as the Exif orientation says.
-pub fn read_png(file: &[u8], colour: Colour) -> Result<Picture> {
+pub fn read_png(file: &[u8], colour: Colour) -> Result<Loaded> {
     let explain = |error: ImageError| match error {
         ImageError::IoError(io) if io.kind() == ErrorKind::UnexpectedEof => {
             anyhow!("the file is cut short")
@@ -40,7 +39,7 @@ pub fn read_png(file: &[u8], colour: Colour) -> Result<Picture> {
 
 /// Calls the decoder behind `image` directly, because `image` has it make up the pixels of a
 /// damaged file. Only the headers are read leniently: cameras bend their rules.
-pub fn read_jpeg(file: &[u8], colour: Colour) -> Result<Picture> {
+pub fn read_jpeg(file: &[u8], colour: Colour) -> Result<Loaded> {
     let explain = |error: DecodeErrors| {
         if error.is_recoverable_eof() {
             anyhow!("the file is cut short")

@@ -7,8 +7,7 @@ use isokern::cbf::Header;
 use isokern::ndarray::Axis;
 use isokern::{AnyArray, Element, ElementType, Threads, with_array};
 
-use super::array::{Layout, copy, with_bytes};
-use super::{Array, Picture};
+use super::array::{Array, Layout, Loaded, copy, with_bytes};
 
 /// The weights of red, green and blue in ITU-R BT.601, which add up to `1 << SHIFT`. They give the
 /// bits of OpenCV's `cvtColor`.
@@ -23,11 +22,11 @@ pub enum Colour {
 }
 
 /// The picture of samples whose last axis is grey or RGB, and then perhaps alpha.
-pub fn shown(samples: AnyArray, orientation: Orientation, colour: Colour) -> Result<Picture> {
+pub fn shown(samples: AnyArray, orientation: Orientation, colour: Colour) -> Result<Loaded> {
     let rows = samples.shape().len() - 3;
     let colour = colour == Colour::Keep && samples.shape()[rows + 2] > 2;
     let pixels = if colour { samples } else { to_grey(samples)? };
-    Ok(Picture {
+    Ok(Loaded {
         array: Array::Owned(turn(pixels, rows, orientation)),
         header: Header::default(),
         colour,

@@ -7,14 +7,14 @@ use isokern::corners::{Color, CornerOptions, Found, Gradient, RefineOptions, Res
 use isokern::ndarray::ArrayD;
 use isokern::{Conversion, Device, ElementType};
 
-use super::sparsify::parse_shape;
+use super::arguments::parse_shape;
+use super::gaps::Gaps;
 use crate::Context;
 use crate::files::{self, Output};
-use gaps::Gaps;
 use table::{Point, Table};
 
 mod draw;
-pub mod gaps;
+
 pub mod peaks;
 mod table;
 
@@ -92,11 +92,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         .response(response);
     let options = mask.iter().fold(options, CornerOptions::mask);
     let table = Table::of(context, &args.images, &|path| {
-        let mut picture = files::read_colour(&device, path)?;
-        if picture.colour && !matches!(picture.array.element(), ElementType::U8 | ElementType::U16)
-        {
-            (picture.array, picture.colour) = (files::read(&device, path)?.array, false);
-        }
+        let picture = files::read_colour(&device, path)?;
         let color = if picture.colour {
             Some(Color::Rgb)
         } else {

@@ -7,7 +7,7 @@ use isokern::corners::{Found, Peak, PeakOptions};
 use isokern::reduce::Number;
 
 use super::table::Table;
-use crate::commands::sparsify::NumberOrFile;
+use crate::commands::arguments::NumberOrFile;
 use crate::{Context, files};
 
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
         files::read_mask(&device, args.mask.as_deref())?,
     );
     let table = Table::of(context, &args.inputs, &|path| {
-        let files::Loaded { array, header } = files::read(&device, path)?;
+        let files::Loaded { array, header, .. } = files::read(&device, path)?;
         let options = PeakOptions::default().max_peaks(args.max);
         let mut options = mask.iter().fold(options, PeakOptions::mask);
         options.valid = header.valid().with_range(args.min_valid, args.max_valid);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use isokern::reduce::Number;
-use rayon::prelude::*;
+
 use serde::{Serialize, Serializer};
 
 use crate::{Context, files};
@@ -38,15 +38,8 @@ struct Row<'a> {
 }
 
 impl Table {
-    /// Searches the files side by side, since decoding one takes longer than searching it.
     pub fn of(context: &Context, paths: &[PathBuf], search: &FindPoints<'_>) -> Result<Self> {
-        let found = if let [path] = paths {
-            vec![search(path)?]
-        } else {
-            let progress = context.progress(paths.len());
-            let each = |path: &PathBuf| search(path).inspect(|_| progress.inc(1));
-            paths.par_iter().map(each).collect::<Result<_>>()?
-        };
+        let found = context.map_files(paths, search)?;
         let is_labelled = found.len() > 1 || found[0].0;
         let files = paths
             .iter()

@@ -8,6 +8,7 @@ use anyhow::{Context as _, Result};
 use isokern::dwt::{DwtOptions, Shrink, Wavelet};
 use isokern::{AnyArray, ElementType};
 
+use super::arguments::COLOUR_AXES;
 use crate::Context;
 use crate::files::{self, Output, Written};
 
@@ -68,12 +69,13 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
-    let (input, mut colour) = if args.grey {
-        (files::read(&device, &args.input)?.array, false)
+    let read = if args.grey {
+        files::read
     } else {
-        let picture = files::read_colour(&device, &args.input)?;
-        (picture.array, picture.colour)
+        files::read_colour
     };
+    let file = read(&device, &args.input)?;
+    let (input, mut colour) = (file.array, file.colour);
     // A .npy file does not say that its coefficients are a colour picture's.
     colour |= args.inverse && args.axes.is_none() && has_channels(input.shape());
     let (x, y) = args.origin;
@@ -124,9 +126,6 @@ pub fn run(args: Args, context: &Context) -> Result<()> {
     }
     context.print(&written)
 }
-
-/// The rows and the columns of a colour picture.
-pub const COLOUR_AXES: [isize; 2] = [-3, -2];
 
 /// Whether an array has the shape of an RGB or RGBA picture.
 fn has_channels(shape: &[usize]) -> bool {

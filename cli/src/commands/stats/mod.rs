@@ -70,7 +70,7 @@ pub struct Args {
 
 pub fn run(args: Args, context: &Context) -> Result<()> {
     let device = context.device()?;
-    let Loaded { array, header } = files::read(&device, &args.file)?;
+    let Loaded { array, header, .. } = files::read(&device, &args.file)?;
     let valid = header.valid().with_range(args.min_valid, args.max_valid);
     let include = files::read_mask(&device, args.include.as_deref())?;
     let mut options = StatsOptions::from(valid);

@@ -10,15 +10,14 @@ use tiff_reader::{Ifd, OpenOptions, TiffError, TiffFile};
 
 use super::header;
 use super::page::{Page, Samples};
-use crate::files::Picture;
-use crate::files::array::Layout;
+use crate::files::array::{Layout, Loaded};
 use crate::files::bytes::Bytes;
 use crate::files::pixels::{Colour, keep_channels, shown};
 
 /// The bits of `NewSubfileType` that mark a thumbnail and a transparency mask.
 const NOT_A_PAGE: u32 = 1 | 4;
 
-pub fn read(bytes: Bytes, colour: Colour) -> Result<Picture> {
+pub fn read(bytes: Bytes, colour: Colour) -> Result<Loaded> {
     read_pages(bytes, colour).map_err(|error| match error.downcast_ref() {
         Some(TiffError::Truncated { .. } | TiffError::OffsetOutOfBounds { .. }) => {
             anyhow!("the file is cut short")
@@ -28,7 +27,7 @@ pub fn read(bytes: Bytes, colour: Colour) -> Result<Picture> {
     })
 }
 
-fn read_pages(bytes: Bytes, colour: Colour) -> Result<Picture> {
+fn read_pages(bytes: Bytes, colour: Colour) -> Result<Loaded> {
     // Each block is read once, and an allocation that fails is an error.
     let mut options = OpenOptions {
         block_cache_bytes: 0,
@@ -74,7 +73,7 @@ fn read_pages(bytes: Bytes, colour: Colour) -> Result<Picture> {
     let orientation = (number(first, Tag::Orientation).try_into().ok())
         .and_then(Orientation::from_exif)
         .unwrap_or(Orientation::NoTransforms);
-    Ok(Picture {
+    Ok(Loaded {
         header: header::from_tags(first),
         ..shown(samples, orientation, colour)?
     })

@@ -18,20 +18,20 @@ pub struct Gaps {
 }
 
 /// The valid values of one type.
-pub struct Limits<T> {
+pub struct ValidValues<T> {
     pub low: T,
     pub high: T,
     no_data: Option<T>,
 }
 
-impl<T: Numeric + PartialOrd> Limits<T> {
+impl<T: Numeric + PartialOrd> ValidValues<T> {
     pub fn of(valid: &Valid) -> Result<Self> {
         let [low, high] = valid.ends(T::TYPE)?.map(T::from_number);
         let no_data = valid.no_data.map(T::from_number);
         Ok(Self { low, high, no_data })
     }
 
-    pub fn hold(&self, value: T) -> bool {
+    pub fn contains(&self, value: T) -> bool {
         self.low <= value && value <= self.high && Some(value) != self.no_data
     }
 }
@@ -44,8 +44,8 @@ impl Gaps {
         }
         let view = array.any();
         let mut measured = with_element!(array.element(), T => {
-            let limits = Limits::<T>::of(valid)?;
-            view.typed::<T>()?.mapv(|value| u8::from(limits.hold(value)))
+            let limits = ValidValues::<T>::of(valid)?;
+            view.typed::<T>()?.mapv(|value| u8::from(limits.contains(value)))
         });
         if colour {
             for mut pixel in measured.rows_mut() {
