@@ -14,8 +14,7 @@ use pyo3::types::{PyFloat, PyInt, PyList, PyTuple};
 use crate::buffer::{Buffer, Placed};
 use crate::convert::{call, exception};
 use crate::dlpack::Foreign;
-use crate::dtype::MAX_DIMENSIONS;
-pub use crate::dtype::{Dtype, check_ndim};
+use crate::dtype::{Dtype, MAX_DIMENSIONS, check_ndim};
 
 /// Whether Rust can address an array's elements where they are.
 pub fn is_native(array: &Bound<'_, PyUntypedArray>) -> bool {

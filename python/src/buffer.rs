@@ -12,7 +12,7 @@ use pyo3::types::PyTuple;
 
 use crate::convert::{call, detached};
 use crate::dtype::Dtype;
-use crate::fork::Local;
+use crate::fork::ProcessLocal;
 use crate::result::to_numpy;
 
 /// An array that stays on its device between calls. `Device.upload` and `Device.zeros` make one.
@@ -20,7 +20,7 @@ use crate::result::to_numpy;
 pub struct Buffer {
     pub element: ElementType,
     dim: IxDyn,
-    buffer: Local<AnyBuffer>,
+    buffer: ProcessLocal<AnyBuffer>,
     /// Whether another CUDA library has had the memory, and may have work queued on it.
     is_shared: AtomicBool,
 }
@@ -30,7 +30,7 @@ impl From<AnyBuffer> for Buffer {
         Self {
             element: buffer.element(),
             dim: IxDyn(buffer.shape()),
-            buffer: Local::new(buffer),
+            buffer: ProcessLocal::new(buffer),
             is_shared: AtomicBool::new(false),
         }
     }

@@ -11,8 +11,8 @@ use pyo3::types::{PyBytes, PyType};
 
 use crate::Device;
 use crate::array::Array;
-use crate::byte_offset::dialect_named;
-use crate::convert::{Count, Scalar, detached, exception, plain, record};
+
+use crate::convert::{Count, Scalar, detached, exception, named, plain, record};
 use crate::output::Destination;
 
 /// The CIF text of a CBF file. Index it by tag, in any letter case: `header["_axis.id"]`.
@@ -24,8 +24,8 @@ impl Header {
     #[new]
     #[pyo3(signature = (text, element = None))]
     fn new(text: &[u8], element: Option<&str>) -> Self {
-        let named = |each: &ElementType| Some(each.name()) == element;
-        let element = ElementType::ALL.into_iter().find(named);
+        let is_named = |each: &ElementType| Some(each.name()) == element;
+        let element = ElementType::ALL.into_iter().find(is_named);
         Self(cbf::Header::from_bytes(text).with_element(element))
     }
 
@@ -161,7 +161,7 @@ impl Device {
         };
         let options = WriteOptions::default()
             .header(header)
-            .dialect(dialect.map(dialect_named).transpose()?);
+            .dialect(dialect.map(named).transpose()?);
         let a = a.any()?;
         detached(py, || cbf::write_any(&device, &path, a, &options))
     }

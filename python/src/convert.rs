@@ -1,12 +1,14 @@
 //! Scalars, errors and records, between Rust and Python.
 
+use std::str::FromStr;
+
 use isokern::Error;
 use isokern::ndarray::{Dimension, IxDyn};
 use isokern::reduce::Number;
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyBytes, PyTuple};
 
 pyo3::create_exception!(
     isokern,
@@ -43,6 +45,11 @@ pub fn detached<R: Send>(
     run: impl FnOnce() -> isokern::Result<R> + Send,
 ) -> PyResult<R> {
     py.detach(run).map_err(exception)
+}
+
+/// The choice that a name stands for, such as a dialect.
+pub fn named<T: FromStr<Err = Error>>(name: &str) -> PyResult<T> {
+    name.parse().map_err(exception)
 }
 
 /// An integer or a float, from Python or NumPy. Integers stay exact.
@@ -104,10 +111,29 @@ impl FromPyObject<'_, '_> for Shape {
             Ok(_) => object.extract()?,
             Err(_) => vec![object.extract()?],
         };
-        crate::array::check_ndim(lengths.len())?;
+        crate::dtype::check_ndim(lengths.len())?;
         Ok(Self(IxDyn(
             &lengths.iter().map(|len| len.0).collect::<Vec<_>>(),
         )))
+    }
+}
+
+/// One axis, or a sequence of them.
+pub struct Axes(pub Vec<isize>);
+
+impl FromPyObject<'_, '_> for Axes {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let axes = object
+            .extract()
+            .map(|axis| vec![axis])
+            .or_else(|_| object.extract());
+        axes.map(Self).map_err(|_: PyErr| {
+            PyTypeError::new_err(format!(
+                "an axis is an integer or a tuple of them, not {object:?}"
+            ))
+        })
     }
 }
 
@@ -150,4 +176,12 @@ pub fn plain<'py>(py: Python<'py>, value: &impl serde::Serialize) -> PyResult<Bo
     let text =
         serde_json::to_string(value).map_err(|error| PyValueError::new_err(error.to_string()))?;
     call!(py, "json", "loads", (text,))
+}
+
+/// A copy, or a `MemoryError` where `PyBytes::new` would panic.
+pub fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    PyBytes::new_with(py, bytes.len(), |copy| {
+        copy.copy_from_slice(bytes);
+        Ok(())
+    })
 }

@@ -1,8 +1,6 @@
 //! Corners and peaks.
 
-use isokern::corners::{
-    Color, CornerOptions, Found, Peak, PeakOptions, RefineOptions, ResponseOptions,
-};
+use isokern::corners::{CornerOptions, Found, Peak, PeakOptions, RefineOptions, ResponseOptions};
 use isokern::ndarray::Array2;
 use isokern::reduce::Number;
 use numpy::{AllowTypeChange, IntoPyArray, PyArray2, PyArrayLikeDyn};
@@ -11,7 +9,7 @@ use pyo3::{IntoPyObjectExt, prelude::*};
 
 use crate::Device;
 use crate::array::Array;
-use crate::convert::{Count, Scalar, call, detached, exception};
+use crate::convert::{Count, Scalar, call, detached, exception, named};
 use crate::csr::PerPixel;
 use crate::output::Destination;
 
@@ -51,13 +49,9 @@ fn response(
         .block(block.0)
         .harris(harris.then_some(k));
     if let Some(gradient) = gradient {
-        options.gradient = gradient.str()?.to_cow()?.parse().map_err(exception)?;
+        options.gradient = named(&gradient.str()?.to_cow()?)?;
     }
     Ok(options)
-}
-
-fn color(name: Option<&str>) -> PyResult<Option<Color>> {
-    name.map(str::parse).transpose().map_err(exception)
 }
 
 /// An array of rows for one frame, and a list of them for a batch.
@@ -121,7 +115,7 @@ impl Device {
             .quality(quality)
             .min_distance(min_distance)
             .existing(existing.as_ref().map_or(&[], |points| &points.0))
-            .color(self::color(color)?)
+            .color(color.map(named).transpose()?)
             .cells(cell_rows, cell_columns)
             .per_cell(per_cell.map_or(0, |count| count.0))
             .response(response(block, gradient, harris, k)?);
@@ -204,7 +198,7 @@ impl Device {
         options.half_window = half_window.map_or(options.half_window, |half| [half.0; 2]);
         options.max_iterations = max_iterations.map_or(options.max_iterations, |count| count.0);
         options.epsilon = epsilon.unwrap_or(options.epsilon);
-        options.color = self::color(color)?;
+        options.color = color.map(named).transpose()?;
         let image = image.any()?;
         detached(py, || {
             device.refine_corners_any(image, &options, &mut points.0)

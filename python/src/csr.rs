@@ -12,8 +12,7 @@ use pyo3::{intern, prelude::*};
 
 use crate::Device;
 use crate::array::{Array, is_boolean};
-use crate::buffer::Buffer;
-use crate::buffer::Placed;
+use crate::buffer::{Buffer, Placed};
 use crate::convert::{Count, Scalar, call, detached};
 use crate::output::{Destination, hand_over};
 

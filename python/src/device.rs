@@ -10,7 +10,7 @@ use crate::buffer::{Buffer, Placed};
 use crate::convert::{Shape, detached, record};
 use crate::drivers;
 use crate::dtype::Dtype;
-use crate::fork::{Local, claim_drivers};
+use crate::fork::{ProcessLocal, claim_drivers};
 
 /// A processor that runs isokern's operations: "cpu", "cuda", "opencl", "cuda:N", "opencl:N" or "auto".
 ///
@@ -23,7 +23,7 @@ use crate::fork::{Local, claim_drivers};
 pub struct Device {
     asked: Option<String>,
     /// `None` for the CPU, whose device each process makes for itself.
-    opened: Option<Local<isokern::Device>>,
+    opened: Option<ProcessLocal<isokern::Device>>,
 }
 
 impl Device {
@@ -64,7 +64,7 @@ impl Device {
         };
         let opened = opened
             .filter(|device| *device != isokern::cpu())
-            .map(Local::new);
+            .map(ProcessLocal::new);
         Ok(Self {
             asked: name.map(String::from),
             opened,

@@ -6,8 +6,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PySlice, PyTuple};
 
 use crate::Device;
-use crate::array::{Array, Dtype};
-use crate::convert::{Count, exception};
+use crate::array::Array;
+use crate::convert::{Axes, Count, exception, named};
+use crate::dtype::Dtype;
 use crate::output::Destination;
 
 const ZERO: Count = Count(0);
@@ -79,23 +80,7 @@ impl FromPyObject<'_, '_> for AnyWavelet {
         if let Ok(own) = object.cast::<Wavelet>() {
             return Ok(Self(own.get().wavelet.clone()));
         }
-        object
-            .extract::<String>()?
-            .parse()
-            .map(Self)
-            .map_err(exception)
-    }
-}
-
-/// One axis, or a sequence of them.
-pub struct Axes(Vec<isize>);
-
-impl FromPyObject<'_, '_> for Axes {
-    type Error = PyErr;
-
-    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let one = object.extract().map(|axis| vec![axis]);
-        one.or_else(|_| object.extract()).map(Self)
+        named(&object.extract::<String>()?).map(Self)
     }
 }
 

@@ -35,12 +35,12 @@ pub fn watch() -> PyResult<()> {
 }
 
 /// A value that only the process that made it may use or drop. Others leak it.
-pub struct Local<T> {
+pub struct ProcessLocal<T> {
     value: Option<T>,
     generation: u32,
 }
 
-impl<T> Local<T> {
+impl<T> ProcessLocal<T> {
     pub fn new(value: T) -> Self {
         Self {
             value: Some(value),
@@ -63,7 +63,7 @@ impl<T> Local<T> {
     }
 }
 
-impl<T> Drop for Local<T> {
+impl<T> Drop for ProcessLocal<T> {
     fn drop(&mut self) {
         if self.generation != generation() {
             std::mem::forget(self.value.take());
@@ -90,14 +90,14 @@ pub fn claim_drivers() -> PyResult<()> {
 /// The CPU device of this process. It starts its threads on first use, and again after a fork. The
 /// GIL keeps a fork from happening while the lock is held.
 pub fn cpu(_: Python<'_>) -> PyResult<Device> {
-    static CPU: Mutex<Option<Local<Device>>> = Mutex::new(None);
+    static CPU: Mutex<Option<ProcessLocal<Device>>> = Mutex::new(None);
     let mut slot = lock(&CPU);
-    if let Some(Ok(device)) = slot.as_ref().map(Local::get) {
+    if let Some(Ok(device)) = slot.as_ref().map(ProcessLocal::get) {
         return Ok(device.clone());
     }
     let pool = (ThreadPoolBuilder::new().build())
         .map_err(|cause| PyOSError::new_err(format!("cannot start threads: {cause}")))?;
     let device = Device::new(Cpu::with_pool(Arc::new(pool)));
-    *slot = Some(Local::new(device.clone()));
+    *slot = Some(ProcessLocal::new(device.clone()));
     Ok(device)
 }

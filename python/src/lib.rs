@@ -5,9 +5,9 @@
 
 mod array;
 mod buffer;
-mod byte_offset;
 mod cbf;
 mod check;
+mod codecs;
 mod convert;
 mod corners;
 mod csr;
@@ -20,7 +20,7 @@ mod fork;
 mod output;
 mod reduce;
 mod result;
-mod stack;
+mod series;
 
 use pyo3::prelude::*;
 
@@ -31,7 +31,7 @@ mod _native {
     #[pymodule_export]
     use super::{
         Device, buffer::Buffer, cbf::Header, convert::TruncatedError, device::devices,
-        stack::Feeder, stack::Projections,
+        series::Feeder, series::Projections,
     };
 
     #[pymodule_export]

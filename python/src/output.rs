@@ -11,10 +11,11 @@ use numpy::{PyArrayDyn, PyUntypedArray};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::{IntoPyObjectExt, intern, prelude::*};
 
-use crate::array::{Array, Dtype, check_ndim, is_native, view_of};
+use crate::array::{Array, is_native, view_of};
 use crate::buffer::{Buffer, Placed};
 use crate::convert::{call, detached};
 use crate::dlpack::{CudaArray, Foreign};
+use crate::dtype::{Dtype, check_ndim};
 use crate::result::to_numpy;
 
 /// Where a call puts the array that it makes.
@@ -195,15 +196,11 @@ impl Placed for Destination<'_> {
 }
 
 /// Returns a result as a buffer if it is to stay `resident`, and otherwise as a NumPy array.
-pub fn hand_over(
-    py: Python<'_>,
-    buffer: impl Into<AnyBuffer>,
-    resident: bool,
-) -> PyResult<Bound<'_, PyAny>> {
+pub fn hand_over(py: Python<'_>, buffer: AnyBuffer, resident: bool) -> PyResult<Bound<'_, PyAny>> {
     if resident {
-        return Buffer::from(buffer.into()).into_bound_py_any(py);
+        return Buffer::from(buffer).into_bound_py_any(py);
     }
-    to_numpy(py, buffer.into())
+    to_numpy(py, buffer)
 }
 
 fn overlap() -> PyErr {

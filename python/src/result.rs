@@ -8,12 +8,12 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use crate::convert::detached;
-use crate::fork::Local;
+use crate::fork::ProcessLocal;
 
 /// The memory behind a returned array. When the array goes, the device reuses it.
 #[pyclass(frozen, module = "isokern")]
 struct Memory {
-    _owner: Local<AnyBuffer>,
+    _owner: ProcessLocal<AnyBuffer>,
 }
 
 /// Turns a buffer into a NumPy array, downloading it if it is not in host memory.
@@ -25,7 +25,7 @@ pub fn to_numpy(py: Python<'_>, mut buffer: AnyBuffer) -> PyResult<Bound<'_, PyA
     let first = buffer.view_mut().map(|view| view.into_bytes().as_mut_ptr());
     let (element, shape) = (buffer.element(), IxDyn(buffer.shape()));
     let owner = Memory {
-        _owner: Local::new(buffer),
+        _owner: ProcessLocal::new(buffer),
     }
     .into_bound_py_any(py)?;
     // SAFETY: nothing but the array can reach the elements.

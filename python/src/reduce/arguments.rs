@@ -1,34 +1,16 @@
 //! The arguments that several reductions take.
 
-use isokern::reduce::{self, Axes, StatsOptions};
-use pyo3::exceptions::PyTypeError;
+use isokern::reduce::{self, StatsOptions};
+
 use pyo3::prelude::*;
 
 use crate::array::Array;
-use crate::convert::{Scalar, detached};
-use crate::fork::Local;
+use crate::convert::{Axes, Scalar, detached};
+use crate::fork::ProcessLocal;
 
-/// NumPy's `axis`: one, or a sequence of them.
-pub struct Axis(Vec<isize>);
-
-impl FromPyObject<'_, '_> for Axis {
-    type Error = PyErr;
-
-    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let axes = object
-            .extract()
-            .map(|axis| vec![axis])
-            .or_else(|_| object.extract());
-        axes.map(Self).map_err(|_: PyErr| {
-            PyTypeError::new_err(format!(
-                "an axis is an integer or a tuple of them, not {object:?}"
-            ))
-        })
-    }
-}
-
-pub fn axes(axis: Option<Axis>, keepdims: bool) -> Axes {
-    axis.map_or(Axes::ALL, |axis| axis.0[..].into())
+/// NumPy's `axis` and `keepdims`.
+pub fn axes(axis: Option<Axes>, keepdims: bool) -> reduce::Axes {
+    axis.map_or(reduce::Axes::ALL, |axis| axis.0[..].into())
         .keepdims(keepdims)
 }
 
@@ -53,7 +35,7 @@ impl Filter<'_> {
 ///
 /// Each integer names its element's group, and a negative one names none.
 #[pyclass(frozen, module = "isokern")]
-pub struct Labels(Local<reduce::Labels>);
+pub struct Labels(ProcessLocal<reduce::Labels>);
 
 #[pymethods]
 impl Labels {
@@ -64,7 +46,7 @@ impl Labels {
             isokern::AnySource::Resident(buffer) => buffer.device().clone(),
             isokern::AnySource::Host(_) => host,
         };
-        detached(py, || device.labels_any(source)).map(|labels| Self(Local::new(labels)))
+        detached(py, || device.labels_any(source)).map(|labels| Self(ProcessLocal::new(labels)))
     }
 
     /// The shape of the array of labels.

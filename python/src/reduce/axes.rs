@@ -2,18 +2,18 @@
 //!
 //! With none of the three, each returns a Python number.
 
-use isokern::reduce::{AnyStats, Axes, AxisOp, Number, Statistic};
+use isokern::reduce::{self, AnyStats, AxisOp, Number, Statistic};
 use numpy::{AllowTypeChange, PyArray, PyArrayLikeDyn, PyArrayMethods, PyUntypedArrayMethods};
 use pyo3::{IntoPyObjectExt, prelude::*};
 
-use super::arguments::{Axis, Filter, axes};
+use super::arguments::{Filter, axes};
 use crate::Device;
 use crate::array::Array;
-use crate::convert::{Scalar, detached};
+use crate::convert::{Axes, Scalar, detached};
 use crate::output::Destination;
 
 /// `axis`, `keepdims` and `out`.
-struct Form<'py>(Option<Axis>, bool, Option<Bound<'py, PyAny>>);
+struct Form<'py>(Option<Axes>, bool, Option<Bound<'py, PyAny>>);
 
 impl<'py> Form<'py> {
     fn is_number(&self) -> bool {
@@ -25,7 +25,7 @@ impl<'py> Form<'py> {
         py: Python<'py>,
         a: &Array<'py>,
         include: Option<&Array<'py>>,
-    ) -> PyResult<(Axes, Destination<'py>)> {
+    ) -> PyResult<(reduce::Axes, Destination<'py>)> {
         let inputs: Vec<_> = [a].into_iter().chain(include).collect();
         Ok((axes(self.0, self.1), Destination::new(py, self.2, &inputs)?))
     }
@@ -119,7 +119,7 @@ macro_rules! methods {
                     &self,
                     py: Python<'py>,
                     a: Array<'py>,
-                    axis: Option<Axis>,
+                    axis: Option<Axes>,
                     keepdims: bool,
                     out: Option<Bound<'py, PyAny>>,
                 ) -> PyResult<Bound<'py, PyAny>> {
@@ -139,7 +139,7 @@ macro_rules! methods {
                     &self,
                     py: Python<'py>,
                     a: Array<'py>,
-                    axis: Option<Axis>,
+                    axis: Option<Axes>,
                     keepdims: bool,
                     include: Option<Array<'py>>,
                     min_valid: Option<Scalar>,
@@ -164,14 +164,14 @@ macro_rules! methods {
                 py: Python<'py>,
                 a: Array<'py>,
                 q: PyArrayLikeDyn<'py, f64, AllowTypeChange>,
-                axis: Option<Axis>,
+                axis: Option<Axes>,
                 keepdims: bool,
                 include: Option<Array<'py>>,
                 min_valid: Option<Scalar>,
                 max_valid: Option<Scalar>,
                 out: Option<Bound<'py, PyAny>>,
             ) -> PyResult<Bound<'py, PyAny>> {
-                crate::array::check_ndim(q.ndim() + a.any()?.shape().len())?;
+                crate::dtype::check_ndim(q.ndim() + a.any()?.shape().len())?;
                 let fractions: Vec<f64> = q.call_method0("ravel")?.call_method0("tolist")?.extract()?;
                 let filter = Filter(include, min_valid, max_valid);
                 self.quantiles(py, (&fractions, q.shape()), a, Form(axis, keepdims, out), filter)

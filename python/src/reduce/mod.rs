@@ -10,12 +10,12 @@ use numpy::IntoPyArray;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use arguments::Filter;
 pub use arguments::Labels;
-use arguments::{Axis, Filter};
 
 use crate::Device;
 use crate::array::Array;
-use crate::convert::{Count, Position, Scalar, detached, record};
+use crate::convert::{Axes, Count, Position, Scalar, detached, record};
 use crate::output::{Destination, hand_over};
 
 #[pymethods]
@@ -49,7 +49,7 @@ impl Device {
         include: Option<Array<'py>>,
         min_valid: Option<Scalar>,
         max_valid: Option<Scalar>,
-        axis: Option<Axis>,
+        axis: Option<Axes>,
         keepdims: bool,
         labels: Option<Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {

@@ -1,19 +1,16 @@
 //! Compressed frames: byte-offset streams and bitshuffle chunks.
 
 use isokern::ElementType;
-use isokern::byte_offset::{DecodeOptions, Dialect, EncodeOptions};
+use isokern::byte_offset::{DecodeOptions, EncodeOptions};
 use isokern::ndarray::Dimension;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyTuple};
 
 use crate::Device;
-use crate::array::{Array, Dtype};
-use crate::convert::{Shape, call, detached, exception};
+use crate::array::Array;
+use crate::convert::{Shape, call, detached, named, to_bytes};
+use crate::dtype::Dtype;
 use crate::output::{Destination, hand_over};
-
-pub fn dialect_named(name: &str) -> PyResult<Dialect> {
-    name.parse().map_err(exception)
-}
 
 /// A stream: `bytes`, or an array of `uint8`, or of `int8` as fabio and silx have them.
 struct Stream<'py>(Array<'py>);
@@ -52,7 +49,7 @@ impl Device {
         let device = self.on(py, &[&data.0, &out])?;
         let (bytes, element) = (data.0.any()?, dtype.map(|dtype| dtype.0).or(out.element()));
         let element = element.unwrap_or(ElementType::I32);
-        let options = DecodeOptions::default().dialect(dialect_named(dialect)?);
+        let options = DecodeOptions::default().dialect(named(dialect)?);
         out.run(|out| device.decode_byte_offset_any(bytes, element, shape.0.slice(), &options, out))
     }
 
@@ -66,7 +63,7 @@ impl Device {
     ) -> PyResult<Bound<'py, PyAny>> {
         let (device, options) = (
             self.on(py, &[&a])?,
-            EncodeOptions::default().dialect(dialect_named(dialect)?),
+            EncodeOptions::default().dialect(named(dialect)?),
         );
         let pixels = a.any()?;
         let stream = detached(py, || device.encode_byte_offset_any(pixels, &options))?;
@@ -118,12 +115,4 @@ impl Device {
         let (device, frame) = (self.on(py, &[&a])?, a.any()?);
         to_bytes(py, &detached(py, || device.encode_bitshuffle_any(frame))?)
     }
-}
-
-/// A copy, or a `MemoryError` where `PyBytes::new` would panic.
-pub fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-    PyBytes::new_with(py, bytes.len(), |copy| {
-        copy.copy_from_slice(bytes);
-        Ok(())
-    })
 }

@@ -6,7 +6,7 @@ use numpy::IntoPyArray;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::convert::{Scalar, detached};
+use crate::convert::{Scalar, detached, to_bytes};
 
 /// They are in host memory, and name no threads, so they outlive a device and survive a fork.
 #[pyclass(frozen, module = "isokern._native")]
@@ -21,7 +21,7 @@ impl Projections {
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        crate::byte_offset::to_bytes(py, &detached(py, || self.0.to_bytes())?)
+        to_bytes(py, &detached(py, || self.0.to_bytes())?)
     }
 
     fn read<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {

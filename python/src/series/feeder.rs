@@ -12,8 +12,9 @@ use isokern_host::lock;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
-use crate::array::{Array, Dtype};
+use crate::array::Array;
 use crate::convert::{Scalar, Shape, detached};
+use crate::dtype::Dtype;
 
 /// Each `put` waits for room, and returns false if the series has stopped.
 #[pyclass(frozen, module = "isokern._native")]

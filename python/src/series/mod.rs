@@ -7,7 +7,7 @@ use std::sync::mpsc::{RecvTimeoutError, sync_channel};
 use std::thread;
 use std::time::Duration;
 
-use isokern::series::{Cancel, Collector, Frame, FrameStats, Loader, Stack, StackOptions};
+use isokern::series::{Cancel, Collector, Frame, Loader, Stack, StackOptions};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
@@ -16,6 +16,7 @@ use crate::array::Array;
 use crate::buffer::Placed;
 use crate::convert::{Scalar, call, detached, exception};
 use crate::output::Destination;
+use crate::reduce::stats_record;
 pub use feeder::Feeder;
 pub use projections::Projections;
 
@@ -80,10 +81,10 @@ impl Device {
         if let Some(mask) = include.as_ref().map(Array::any).transpose()? {
             detached(py, || stack.include(mask))?;
         }
-        let (driver, device) = (run.driver(check_md5)?, stack.device());
+        let (detached_run, device) = (run.detach(check_md5)?, stack.device());
         let cancel = stack.cancel_flag();
         let add = |frames: &[Frame<'_>]| (stack.add_frames(frames), stack.check_mask());
-        py.detach(|| driver.drive(&device, &cancel, add, record))?;
+        py.detach(|| detached_run.drive(&device, &cancel, add, stats_record))?;
 
         let projections = Projections(detached(py, || stack.into_projections()?.into_host())?);
         let class = py.import("isokern._stack")?.getattr("Stack")?;
@@ -119,11 +120,11 @@ impl Device {
             self.on(py, &[&run, &out])?,
             run.object.getattr("total")?.extract()?,
         );
-        let (driver, mut raised) = (run.driver(check_md5)?, None);
+        let (detached_run, mut raised) = (run.detach(check_md5)?, None);
         let frames = out.run(|out| {
             let mut collector = Collector::new(&device, total, out);
             let (device, cancel) = (collector.device().clone(), collector.cancel_flag());
-            raised = driver
+            raised = detached_run
                 .drive(
                     &device,
                     &cancel,
@@ -138,10 +139,6 @@ impl Device {
         });
         raised.map_or(frames, Err)
     }
-}
-
-fn record(py: Python<'_>, stats: FrameStats) -> PyResult<Bound<'_, PyAny>> {
-    crate::reduce::stats_record(py, stats)
 }
 
 /// An `isokern._sources.Run`, with its frames if they are all in memory.
@@ -166,7 +163,7 @@ impl<'py> Run<'py> {
         })
     }
 
-    fn driver(&self, check_md5: bool) -> PyResult<Driver<'_>> {
+    fn detach(&self, check_md5: bool) -> PyResult<DetachedRun<'_>> {
         let frames = match &self.arrays[..] {
             [batch] if self.is_batch => {
                 let (batch, first): (_, usize) =
@@ -181,7 +178,7 @@ impl<'py> Run<'py> {
                 .map(|array| array.any().map(Frame::pixels))
                 .collect::<PyResult<_>>(),
         }?;
-        Ok(Driver {
+        Ok(DetachedRun {
             run: self.object.clone().unbind(),
             frames,
             check_md5,
@@ -196,7 +193,7 @@ impl Placed for Run<'_> {
 }
 
 /// A [`Run`] as it is used with the GIL released.
-struct Driver<'a> {
+struct DetachedRun<'a> {
     run: Py<PyAny>,
     frames: Vec<Frame<'a>>,
     check_md5: bool,
@@ -204,7 +201,7 @@ struct Driver<'a> {
 
 type Convert<R> = for<'py> fn(Python<'py>, R) -> PyResult<Bound<'py, PyAny>>;
 
-impl Driver<'_> {
+impl DetachedRun<'_> {
     /// Gives each batch of frames to `work`, and its results to Python, which may raise. Beside
     /// them `work` may give an error of the whole series, which ends it.
     fn drive<R: Send>(
