@@ -39,6 +39,21 @@ impl FromPyObject<'_, '_> for Points {
     }
 }
 
+/// The rows and columns of a grid of cells.
+struct Cells(usize, usize);
+
+impl FromPyObject<'_, '_> for Cells {
+    type Error = PyErr;
+
+    fn extract(object: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let [Count(rows), Count(columns)] = object.extract::<[Count; 2]>().map_err(|cause| {
+            let message = format!("`cells` is (rows, columns), such as (4, 5), not {object:?}");
+            PyErr::from_type(cause.get_type(object.py()), message)
+        })?;
+        Ok(Self(rows, columns))
+    }
+}
+
 fn response(
     block: Count,
     gradient: Option<Bound<'_, PyAny>>,
@@ -101,7 +116,7 @@ impl Device {
         mask: Option<Array<'py>>,
         existing: Option<Points>,
         color: Option<&str>,
-        cells: Option<[Count; 2]>,
+        cells: Option<Cells>,
         per_cell: Option<Count>,
         block: Count,
         gradient: Option<Bound<'py, PyAny>>,
@@ -109,7 +124,7 @@ impl Device {
         k: f64,
     ) -> PyResult<Bound<'py, PyAny>> {
         let device = self.on(py, &[&image, &mask])?;
-        let [Count(cell_rows), Count(cell_columns)] = cells.unwrap_or([Count(1), Count(1)]);
+        let Cells(cell_rows, cell_columns) = cells.unwrap_or(Cells(1, 1));
         let mut options = CornerOptions::default()
             .max_corners(max_corners.0)
             .quality(quality)

@@ -133,6 +133,14 @@ def test_a_bad_option_is_a_value_error(image, options):
         isokern.corners(image, **options)
 
 
+@pytest.mark.parametrize(
+    ("cells", "kind"), [(5, TypeError), ((1, 2, 3), ValueError), ((-1, 2), ValueError)]
+)
+def test_cells_that_are_not_two_counts_are_named_with_the_form_to_give(image, cells, kind):
+    with pytest.raises(kind, match=r"`cells` is \(rows, columns\), such as \(4, 5\), not "):
+        isokern.corners(image, cells=cells)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="it reads and limits the address space")
 @pytest.mark.parametrize("call", ["find_peaks(board * 0, -1)", "corners(board, min_distance=0)"])
 def test_too_many_peaks_for_the_memory_are_a_memory_error(call):
