@@ -61,7 +61,7 @@ fn export<'py>(
     let location = device_of(buffer);
     let is_versioned = max_version.is_some_and(|(major, _)| major >= 1);
     let on_host = match (location.0, wanted.unwrap_or(location), copy) {
-        (_, wanted, Some(true)) if wanted == location && wanted.0 != OPENCL => {
+        (CUDA, wanted, Some(true)) if wanted == location => {
             let copy = detached(py, || buffer.device().upload_any(buffer.into()))?;
             return export(
                 &Bound::new(py, Buffer::from(copy))?,
@@ -71,7 +71,7 @@ fn export<'py>(
             );
         }
         (CUDA, wanted, _) if wanted == location => return lend(owner, buffer, is_versioned),
-        (CPU, (CPU, _), _) => {
+        (CPU, (CPU, _), None | Some(false)) => {
             drop(borrowed);
             view_in(owner)?
         }
