@@ -7,6 +7,7 @@ mod csr;
 mod dwt;
 mod general;
 mod reduce;
+mod resident;
 mod series;
 
 use isokern_conformance::{Mismatch, Options, Reference, run};
@@ -79,29 +80,25 @@ defect! {
 }
 
 impl Defect {
-    /// Asserts that a case fails on a wrong answer, rather than because the defect's own code broke.
+    /// See [`caught_by`].
     #[track_caller]
     pub fn caught_by(self, case: &str) -> Mismatch {
-        let mismatch = self.fails(case);
-        let broke = ["call", "case", "support"].contains(&mismatch.subject.as_str())
-            || mismatch.subject.ends_with("reference")
-            || mismatch.actual.contains("the backend ");
-        assert!(!broke, "{case} failed for another reason: {mismatch:#?}");
-        mismatch
+        caught_by(self, case)
     }
+}
 
-    /// Asserts that a case fails, and returns how.
-    #[track_caller]
-    pub fn fails(self, case: &str) -> Mismatch {
-        let options = Options::default().filter(case);
-        let report = run(&Device::new(self), &options).unwrap();
-        match report
-            .failures
-            .into_iter()
-            .find(|failure| failure.case == case)
-        {
-            Some(failure) => failure.mismatch,
-            None => panic!("{case} missed the defect"),
-        }
-    }
+/// Asserts that a case fails on a wrong answer, rather than because the defect's own code broke.
+#[track_caller]
+fn caught_by(backend: impl Backend, case: &str) -> Mismatch {
+    let options = Options::default().filter(case);
+    let report = run(&Device::new(backend), &options).unwrap();
+    let failure = (report.failures.into_iter()).find(|failure| failure.case == case);
+    let mismatch = failure
+        .unwrap_or_else(|| panic!("{case} missed the defect"))
+        .mismatch;
+    let broke = ["call", "case", "support"].contains(&mismatch.subject.as_str())
+        || mismatch.subject.ends_with("reference")
+        || mismatch.actual.contains("the backend ");
+    assert!(!broke, "{case} failed for another reason: {mismatch:#?}");
+    mismatch
 }
