@@ -1,11 +1,9 @@
 //! Tests pixels against a threshold and a valid range, for a bit each. `sparsify` and `find_peaks`
 //! both start here.
 
-use bytemuck::cast_slice;
 use isokern_core::threshold::PixelTest;
 use isokern_core::{Element, ElementType, Result, f16};
-use isokern_host::multiversioned;
-use isokern_host::stream::prefetch_ahead;
+use isokern_host::{Cache, multiversioned};
 use ndarray::ArrayView2;
 use wide::i8x16;
 
@@ -146,7 +144,7 @@ fn mark_where<T: Real, L: Copy>(
     let (valid, reads_ahead, mut count) = ((marker.valid, marker.no_data), marker.reads_ahead, 0);
     for (word, (pixels, thresholds)) in words.iter_mut().zip(whole.iter().zip(for_whole)) {
         if reads_ahead {
-            prefetch_ahead(cast_slice(pixels));
+            Cache::L2.load_ahead(pixels);
         }
         *word = keep_valid(
             pixels,

@@ -6,7 +6,8 @@
 //! | [`in_standard_float_mode`] | Makes results independent of a thread's rounding and flushing |
 //! | [`zeroed`], [`Pool`] | Memory that fails with an error, and is kept between calls |
 //! | [`macro@multiversioned`], [`simd`] | One kernel body for every instruction set |
-//! | [`stream`] | Prefetching, and stores that bypass the cache |
+//! | [`Cache`] | Prefetching |
+//! | [`stream`] | Stores that bypass the cache |
 //! | [`strided`] | Copies between views of any strides |
 //!
 //! Nothing here knows about an operation or a device. [`Error`] lives here because this is the
@@ -23,6 +24,7 @@ mod allocate;
 mod error;
 mod float_mode;
 mod pool;
+mod prefetch;
 mod threads;
 
 pub use allocate::{zeroed, zeroed_on};
@@ -44,4 +46,5 @@ pub use float_mode::{FloatMode, FloatModeGuard, in_standard_float_mode};
 /// ```
 pub use isokern_host_macros::multiversioned;
 pub use pool::{Lease, Pool, Scratch};
+pub use prefetch::Cache;
 pub use threads::{Threads, lock};

@@ -123,28 +123,6 @@ pub fn prefetch(bytes: &[u8]) {
     }
 }
 
-/// Starts loading as many bytes a page further on, for a caller that is on its way there.
-#[inline(always)]
-pub fn prefetch_ahead(bytes: &[u8]) {
-    for offset in (0..bytes.len()).step_by(LINE) {
-        prefetch_line(bytes.as_ptr().wrapping_add(offset + PAGE));
-    }
-}
-
-/// Starts loading a few cache lines' worth of bytes a page further on, into L1. A loop that calls this
-/// for every piece that it reads keeps memory busier than the processor's own prefetching does.
-#[inline(always)]
-pub fn prefetch_ahead_to_l1<T>(_piece: *const T, _bytes: usize) {
-    #[cfg(target_arch = "x86_64")]
-    for offset in (0.._bytes).step_by(LINE) {
-        // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing and cannot fault.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T0>(_piece.cast::<i8>().wrapping_add(PAGE + offset));
-        }
-    }
-}
-
 /// Starts loading the cache line at an address, which may be any.
 #[inline(always)]
 pub fn prefetch_line(_address: *const u8) {

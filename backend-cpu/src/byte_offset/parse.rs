@@ -4,7 +4,7 @@
 //! come from the bit mask of its `80` bytes, so that branches depend only on the kind of block.
 
 use isokern_core::byte_offset::Dialect;
-use isokern_host::stream::prefetch_ahead;
+use isokern_host::Cache;
 
 use super::block::{BLOCK, escape_bits, has_escape};
 use super::token::{self, ESCAPE};
@@ -48,7 +48,7 @@ pub(super) fn parse(
         let (blocks, _) = bytes[at..][..reach].as_chunks();
         let plain = blocks.iter().take_while(|block| !has_escape(block)).count();
         // A series reads more streams in turn than the processor can follow by itself.
-        prefetch_ahead(&bytes[at..][..(plain * BLOCK).max(1)]);
+        Cache::L2.load_ahead(&bytes[at..][..(plain * BLOCK).max(1)]);
         if plain > 0 {
             sink.plain(&blocks[..plain]);
             at += plain * BLOCK;

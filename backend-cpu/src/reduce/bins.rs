@@ -3,8 +3,8 @@
 use bytemuck::cast_slice;
 use isokern_core::reduce::{BLOCK, Bins, BinsJob, Counted};
 use isokern_core::{Result, Threads, with_element};
+use isokern_host::Cache;
 use isokern_host::multiversioned;
-use isokern_host::stream::prefetch_ahead;
 
 use super::ordinal::{Ordered, Word};
 use super::tally::tally;
@@ -37,7 +37,7 @@ pub(super) fn histogram(cpu: &Cpu, job: BinsJob<'_>) -> Result<()> {
                 .chunks(RUN * size)
                 .enumerate()
             {
-                prefetch_ahead(run);
+                Cache::L2.load_ahead(run);
                 let flags = flags
                     .as_ref()
                     .map_or(&[1; RUN][..], |flags| &flags[index * RUN..]);

@@ -3,7 +3,8 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 use isokern_core::reduce::{BLOCK, Float, Numeric};
 use isokern_core::{ElementType, Item, f16};
-use isokern_host::{multiversioned, simd};
+use isokern_host::stream::map;
+use isokern_host::{Cache, multiversioned, simd};
 
 /// The width of the rows that a block folds in: a few vectors, so that their additions overlap.
 const LANES: usize = 64;
@@ -30,22 +31,28 @@ impl<T: Numeric> Block<T> {
 }
 
 impl<F: Float> Block<F> {
-    /// The terms of the sum of some items.
-    pub(super) fn widened<T: Real<Wide = F>>(&mut self, items: &[T]) -> &[F] {
-        widen(items, &mut self.0);
+    /// The terms of the sum of some items, which are `cold` if they are unlikely to be in cache.
+    pub(super) fn widened<T: Real<Wide = F>>(&mut self, items: &[T], cold: bool) -> &[F] {
+        widen(items, cold, &mut self.0);
         self.filled_up(items.len(), (-0.0).into())
     }
 }
 
 #[multiversioned]
-fn widen<T: Real>(items: &[T], to: &mut [T::Wide]) {
+fn widen<T: Real>(items: &[T], cold: bool, to: &mut [T::Wide]) {
+    let load_ahead = |items: &[T]| Cache::L1.load_ahead(if cold { items } else { &[] });
     let done = match T::TYPE {
         ElementType::F16 => simd::widen_halves(cast_slice(items), cast_slice_mut(to)),
         _ => 0,
     };
-    for (to, item) in to[done..].iter_mut().zip(&items[done..]) {
-        *to = item.widen();
+    load_ahead(&items[..done]);
+    let ((runs, rest), to) = (items[done..].as_chunks::<LANES>(), &mut to[done..]);
+    for (to, run) in to.as_chunks_mut::<LANES>().0.iter_mut().zip(runs) {
+        load_ahead(run);
+        map(to, run, T::widen);
     }
+    load_ahead(rest);
+    map(&mut to[runs.len() * LANES..], rest, T::widen);
 }
 
 /// Folds a term for each value of a [filled-up](Block::filled_up) block.

@@ -42,7 +42,11 @@ pub(super) fn span_if_all_within<T: Keyed>(items: &[T], bounds: Bounds<T>) -> Op
     let outermost = if const { T::TYPE.is_float() } {
         T::outermost(items)
     } else {
-        let [min, max] = Span::of(items, Bounds::numbers()).ends()?;
+        let [mut max, mut min] = T::ENDS;
+        for &item in items {
+            min = if item < min { item } else { min };
+            max = if item > max { item } else { max };
+        }
         [min, max, max]
     };
     let all_within = outermost.iter().all(|&item| bounds.hold(item));

@@ -8,14 +8,14 @@ use std::sync::Mutex;
 
 use isokern_core::reduce::{HistogramJob, Sequence};
 use isokern_core::{ElementType, Item, Result, zeroed};
-use isokern_host::lock;
+use isokern_host::{Cache, lock};
 
 use super::tally::in_turns;
 use super::tiles::{Effort, Tiling};
 use crate::Cpu;
 
-/// Enough tables for bytes to hide the wait.
-const BYTE_TABLES: usize = 8;
+/// Enough tables for bytes to hide the wait. They fill one page: counters a page apart delay each other.
+const BYTE_TABLES: usize = 4;
 
 /// Below this many bytes, clearing and adding up the tables costs more than it saves.
 const FEW_BYTES: usize = 2048;
@@ -70,6 +70,7 @@ where
     let tables: &mut [[u32; BINS]] = &mut counts.as_chunks_mut().0[..TABLES];
     let (runs, rest) = items.as_chunks::<RUN>();
     for run in runs {
+        Cache::L1.load_ahead(run);
         let constant = || {
             run.iter()
                 .fold(true, |constant, &item| constant & (item == run[0]))

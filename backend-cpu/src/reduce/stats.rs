@@ -127,7 +127,7 @@ macro_rules! measured_counts {
 measured_counts!(u32 i32);
 measured!(
     Self::NAN,
-    |count, block, _| Moments::F32(float_moments(count, Block::new().widened(block))),
+    |count, block, _| Moments::F32(float_moments(count, Block::new().widened(block, false))),
     f16
 );
 measured!(

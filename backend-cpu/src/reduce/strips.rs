@@ -16,7 +16,8 @@ use std::ops::Range;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use isokern_core::reduce::{CHAINS, Counted, Groups, Sequence};
 use isokern_core::{Result, Threads, with_element};
-use isokern_host::stream::{LINE, PAGE, prefetch_line};
+use isokern_host::Cache;
+use isokern_host::stream::{LINE, PAGE};
 
 use super::tiles::{MAX_TASKS, TILE_BYTES};
 use crate::Cpu;
@@ -33,6 +34,12 @@ const SHORT: usize = 96;
 /// A strip with more than this share of the elements, or than one thread's if that is less, would keep
 /// the other threads waiting.
 const LARGE_SHARE: usize = 8;
+
+/// What is prefetched from all the rows of short lanes together. Prefetches that are further ahead get dropped.
+const NEAR_BYTES: usize = 8 << 10;
+
+/// The columns of a [piece](Rows::pieces): a cache line of 32-bit elements. Wider ones prefetch in bursts.
+pub(super) const PIECE: usize = 16;
 
 /// The mask of a row in which everything is included.
 static INCLUDED: [u8; MAX_WIDTH] = [1; MAX_WIDTH];
@@ -56,6 +63,8 @@ pub(super) struct Rows<'a> {
     item_size: usize,
     /// How many bytes past a row lies what will be read soon.
     ahead: usize,
+    /// For short lanes, how many bytes past a [piece](Self::pieces) lies one that will be read soon.
+    near: usize,
     pub(super) width: usize,
 }
 
@@ -82,10 +91,47 @@ impl<'a> Rows<'a> {
             return;
         }
         for row in rows {
-            for offset in (0..size_of_val(row)).step_by(LINE) {
-                prefetch_line(row.as_ptr().cast::<u8>().wrapping_add(self.ahead + offset));
-            }
+            Cache::L2.load(row, self.ahead);
         }
+    }
+
+    /// The items and the mask of `N` columns from `start` on, in each row. All rows must be whole.
+    ///
+    /// A kernel that goes down such pieces keeps its sums in registers. It also reads the frames of a
+    /// series a few cache lines at a time and side by side, which memory delivers at its full speed.
+    #[inline(always)]
+    pub(super) fn pieces<T: Pod, const N: usize>(
+        self,
+        start: usize,
+    ) -> impl Iterator<Item = (&'a [T; N], Option<&'a [u8; N]>)> {
+        const WHOLE: &str = "the rows have these columns";
+        let rows = cast_slice::<u8, T>(self.items)[start..].chunks(self.pitches[0]);
+        rows.enumerate().map(
+            #[inline(always)]
+            move |(index, row)| {
+                let items = row.first_chunk().expect(WHOLE);
+                match self.near {
+                    0 => self.prefetch_ahead_of([items]),
+                    near => Cache::L1.load(items, near),
+                }
+                let flags = self
+                    .flags
+                    .map(|all| &all[index * self.pitches[1] + start..]);
+                (items, flags.map(|flags| flags.first_chunk().expect(WHOLE)))
+            },
+        )
+    }
+
+    /// Where pieces of `N` columns start that cover the rows. The last may overlap the one before.
+    /// Returns `None` if the rows are too narrow, or the last is not whole.
+    #[inline(always)]
+    pub(super) fn piece_starts<const N: usize>(self) -> Option<impl Iterator<Item = usize>> {
+        let (last, len) = (
+            self.width.checked_sub(N)?,
+            self.items.len() / self.item_size,
+        );
+        let starts = (0..self.width.div_ceil(N)).map(move |piece| last.min(piece * N));
+        (len >= (self.len() - 1) * self.pitches[0] + self.width).then_some(starts)
     }
 
     /// The number of rows.
@@ -118,8 +164,23 @@ impl<'a> Rows<'a> {
         Self {
             items: &from.items[..bytes],
             ahead: 0,
+            near: 0,
             ..from
         }
+    }
+
+    /// Up to `count` rows from the start and the rest, unless there are none.
+    pub(super) fn split_at(self, count: usize) -> Option<(Self, Self)> {
+        let bytes = (count * self.pitches[0] * self.item_size).min(self.items.len());
+        let (items, rest) = self.items.split_at(bytes);
+        let rest = match rest {
+            [] => Self {
+                items: rest,
+                ..self
+            },
+            _ => self.every(1, count),
+        };
+        (bytes > 0).then_some((Self { items, ..self }, rest))
     }
 
     /// Some of the columns.
@@ -323,6 +384,10 @@ impl<'a> Strips<'a> {
                 // A short lane's next strip, or else the next row of a long one's chain.
                 width if strip.len <= SHORT => width * input.item_size(),
                 _ => CHAINS * pitch * input.item_size(),
+            },
+            near: match strip.len {
+                len if len > SHORT || strip.width == pitch || self.is_copied(strip) => 0,
+                len => (NEAR_BYTES / len).min(PAGE).next_multiple_of(LINE),
             },
             width: strip.width,
         }

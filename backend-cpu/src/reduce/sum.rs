@@ -3,8 +3,8 @@
 use bytemuck::cast_slice;
 use isokern_core::reduce::{BLOCK, Float, Number, pairwise};
 use isokern_core::{Item, f16};
-use isokern_host::multiversioned;
-use isokern_host::stream::{LINE, prefetch_ahead, prefetch_ahead_to_l1};
+use isokern_host::stream::LINE;
+use isokern_host::{Cache, multiversioned};
 
 use super::block::{Block, Real, fold};
 
@@ -132,26 +132,20 @@ impl CarrylessSum {
     }
 }
 
-/// Items that must be widened or filled up are first copied to `block`. Less than a page of cold ones
-/// is too short to keep memory busy by itself.
+/// Items that must be widened or filled up are first copied to `block`.
 pub(super) fn float_sum<T: Real>(items: &[T], cold: bool, block: &mut Block<T::Wide>) -> Number {
     pairwise(0..items.len(), BLOCK, &mut |range| {
         let items = &items[range];
         match T::as_wide(items).and_then(|items| items.as_array()) {
             Some(whole) if cold => cold_block_sum(whole, block).into(),
             Some(whole) => block_sum(whole).into(),
-            None => {
-                if cold {
-                    prefetch_ahead(cast_slice(items));
-                }
-                block_sum(block.widened(items)).into()
-            }
+            None => block_sum(block.widened(items, cold)).into(),
         }
     })
 }
 
 /// A fold jumps about in its block, which defeats the processor's prefetching. So its first steps are
-/// taken in runs, between which the next block is asked for in order, a few cache lines at a time.
+/// taken in runs, between which a later block is asked for in order, a few cache lines at a time.
 #[multiversioned]
 fn cold_block_sum<F: Float>(terms: &[F; BLOCK], halved: &mut Block<F>) -> F {
     const RUN: usize = 16;
@@ -161,7 +155,7 @@ fn cold_block_sum<F: Float>(terms: &[F; BLOCK], halved: &mut Block<F>) -> F {
     for (run, sums) in runs.iter_mut().enumerate() {
         // Hiding the run's place keeps the compiler from gathering all the prefetches in one burst.
         let run = std::hint::black_box(run) % (QUARTER / RUN);
-        prefetch_ahead_to_l1(&terms[4 * run * RUN], 4 * size_of_val(sums));
+        Cache::L1.load_ahead(&terms[4 * run * RUN..][..4 * RUN]);
         for (lane, sum) in sums.iter_mut().enumerate() {
             let at = run * RUN + lane;
             *sum = (terms[at] + terms[at + 2 * QUARTER])

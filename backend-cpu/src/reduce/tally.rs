@@ -14,6 +14,7 @@ use isokern_host::{lock, multiversioned, zeroed};
 
 use super::tiles::Tiling;
 use crate::Cpu;
+use crate::threshold::mark_word;
 
 /// Enough copies to hide the wait.
 const COPIES: usize = 4;
@@ -45,16 +46,13 @@ impl Tally<'_> {
 fn add<const N: usize>(bins: &[u32], counters: &mut [[u32; N]]) {
     let (runs, rest) = bins.as_chunks::<RUN>();
     for (index, run) in runs.iter().enumerate() {
-        let mut differences = 0;
-        for bin in run {
-            differences |= bin ^ run[0];
-        }
-        if differences == 0 {
+        if mark_word(RUN, |index| run[index] != run[0]) == 0 {
             let counter = &mut counters[run[0] as usize][index % N];
             *counter = counter.wrapping_add(RUN as u32);
             continue;
         }
-        for (index, &bin) in run.iter().enumerate() {
+        // Loading the bins again costs less than taking them out of the vectors.
+        for (index, &bin) in std::hint::black_box(run).iter().enumerate() {
             let counter = &mut counters[bin as usize][index % N];
             *counter = counter.wrapping_add(1);
         }

@@ -39,14 +39,22 @@ pub(super) trait Op: Copy + Sync {
     }
 
     /// Folds the columns of a whole narrow matrix, if there is a faster way than row by row.
-    fn fold_narrow(self, _items: &[Self::In], _partials: &mut [Self::Partial]) -> bool {
-        false
+    fn fold_narrow(self, items: &[Self::In], partials: &mut [Self::Partial]) -> bool {
+        Self::ORDER_FREE && fold_one_lane(self, items, partials)
     }
 
     /// Folds lanes that each lie in one piece.
     fn fold_lanes(self, items: &[Self::In], partials: &mut [Self::Partial]) {
         fold_in_any_order(self, items, partials);
     }
+}
+
+/// Folds a matrix of one column where it lies, and returns `false` for any other.
+fn fold_one_lane<O: Op>(op: O, items: &[O::In], partials: &mut [O::Partial]) -> bool {
+    if partials.len() == 1 {
+        fold_in_any_order(op, items, partials);
+    }
+    partials.len() == 1
 }
 
 #[multiversioned]
@@ -104,7 +112,7 @@ where
     /// The channels of an image of bytes.
     fn fold_narrow(self, items: &[T], partials: &mut [P]) -> bool {
         if size_of::<T>() > 1 || !BYTE_ROW.is_multiple_of(partials.len()) {
-            return false;
+            return fold_one_lane(self, items, partials);
         }
         let sums = &mut [0; BYTE_ROW][..partials.len()];
         add_byte_columns(cast_slice(items), T::TYPE.is_signed(), sums);

@@ -9,7 +9,7 @@ use isokern_core::reduce::{Counted, OVERFLOW_SCALE};
 use isokern_core::{f16, with_element};
 use isokern_host::multiversioned;
 
-use super::small::{TryAdd, try_add};
+use super::small::{MOST_ROWS, TryAdd, try_add};
 use super::table::{Column, FAN, Table, column, column_mut};
 use crate::reduce::ordinal::{Ordered, Word};
 use crate::reduce::strips::Rows;
@@ -143,10 +143,15 @@ impl<T: Summand> Pass for TotalsPass<T> {
         !T::TYPE.is_float()
     }
 
-    fn add(&self, rows: Rows<'_>, _: &Table, sums: &mut Table) {
-        if !(self.try_small).is_some_and(|add| add(rows, self.valid, self.wants_extrema, sums)) {
-            add_totals::<T>(rows, self.valid.map(Word::of), self.wants_extrema, sums);
+    fn add(&self, mut rows: Rows<'_>, _: &Table, sums: &mut Table) {
+        let (valid, wants_extrema) = (self.valid, self.wants_extrema);
+        while let Some(try_small) = self.try_small
+            && let Some((first, rest)) = rows.split_at(MOST_ROWS)
+            && try_small(first, valid, wants_extrema, sums)
+        {
+            rows = rest;
         }
+        add_totals::<T>(rows, valid.map(Word::of), wants_extrema, sums);
     }
 
     fn merge(&self, sums: &mut Table, parts: &Table, width: usize, count: usize) {

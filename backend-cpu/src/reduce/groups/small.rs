@@ -2,27 +2,27 @@
 //!
 //! That puts twice as many in a vector as the general pass does, and converts none.
 
-use isokern_core::reduce::BLOCK;
 use isokern_host::multiversioned;
 
-use super::table::{FAN, Table, column_mut};
+use super::table::{Table, column_mut};
 use crate::reduce::ordinal::{SmallInteger, Word};
-use crate::reduce::strips::{MAX_WIDTH, Rows};
+use crate::reduce::strips::{MAX_WIDTH, PIECE, Rows};
 
-/// How many columns are prefetched at once. Longer bursts would stall the additions.
-const PIECE: usize = 64;
+/// The most rows that are added at once. Their cache lines stay in L1 from one piece to the next.
+pub(super) const MOST_ROWS: usize = 32;
 
 #[repr(align(64))]
-struct Sums {
-    counts: [u32; MAX_WIDTH],
-    sums: [i32; MAX_WIDTH],
-    squares: [u32; MAX_WIDTH],
+struct Sums<const N: usize> {
+    counts: [u32; N],
+    sums: [i32; N],
+    squares: [u32; N],
     /// Inverted, as in a table.
-    least: [u32; MAX_WIDTH],
-    greatest: [u32; MAX_WIDTH],
+    least: [u32; N],
+    greatest: [u32; N],
 }
 
-/// Adds some rows to a table of totals. If an element is too large, it adds nothing and returns `false`.
+/// Adds up to [`MOST_ROWS`] to a table of totals. If an element is too large, or the rows too narrow, it
+/// adds nothing and returns `false`.
 pub(super) type TryAdd = fn(Rows<'_>, [u64; 2], bool, &mut Table) -> bool;
 
 #[multiversioned]
@@ -41,90 +41,74 @@ pub(super) fn try_add<T: SmallInteger>(
 
 #[inline(always)]
 fn try_add_all<T: SmallInteger, const EXTREMA: bool>(
-    mut rows: Rows<'_>,
+    rows: Rows<'_>,
     valid: [u32; 2],
     table: &mut Table,
 ) -> bool {
-    let (width, len) = (rows.width, rows.len());
-    // Narrow rows, and single ones, would not pay for clearing the sums.
-    if width < PIECE || !(2..=BLOCK).contains(&len) {
+    let Some(starts) = rows.piece_starts::<PIECE>() else {
         return false;
+    };
+    // Below this magnitude, the squares of a column fit a `u32`.
+    let limit = 1 << ((u32::BITS - 1 - rows.len().ilog2()) / 2);
+    let mut all = Sums::<MAX_WIDTH>::ZERO;
+    for start in starts {
+        let (mut sums, mut magnitudes) = (Sums::<PIECE>::ZERO, [0; PIECE]);
+        for (items, flags) in rows.pieces::<T, PIECE>(start) {
+            match flags {
+                None => sums.add::<T, EXTREMA>(items, &[1; _], valid, &mut magnitudes),
+                Some(flags) => sums.add::<T, EXTREMA>(items, flags, valid, &mut magnitudes),
+            }
+        }
+        if magnitudes.iter().fold(0, |all, bits| all | bits) >= limit {
+            return false;
+        }
+        all.counts[start..][..PIECE].copy_from_slice(&sums.counts);
+        all.sums[start..][..PIECE].copy_from_slice(&sums.sums);
+        all.squares[start..][..PIECE].copy_from_slice(&sums.squares);
+        if EXTREMA {
+            all.least[start..][..PIECE].copy_from_slice(&sums.least);
+            all.greatest[start..][..PIECE].copy_from_slice(&sums.greatest);
+        }
     }
-    // Below this magnitude, `len` squares fit a `u32`.
-    let limit = 1 << ((u32::BITS - 1 - len.ilog2()) / 2);
-    let mut sums = Sums {
+    all.add_to::<EXTREMA>(table, rows.width);
+    true
+}
+
+impl<const N: usize> Sums<N> {
+    const ZERO: Self = Self {
         counts: [0; _],
         sums: [0; _],
         squares: [0; _],
         least: [0; _],
         greatest: [0; _],
     };
-    let mut magnitudes = 0;
-    while let Some(fan) = rows.take_plain::<T, FAN>() {
-        for start in (0..width / PIECE).map(|piece| piece * PIECE) {
-            let mut pieces = fan;
-            for piece in &mut pieces {
-                *piece = &piece[start..][..PIECE];
-            }
-            rows.prefetch_ahead_of(pieces);
-            magnitudes |= sums.add::<T, FAN, EXTREMA>(pieces, None, valid, start);
-        }
-        let (start, mut rest) = (width / PIECE * PIECE, fan);
-        for row in &mut rest {
-            *row = &row[start..];
-        }
-        magnitudes |= sums.add::<T, FAN, EXTREMA>(rest, None, valid, start);
-        if magnitudes >= limit {
-            return false;
-        }
-    }
-    for (items, flags) in rows.iter::<T>() {
-        magnitudes |= sums.add::<T, 1, EXTREMA>([items], Some(flags), valid, 0);
-        if magnitudes >= limit {
-            return false;
-        }
-    }
-    sums.add_to::<EXTREMA>(table, width);
-    true
-}
 
-impl Sums {
-    /// Adds rows to the columns from `start` on, and returns the bits of all their magnitudes.
+    /// Adds a row, and notes the bits of its magnitudes.
     #[inline(always)]
-    fn add<T: SmallInteger, const N: usize, const EXTREMA: bool>(
+    fn add<T: SmallInteger, const EXTREMA: bool>(
         &mut self,
-        mut rows: [&[T]; N],
-        flags: Option<&[u8]>,
+        items: &[T; N],
+        flags: &[u8; N],
         valid: [u32; 2],
-        start: usize,
-    ) -> u32 {
-        let width = rows[0].len();
-        assert!(start <= MAX_WIDTH && width <= MAX_WIDTH - start);
-        for row in &mut rows {
-            *row = &row[..width];
-        }
-        let (flags, mut magnitudes) = (flags.map(|flags| &flags[..width]), 0);
-        for (lane, at) in (start..start + width).enumerate() {
-            for row in rows {
-                let ordinal = row[lane].ordinal();
-                let counts = ordinal.is_within(valid) & flags.is_none_or(|flags| flags[lane] != 0);
-                let all = u32::from(counts).wrapping_neg();
-                let value = (Into::<i64>::into(row[lane]) as u32 & all) as i32;
-                magnitudes |= if T::TYPE.is_signed() {
-                    value.unsigned_abs()
-                } else {
-                    value as u32
-                };
-                self.counts[at] = self.counts[at].wrapping_sub(all);
-                self.sums[at] = self.sums[at].wrapping_add(value);
-                self.squares[at] = self.squares[at].wrapping_add(value.wrapping_mul(value) as u32);
-                if EXTREMA {
-                    self.least[at] = self.least[at].max(!ordinal & all);
-                    self.greatest[at] = self.greatest[at].max(ordinal & all);
-                }
+        magnitudes: &mut [u32; N],
+    ) {
+        for lane in 0..N {
+            let ordinal = items[lane].ordinal();
+            let all = u32::from(ordinal.is_within(valid) & (flags[lane] != 0)).wrapping_neg();
+            let value = (Into::<i64>::into(items[lane]) as u32 & all) as i32;
+            magnitudes[lane] |= if T::TYPE.is_signed() {
+                value.unsigned_abs()
+            } else {
+                value as u32
+            };
+            self.counts[lane] = self.counts[lane].wrapping_sub(all);
+            self.sums[lane] = self.sums[lane].wrapping_add(value);
+            self.squares[lane] = self.squares[lane].wrapping_add(value.wrapping_mul(value) as u32);
+            if EXTREMA {
+                self.least[lane] = self.least[lane].max(!ordinal & all);
+                self.greatest[lane] = self.greatest[lane].max(ordinal & all);
             }
         }
-        magnitudes
     }
 
     #[inline(always)]

@@ -17,8 +17,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use bytemuck::{Zeroable, cast_slice};
 use isokern_core::reduce::{BLOCK, Counted, Number, Rank};
 use isokern_core::{Threads, with_element};
-use isokern_host::multiversioned;
-use isokern_host::stream::prefetch_ahead_to_l1;
+use isokern_host::{Cache, multiversioned};
 
 use crate::reduce::ordinal::{Ordered, Word};
 use crate::reduce::sample::sample;
@@ -229,7 +228,7 @@ fn to_keys<T: Ordered>(
 }
 
 /// Counts the keys below each cut, and collects those inside each bracket. Between its loops it
-/// prefetches the page after the block's `items`.
+/// prefetches what follows the block's `items`.
 #[multiversioned]
 fn search_block<O: Word>(
     keys: &[O::Signed; BLOCK],
@@ -241,7 +240,7 @@ fn search_block<O: Word>(
     let mut pieces = items.chunks(items.len().div_ceil(cuts.len().max(1)));
     for (&cut, below) in cuts.iter().zip(&mut found.below) {
         let piece = pieces.next().unwrap_or_default();
-        prefetch_ahead_to_l1(piece.as_ptr(), piece.len());
+        Cache::L1.load_ahead(piece);
         let (cut, mut count) = (O::of(cut).signed(), 0u32);
         for &key in keys {
             count = count.wrapping_add((key < cut).into());

@@ -2,7 +2,7 @@
 //!
 //! | Lanes | Method |
 //! | --- | --- |
-//! | Short, and many | A sorting [network], with a lane of the array in each lane of a vector |
+//! | Short, and many | A sorting [network], with a lane of the array in each lane of a vector. Small integers go through it as [bytes] |
 //! | Of middling length, or short and few | A copy of the lane, partitioned at each rank |
 //! | Long and packed, for a few quantiles | One pass that copies only what lies in a [bracket] around each |
 //! | Long | Core's selection by [counting], which copies nothing |
@@ -11,12 +11,13 @@
 //! which sorts it behind those that do.
 
 mod bracket;
+mod bytes;
 mod counting;
 mod network;
 
 use std::ops::Range;
 
-use bytemuck::cast_slice_mut;
+use bytemuck::{Zeroable, cast_slice_mut};
 use isokern_core::reduce::{AxisQuantileJob, Counted, Groups, Lanes, QuantileJob, Rank};
 use isokern_core::{Result, Threads, with_element};
 use isokern_host::{multiversioned, zeroed};
@@ -25,6 +26,7 @@ use super::ordinal::{Ordered, Word};
 use super::output_bytes;
 use super::strips::{MAX_WIDTH, Results, RowBuffers, Rows, Strip, Strips};
 use crate::Cpu;
+use bytes::{BYTE_LANES, ByteRow, Bytes};
 use network::{LANES, Network, Row};
 
 /// A network's work for each element grows with the length, and passes partitioning's here.
@@ -38,6 +40,9 @@ const LONGEST_COPY: usize = 1 << 15;
 
 /// The elements of a strip, which stay in L2 if they must be copied.
 const STRIP_LEN: usize = 1 << 16;
+
+/// Where bytes have settled no lane, the next lanes are likely as bright. So many tries are left out.
+const PAUSE: usize = 16;
 
 /// With more quantiles than this, a copy is sorted.
 const FEW_QUANTILES: usize = 16;
@@ -92,13 +97,14 @@ fn fill(
     let width = match len {
         ..=LONGEST_NETWORK => (STRIP_LEN / len)
             .next_power_of_two()
-            .clamp(4 * LANES, MAX_WIDTH),
+            .clamp(BYTE_LANES, MAX_WIDTH),
         _ => LANES,
     };
     let strips = Strips::new(counted, Groups::Lanes(lanes), width)?;
     let sorter = Sorter {
         strips,
         fractions,
+        bytes: Bytes::of(counted),
         network: (len <= LONGEST_NETWORK && strips.strip_at(0).width >= FEWEST_IN_NETWORK)
             .then(|| Network::new(len)),
     };
@@ -114,6 +120,7 @@ struct Sorter<'a> {
     strips: Strips<'a>,
     fractions: &'a [f64],
     network: Option<Network>,
+    bytes: Option<Bytes>,
 }
 
 /// One thread's scratch.
@@ -121,6 +128,9 @@ struct Sorter<'a> {
 struct Worker<O> {
     copies: RowBuffers,
     rows: Vec<Row<O>>,
+    bytes: Vec<ByteRow>,
+    /// How many more times not to try bytes.
+    pause: usize,
     /// The lane that is partitioned.
     lane: Vec<O>,
 }
@@ -133,16 +143,26 @@ impl Sorter<'_> {
         load: Load<O>,
         to_values: ToValues<O>,
     ) -> Result<()> {
-        let valid = self.strips.counted.ordinals();
-        let work =
-            |worker: &mut Worker<O>, _: &Threads, strip: Strip, outputs: &mut [Results<'_>]| {
-                let Worker { copies, rows, lane } = worker;
+        self.strips
+            .for_each::<Worker<O>>(cpu, outputs, &|worker, _, strip, outputs| {
+                let Worker {
+                    copies,
+                    rows,
+                    bytes,
+                    pause,
+                    lane,
+                } = worker;
                 let all = self.strips.read(strip, 0..strip.len, false, copies);
-                let network = self
-                    .network
-                    .as_ref()
-                    .filter(|_| strip.width >= FEWEST_IN_NETWORK);
+                let network = (self.network.as_ref()).filter(|_| strip.width >= FEWEST_IN_NETWORK);
+                let mut is_settled = [false; BYTE_LANES / LANES];
                 for first in (0..strip.width).step_by(LANES) {
+                    if let Some(network) = network.filter(|_| first % BYTE_LANES == 0) {
+                        let lanes = all.columns(first..strip.width.min(first + BYTE_LANES));
+                        is_settled = self.try_bytes(network, lanes, bytes, pause, outputs, first);
+                    }
+                    if is_settled[first % BYTE_LANES / LANES] {
+                        continue;
+                    }
                     let width = LANES.min(strip.width - first);
                     let lanes = all.columns(first..first + width);
                     // A few lanes fill a vector with several of their rows.
@@ -154,8 +174,8 @@ impl Sorter<'_> {
                     if rows.capacity() < len {
                         *rows = zeroed(len)?;
                     }
-                    rows.resize(len, Row::default());
-                    let counts = load(loaded, valid, rows);
+                    rows.resize(len, Row::zeroed());
+                    let counts = load(loaded, self.strips.counted.ordinals(), rows);
                     if let Some(network) = network {
                         network.sort(rows);
                         let row = |rank: u64| &rows[rank as usize].0[..];
@@ -171,16 +191,47 @@ impl Sorter<'_> {
                     }
                 }
                 Ok(())
-            };
-        self.strips.for_each(cpu, outputs, &work)
+            })
+    }
+
+    /// Sorts the lanes from `first` on as bytes, and says of each [`LANES`] whether that settled them.
+    fn try_bytes(
+        &self,
+        network: &Network,
+        lanes: Rows<'_>,
+        sorted: &mut Vec<ByteRow>,
+        pause: &mut usize,
+        outputs: &mut [Results<'_>],
+        first: usize,
+    ) -> [bool; BYTE_LANES / LANES] {
+        let mut is_settled = [false; _];
+        let Some(bytes) = self.bytes.filter(|_| *pause == 0) else {
+            *pause = pause.saturating_sub(1);
+            return is_settled;
+        };
+        sorted.resize(lanes.len(), Row::zeroed());
+        let Some(counts) = bytes.sort(network, lanes, sorted) else {
+            return is_settled;
+        };
+        for (part, counts) in counts[..lanes.width].chunks(LANES).enumerate() {
+            let row = |rank: u64| &sorted[rank as usize].0[part * LANES..];
+            is_settled[part] = true;
+            let to_values =
+                |from: &[u8], to: &mut [f64]| is_settled[part] &= bytes.to_values(from, to);
+            self.write(row, counts, to_values, outputs, first + part * LANES);
+        }
+        if !is_settled.contains(&true) {
+            *pause = PAUSE;
+        }
+        is_settled
     }
 
     /// Writes the quantiles of the lanes from `first` on, given their counts and each rank's `row`.
-    fn write<'r, O: Word>(
+    fn write<'r, O: Copy + 'r>(
         &self,
         row: impl Fn(u64) -> &'r [O],
         counts: &[u32],
-        to_values: ToValues<O>,
+        mut to_values: impl FnMut(&[O], &mut [f64]),
         outputs: &mut [Results<'_>],
         first: usize,
     ) {
@@ -229,7 +280,7 @@ impl Sorter<'_> {
     }
 }
 
-/// RowBuffers every `step`-th of some columns, row by row.
+/// Copies every `step`-th of some columns, row by row.
 fn copy_lane<O: Word>(rows: &[Row<O>], columns: Range<usize>, step: usize, lane: &mut Vec<O>) {
     lane.clear();
     if columns.len() <= step {

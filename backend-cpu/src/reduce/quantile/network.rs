@@ -1,5 +1,7 @@
 //! Sorts many short lanes at once, with no branch that depends on the data.
 
+use std::ops::BitXor;
+
 use bytemuck::Zeroable;
 use isokern_core::reduce::sorting_network;
 use isokern_host::multiversioned;
@@ -11,9 +13,14 @@ use crate::reduce::strips::Rows;
 pub(super) const LANES: usize = 32;
 
 /// One ordinal of each lane. It is aligned because stores that straddle cache lines are slow.
-#[derive(Clone, Copy, Default, Zeroable)]
+#[derive(Clone, Copy, Zeroable)]
 #[repr(align(64))]
-pub(super) struct Row<O>(pub(super) [O; LANES]);
+pub(super) struct Row<O, const N: usize = LANES>(pub(super) [O; N]);
+
+/// What a network sorts.
+pub(super) trait Key: Copy + Ord + BitXor<Output = Self> {}
+
+impl<K: Copy + Ord + BitXor<Output = K>> Key for K {}
 
 /// The pairs of rows to put in order, one pair after another.
 pub(super) struct Network(Vec<[u16; 2]>);
@@ -25,13 +32,13 @@ impl Network {
         Self(pairs)
     }
 
-    pub(super) fn sort<O: Word>(&self, rows: &mut [Row<O>]) {
+    pub(super) fn sort<O: Key, const N: usize>(&self, rows: &mut [Row<O, N>]) {
         sort(&self.0, rows);
     }
 }
 
 #[multiversioned]
-fn sort<O: Word>(pairs: &[[u16; 2]], rows: &mut [Row<O>]) {
+fn sort<O: Key, const N: usize>(pairs: &[[u16; 2]], rows: &mut [Row<O, N>]) {
     for &[low, high] in pairs {
         let (mut least, mut greatest) = (rows[usize::from(low)], rows[usize::from(high)]);
         for (a, b) in least.0.iter_mut().zip(&mut greatest.0) {
@@ -50,21 +57,23 @@ fn sort<O: Word>(pairs: &[[u16; 2]], rows: &mut [Row<O>]) {
 /// Writes the ordinals of up to [`LANES`] lanes, and returns how many count in each.
 #[multiversioned]
 pub(super) fn load<T: Ordered>(
-    mut rows: Rows<'_>,
+    rows: Rows<'_>,
     valid: [u64; 2],
     ordinals: &mut [Row<T::Ordinal>],
 ) -> [u32; LANES] {
-    let (valid, mut ordinals) = (valid.map(Word::of), ordinals.iter_mut());
+    let valid = valid.map(Word::of);
     let mut counts = [0; LANES];
     // In a loop of their own, whole rows keep the counts in registers.
-    while rows.width == LANES
-        && let Some([items]) = rows.take_plain::<T, 1>()
-        && let Some(to) = ordinals.next()
-    {
-        rows.prefetch_ahead_of([&items[..LANES]]);
-        to_ordinals(&items[..LANES], None, valid, &mut to.0, &mut counts);
+    if rows.piece_starts::<LANES>().is_some() {
+        for ((items, flags), to) in rows.pieces::<T, LANES>(0).zip(ordinals) {
+            match flags {
+                None => to_ordinals(items, None, valid, &mut to.0, &mut counts),
+                Some(flags) => to_ordinals(items, Some(flags), valid, &mut to.0, &mut counts),
+            }
+        }
+        return counts;
     }
-    let mut all_counts = counts;
+    let mut all_counts = [0; LANES];
     for ((items, flags), to) in rows.iter::<T>().zip(ordinals) {
         to_ordinals(items, Some(flags), valid, &mut to.0, &mut all_counts);
     }

@@ -46,6 +46,10 @@ pub(super) fn register(cases: &mut Cases) {
             add(element, "distributions", distributions);
             add(element, "special_values", special_values);
         }
+        if name.ends_with("_axes") {
+            add(U8, "counts_at_many_levels", counts_at_many_levels);
+            add(I32, "counts_at_many_levels", counts_at_many_levels);
+        }
         add(F32, "subnormals", subnormals);
         add(I32, "long_and_short", long_and_short);
         add(F32, "long_and_short", long_and_short);
@@ -261,6 +265,34 @@ fn special_values(case: &Case, element: ElementType, function: Function) -> Verd
         let array = with_element!(element, T => generate::special::<T, _>(usual_shape(case), share, case.seed).into());
         agree(case, &format!("{share} special"), &array, function)
     })
+}
+
+/// Series of counts with gaps and peaks, on either side of the sizes that fit 8 bits and whose squares
+/// add up in 32. Each level has some lanes to itself, with dim ones after them.
+fn counts_at_many_levels(case: &Case, element: ElementType, function: Function) -> Verdict {
+    const LEVELS: [i32; 10] = [-12, -9, -2, 244, 247, 252, 8188, 11_583, 16_380, 23_168];
+    let lanes = case.scale.pick(2, 75, 301);
+    [8, 19, 70][..case.scale.pick(1, 3, 3)]
+        .iter()
+        .try_for_each(|&frames| {
+            let bits = generate::random::<u32, _>((frames, 2 * LEVELS.len() * lanes), case.seed);
+            let counts = Array2::from_shape_fn(bits.dim(), |(frame, lane)| {
+                let (bits, part) = (bits[[frame, lane]], lane / lanes);
+                let level = [LEVELS[part / 2], 0][part % 2];
+                f64::from(match bits % 997 {
+                    _ if lane % 211 > 205 => -1,
+                    0 => 90_000,
+                    1 => -1,
+                    _ => level + (bits >> 30) as i32,
+                })
+            });
+            agree(
+                case,
+                "counts",
+                &cast_to(element, &counts.into_dyn()),
+                function,
+            )
+        })
 }
 
 fn subnormals(case: &Case, _: ElementType, function: Function) -> Verdict {

@@ -11,8 +11,7 @@ use std::sync::Mutex;
 use bytemuck::cast_slice;
 use isokern_core::reduce::{BLOCK, Counted, Merge, Number};
 use isokern_core::{Result, Threads};
-use isokern_host::stream::prefetch_ahead;
-use isokern_host::{lock, multiversioned};
+use isokern_host::{Cache, lock, multiversioned};
 
 use super::totals::{NOTHING, Totals};
 use crate::Cpu;
@@ -138,8 +137,8 @@ pub(super) fn totals(
                 .chunks(RUN * input.item_size())
                 .zip(ids[tile].chunks(RUN));
             for (index, (items, ids)) in runs.enumerate() {
-                prefetch_ahead(items);
-                prefetch_ahead(cast_slice(ids));
+                Cache::L2.load_ahead(items);
+                Cache::L2.load_ahead(ids);
                 let flags = flags.as_ref().map(|flags| &flags[index * RUN..]);
                 find_counters(items, ids, flags, range, &mut found, outside);
                 tally.add(&found[..ids.len()]);
