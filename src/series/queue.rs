@@ -216,7 +216,7 @@ impl Shared {
             } else {
                 AHEAD.start()
             };
-            let ahead = state.taken.clamp(*least, *AHEAD.end());
+            let ahead = (state.taken / 2).clamp(*least, *AHEAD.end());
             let fits = state.slots.is_empty()
                 || (state.bytes + size <= self.limit && state.slots.len() < ahead);
             !(state.is_closed || (fits && index == state.taken + state.slots.len()))
