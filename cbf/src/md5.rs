@@ -8,8 +8,7 @@ use std::array::from_fn;
 use std::sync::LazyLock;
 
 use bytemuck::{cast, cast_ref};
-use isokern_host::multiversioned;
-use isokern_host::stream::prefetch;
+use isokern_host::{Cache, multiversioned};
 
 /// Messages hashed together: one AVX-512 vector, or two AVX2 vectors.
 pub(crate) const LANES: usize = 16;
@@ -130,7 +129,7 @@ fn compress_lanes<const LANES: usize>(
             *block = cast(run[index]);
             // The processor follows so many streams poorly by itself.
             if let Some(ahead) = run.get(index + PREFETCH_BLOCKS) {
-                prefetch(ahead);
+                Cache::L2.load(ahead, 0);
             }
         }
         // Each riffle moves one bit of an index from the lane to the word, which transposes.

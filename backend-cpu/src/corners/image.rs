@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use bytemuck::{Pod, bytes_of, cast_slice};
+use bytemuck::{Pod, bytes_of};
 use isokern_core::corners::{Channels, Filter, Frames, Scaling};
 use isokern_core::{ElementType, Input, Result, Rows};
-use isokern_host::stream::prefetch;
+use isokern_host::Cache;
 use isokern_host::{Threads, multiversioned};
 use ndarray::ArrayView2;
 
@@ -134,9 +134,9 @@ impl<'a> Image<'a> {
 fn row<P: Pod>(pixels: ArrayView2<'_, P>, y: usize, samples: Range<usize>) -> &[P] {
     if y + PREFETCH_ROWS < pixels.nrows() {
         let later = &pixels.row_slice(y + PREFETCH_ROWS)[samples.clone()];
-        prefetch(cast_slice(later));
+        Cache::L2.load(later, 0);
         // The row need not start on a cache line, so it may end on one more.
-        prefetch(bytes_of(&later[later.len() - 1]));
+        Cache::L2.load(bytes_of(&later[later.len() - 1]), 0);
     }
     &pixels.row_slice(y)[samples]
 }

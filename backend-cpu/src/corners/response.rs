@@ -19,25 +19,12 @@ use super::kernels::{
 };
 use super::ring::Ring;
 use super::row_pairs::RowPairs;
-use super::spans::{ResponseRow, SPANS, all_spans};
+use super::spans::{ResponseRow, Responses, all_spans};
 use super::sum::Sum;
 use super::tiles::{LANES, TILE_COLUMNS, padded, parts};
 
 /// From this block on, a scalar running sum along a row beats adding whole vectors of its terms.
 const SLIDING_BLOCK: usize = 16;
-
-/// One thread's source of responses.
-pub(super) trait Responses {
-    /// Moves to the tile that has these columns and starts at row `top`.
-    fn start(&mut self, top: usize, columns: Range<usize>);
-
-    /// Says for each span that from now on no response up to its floor matters.
-    fn set_floors(&mut self, _floors: &[f32; SPANS]) {}
-
-    /// Writes the tile's next two rows, and returns the spans that it wrote. In the others, no
-    /// response is above the floor. A row below the image holds anything.
-    fn next_rows(&mut self, to: &mut [ResponseRow; 2]) -> u64;
-}
 
 /// Makes a source of responses for tiles up to [`TILE_COLUMNS`] wide.
 pub(super) fn responses<'a>(

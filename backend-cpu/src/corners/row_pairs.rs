@@ -27,8 +27,7 @@ use super::columns::HeldRows;
 use super::edge::mirror;
 use super::image::Image;
 use super::kernels::respond;
-use super::response::Responses;
-use super::spans::{ResponseRow, SPAN, SPANS, all_spans};
+use super::spans::{ResponseRow, Responses, SPAN, SPANS, all_spans};
 use super::vectors::vector_instructions;
 
 /// The columns of the widest vector.

@@ -16,8 +16,7 @@ use isokern_host::multiversioned;
 use ndarray::ArrayView2;
 
 use super::peaks::{Finder, MarkedRow};
-use super::response::Responses;
-use super::spans::{ResponseRow, SPAN, SPANS, set_bits};
+use super::spans::{ResponseRow, Responses, SPAN, SPANS, set_bits};
 use crate::threshold::mark_word;
 
 /// The rows after which a tile shares its largest responses, and takes new thresholds.

@@ -1,6 +1,7 @@
 //! A row is searched in spans of 16 columns. A bit for each says where there is anything to do.
 
 use std::num::NonZero;
+use std::ops::Range;
 
 use super::tiles::TILE_COLUMNS;
 
@@ -49,4 +50,17 @@ pub(super) fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
         bits &= bits - 1;
         Some(lowest as usize)
     })
+}
+
+/// One thread's source of responses.
+pub(super) trait Responses {
+    /// Moves to the tile that has these columns and starts at row `top`.
+    fn start(&mut self, top: usize, columns: Range<usize>);
+
+    /// Says for each span that from now on no response up to its floor matters.
+    fn set_floors(&mut self, _floors: &[f32; SPANS]) {}
+
+    /// Writes the tile's next two rows, and returns the spans that it wrote. In the others, no
+    /// response is above the floor. A row below the image holds anything.
+    fn next_rows(&mut self, to: &mut [ResponseRow; 2]) -> u64;
 }

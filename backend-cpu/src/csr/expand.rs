@@ -9,7 +9,7 @@ use isokern_core::{Element, Result, Rows, RowsMut, f16};
 use isokern_host::{multiversioned, stream};
 use ndarray::Axis;
 
-use super::TASK_BYTES;
+use super::grid::TASK_BYTES;
 use crate::Cpu;
 
 /// Half of L1, which leaves room for the entries on their way through.

@@ -3,8 +3,10 @@
 use isokern_core::Rows;
 use ndarray::ArrayView2;
 
-use super::TASK_BYTES;
 use crate::threshold::WORD;
+
+/// The dense bytes in one task: some 15 µs of work, which pays for waking a thread.
+pub(super) const TASK_BYTES: usize = 512 << 10;
 
 /// A dense array as lines that are slices: one if it is contiguous and may be `joined`, or else its
 /// rows. Each line starts a new word.

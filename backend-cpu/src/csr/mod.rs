@@ -21,9 +21,6 @@ use expand::expand;
 use gather::gather;
 use mark::mark;
 
-/// The dense bytes in one task: some 15 µs of work, which pays for waking a thread.
-const TASK_BYTES: usize = 512 << 10;
-
 pub(crate) fn densify(cpu: &Cpu, job: DensifyJob<'_>) -> Result<()> {
     use ElementType::*;
     // Wrapping addition is the same for signed and unsigned integers.

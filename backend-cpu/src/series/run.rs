@@ -8,7 +8,6 @@ use isokern_core::reduce::{ExactMoments, Extrema, Moments, Numeric, Summary};
 use isokern_core::series::{Layout, Limits};
 use isokern_host::multiversioned;
 
-use super::small::SmallPartials;
 use crate::byte_offset::Integer;
 
 /// The pixels of a run. Its decoded copy and its partial totals together fit L1.
@@ -132,6 +131,11 @@ impl<T: Pixel> Partials<T> {
             layout,
             has_moments,
         }
+    }
+
+    /// The sums and the maxima, and the offset by which each maximum is raised.
+    pub(super) fn sums_and_maxima(&mut self) -> (&mut [i32; RUN], &mut [T; RUN], u32) {
+        (&mut self.sum.0, &mut self.max.0, self.rule.max_offset)
     }
 
     /// Sets the mask of the next run.
@@ -264,22 +268,10 @@ pub(super) fn position<T: Pixel, M: Pixel>(pixels: &[T], include: &[M], value: T
     passed + offset.expect("an extremum is among the pixels")
 }
 
-/// Adds the partial totals to the run's rows, if it has any, and clears them.
+/// Adds the partial totals to the run's rows, and clears them.
 #[multiversioned]
-pub(super) fn flush<T: Pixel>(
-    partials: &mut Partials<T>,
-    small: &mut SmallPartials,
-    totals: &mut [&mut [u64]],
-) {
+pub(super) fn flush<T: Pixel>(partials: &mut Partials<T>, totals: &mut [&mut [u64]]) {
     let ([lowest, highest], layout) = (T::LIMITS, partials.layout);
-    if totals.is_empty() {
-        return;
-    }
-    small.move_to(
-        &mut partials.sum.0,
-        &mut partials.max.0,
-        partials.rule.max_offset,
-    );
     for (total, max) in totals[Layout::MAX].iter_mut().zip(&mut partials.max.0) {
         // The key fits 32 bits, in which every instruction set has a maximum.
         *total = (*total as u32)

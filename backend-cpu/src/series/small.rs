@@ -8,7 +8,7 @@ use bytemuck::cast;
 use isokern_core::series::Limits;
 use isokern_host::multiversioned;
 
-use super::run::{Aligned, MOST_FRAMES, Measures, Pixel, RUN, position, wide};
+use super::run::{Aligned, MOST_FRAMES, Measures, Partials, Pixel, RUN, position, wide};
 
 /// The greatest magnitude of which 16 bits hold [`MOST_FRAMES`]. A run's squares then fit 32.
 const LARGEST: i16 = i16::MAX / MOST_FRAMES as i16;
@@ -60,28 +60,24 @@ impl SmallPartials {
     pub(super) fn number<T: Pixel>(&self, pixel: T) -> Option<i16> {
         Some(saturated(pixel)).filter(|number| (self.least..=self.most).contains(number))
     }
+}
 
-    /// Moves the sums and the maxima, raised by `offset`, to wider ones.
-    #[inline(always)]
-    pub(super) fn move_to<T: Pixel>(
-        &mut self,
-        sums: &mut [i32; RUN],
-        maxima: &mut [T; RUN],
-        offset: u32,
-    ) {
-        let least = if T::TYPE.is_signed() { -LARGEST } else { 0 };
-        for i in 0..RUN {
-            sums[i] = sums[i].wrapping_add(self.sum.0[i].into());
-            let raised = T::cut(i64::from(self.max.0[i]) + i64::from(offset));
-            maxima[i] = maxima[i].max(if self.max.0[i] >= least {
-                raised
-            } else {
-                T::LIMITS[0]
-            });
-        }
-        self.sum.0.fill(0);
-        self.max.0.fill(i16::MIN);
+/// Moves the sums and the maxima to wider ones.
+#[multiversioned]
+pub(super) fn flush<T: Pixel>(small: &mut SmallPartials, wider: &mut Partials<T>) {
+    let (sums, maxima, offset) = wider.sums_and_maxima();
+    let least = if T::TYPE.is_signed() { -LARGEST } else { 0 };
+    for i in 0..RUN {
+        sums[i] = sums[i].wrapping_add(small.sum.0[i].into());
+        let raised = T::cut(i64::from(small.max.0[i]) + i64::from(offset));
+        maxima[i] = maxima[i].max(if small.max.0[i] >= least {
+            raised
+        } else {
+            T::LIMITS[0]
+        });
     }
+    small.sum.0.fill(0);
+    small.max.0.fill(i16::MIN);
 }
 
 /// A pixel's bits as a signed number, or the nearest that fits.

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::cast_slice_mut;
 use isokern_core::byte_offset::Dialect;
 use isokern_core::series::{Cancel, Layout, Limits};
 use isokern_core::{Result, RowsMut};
-use isokern_host::stream::prefetch;
+use isokern_host::Cache;
 use ndarray::ArrayViewMut2;
 
 use super::run::{self, Aligned, MOST_FRAMES, Measures, Partials, Pixel, RUN};
@@ -45,7 +45,7 @@ impl<'a, T: Pixel> Source<'a, T> {
     /// Starts loading a chunk's run at pixel `start`. A stream is loaded ahead as it is parsed.
     fn prefetch(&self, start: usize) {
         if let Self::Chunk(reader) = self {
-            prefetch(reader.block_at(start * size_of::<T>()));
+            Cache::L2.load(reader.block_at(start * size_of::<T>()), 0);
         }
     }
 
@@ -125,11 +125,13 @@ impl Strip<'_> {
                     None => sources[0].prefetch(run.end),
                 }
                 for row in &work.totals {
-                    prefetch(cast_slice(row.chunks(share).nth(index).unwrap_or_default()));
+                    Cache::L2.load(row.chunks(share).nth(index).unwrap_or_default(), 0);
                 }
                 work.add(&mut sources[index], measures);
-                if index + 1 == frames.len() || (index + 1) % MOST_FRAMES == 0 {
-                    run::flush(&mut work.partials, &mut work.small, &mut work.totals);
+                let is_due = index + 1 == frames.len() || (index + 1) % MOST_FRAMES == 0;
+                if is_due && !work.totals.is_empty() {
+                    small::flush(&mut work.small, &mut work.partials);
+                    run::flush(&mut work.partials, &mut work.totals);
                 }
             }
         }

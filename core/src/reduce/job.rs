@@ -112,7 +112,8 @@ impl<'a> StatsJob<'a> {
         self.counted.input
     }
 
-    /// A `u8` for each element, if only those where it is not zero count.
+    /// A `u8` for each element, if only those where it is not zero count. With
+    /// [`Feature::RepeatedMask`](crate::Feature::RepeatedMask) it may be shorter, and then repeats.
     pub fn include(&self) -> Option<Sequence<'a>> {
         self.counted.include
     }

@@ -1,16 +1,16 @@
 //! An array as a reduction reads it: in row-major order, a bounded tile at a time.
 
 use std::fmt;
-use std::ops::{Deref, Range};
+use std::ops::Range;
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice};
 use isokern_host::strided::{bytes, ordered_like, pack};
 use ndarray::{ArrayView, ArrayViewD, Dimension};
 
-use super::Transposed;
+use super::{Tile, Transposed};
 use crate::operand::misplaced;
 use crate::{
-    AnyBuffer, AnySource, AnyView, Device, ElementType, Error, Item, Pool, Result, Scratch, Threads,
+    AnyBuffer, AnySource, AnyView, Device, ElementType, Error, Item, Pool, Result, Threads,
 };
 
 /// The items of an array in logical row-major order. A job's sequence is never empty.
@@ -165,7 +165,7 @@ impl<'a> Sequence<'a> {
         match self.place {
             Storage::Packed(all) => {
                 let items = cast_slice(&all[range.start * self.item_size..][..bytes]);
-                Ok(Tile(Held::Borrowed(items)))
+                Ok(Tile::borrowed(items))
             }
             Storage::Strided(view, pool) => Tile::copied(pool, bytes, |to| {
                 pack(threads, view.erased(), range.start * self.item_size, to);
@@ -254,38 +254,6 @@ impl<'a> Sequence<'a> {
 impl fmt::Debug for Sequence<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "Sequence<{}>[{}]", self.element, self.len)
-    }
-}
-
-/// Consecutive items of a [`Sequence`]. It dereferences to a slice.
-#[derive(Debug)]
-pub struct Tile<'a, T>(Held<'a, T>);
-
-#[derive(Debug)]
-enum Held<'a, T> {
-    Borrowed(&'a [T]),
-    /// With the number of bytes in use.
-    Copied(Scratch<u64>, usize),
-}
-
-impl<T> Tile<'_, T> {
-    /// Takes `bytes` bytes of scratch memory, which `fill` writes.
-    pub(super) fn copied(pool: &Pool, bytes: usize, fill: impl FnOnce(&mut [u8])) -> Result<Self> {
-        let mut words = pool.scratch::<u64>(bytes.div_ceil(size_of::<u64>()))?;
-        fill(&mut cast_slice_mut(&mut words)[..bytes]);
-        Ok(Self(Held::Copied(words, bytes)))
-    }
-}
-
-impl<T: Pod> Deref for Tile<'_, T> {
-    type Target = [T];
-
-    #[inline]
-    fn deref(&self) -> &[T] {
-        match &self.0 {
-            Held::Borrowed(items) => items,
-            Held::Copied(words, bytes) => cast_slice(&cast_slice::<u64, u8>(words)[..*bytes]),
-        }
     }
 }
 

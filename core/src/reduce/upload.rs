@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::sequence::Tile;
+use super::Tile;
 use super::{BLOCK, Merge, Sequence, pairwise};
 use crate::{AnyBuffer, AnyView, Device, Result};
 

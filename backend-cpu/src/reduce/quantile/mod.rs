@@ -19,12 +19,12 @@ use std::ops::Range;
 
 use bytemuck::{Zeroable, cast_slice_mut};
 use isokern_core::reduce::{AxisQuantileJob, Counted, Groups, Lanes, QuantileJob, Rank};
-use isokern_core::{Result, Threads, with_element};
+use isokern_core::{Result, with_element};
 use isokern_host::{multiversioned, zeroed};
 
 use super::ordinal::{Ordered, Word};
 use super::output_bytes;
-use super::strips::{MAX_WIDTH, Results, RowBuffers, Rows, Strip, Strips};
+use super::strips::{MAX_WIDTH, Results, RowBuffers, Rows, Strips};
 use crate::Cpu;
 use bytes::{BYTE_LANES, ByteRow, Bytes};
 use network::{LANES, Network, Row};

@@ -1,6 +1,7 @@
 //! The reductions of groups, as a backend gets them. Their outputs have no gaps between rows.
 
 use super::Labelled;
+use crate::exponent::power_of_two;
 use crate::reduce::{Counted, Sequence};
 use crate::{ElementType, Error, Output};
 
@@ -23,10 +24,6 @@ pub fn deviation_scale(min: f64, max: f64) -> f64 {
     } else {
         1.0
     }
-}
-
-const fn power_of_two(exponent: i64) -> f64 {
-    f64::from_bits(((1023 + exponent) as u64) << 52)
 }
 
 /// The lanes of an array of shape `[outer, len, inner]` along its middle axis.
