@@ -267,32 +267,26 @@ fn special_values(case: &Case, element: ElementType, function: Function) -> Verd
     })
 }
 
-/// Series of counts with gaps and peaks, on either side of the sizes that fit 8 bits and whose squares
-/// add up in 32. Each level has some lanes to itself, with dim ones after them.
+/// Series of counts on either side of the sizes that fit 8 bits, and whose squares add up in 32. Some
+/// lanes are dim, some are gaps, and the last ones have peaks.
 fn counts_at_many_levels(case: &Case, element: ElementType, function: Function) -> Verdict {
-    const LEVELS: [i32; 10] = [-12, -9, -2, 244, 247, 252, 8188, 11_583, 16_380, 23_168];
-    let lanes = case.scale.pick(2, 75, 301);
-    [8, 19, 70][..case.scale.pick(1, 3, 3)]
-        .iter()
-        .try_for_each(|&frames| {
-            let bits = generate::random::<u32, _>((frames, 2 * LEVELS.len() * lanes), case.seed);
-            let counts = Array2::from_shape_fn(bits.dim(), |(frame, lane)| {
-                let (bits, part) = (bits[[frame, lane]], lane / lanes);
-                let level = [LEVELS[part / 2], 0][part % 2];
-                f64::from(match bits % 997 {
-                    _ if lane % 211 > 205 => -1,
-                    0 => 90_000,
-                    1 => -1,
-                    _ => level + (bits >> 30) as i32,
-                })
-            });
-            agree(
-                case,
-                "counts",
-                &cast_to(element, &counts.into_dyn()),
-                function,
-            )
-        })
+    const LEVELS: [i32; 8] = [-10, 244, 252, 8188, -2, 16_380, 23_168, 32_764];
+    let lanes = case.scale.pick(20, 555, 2701);
+    for (index, level) in LEVELS[..case.scale.pick(2, 8, 8)].iter().enumerate() {
+        let shape = ([4, 19, 70, 32, 19, 19, 15, 7][index], lanes);
+        let bits = generate::random::<u32, _>(shape, case.seed);
+        let counts = Array2::from_shape_fn(shape, |(frame, lane)| {
+            let bits = bits[[frame, lane]];
+            f64::from(match bits % 97 {
+                _ if lane % 211 > 205 => -1,
+                0 if lane > lanes - 9 => 90_000,
+                _ => [*level, 0][lane / 100 % 2] + (bits >> 30) as i32,
+            })
+        });
+        let array = cast_to(element, &counts.into_dyn());
+        agree(case, &format!("counts from {level}"), &array, function)?;
+    }
+    Ok(())
 }
 
 fn subnormals(case: &Case, _: ElementType, function: Function) -> Verdict {
