@@ -512,6 +512,10 @@ fn gather<U: Pod>(frame: &[U], to: &mut [U], positions: &[u32], starts: &[u32], 
         }
         return;
     }
+    // The loops below are too short for their loads to overlap.
+    for &position in &positions[starts[0] as usize..starts[starts.len() - 1] as usize] {
+        Cache::L2.load_line(frame.as_ptr().wrapping_add(position as usize).cast());
+    }
     to.fill(U::zeroed());
     for (column, ends) in starts.windows(2).enumerate() {
         let members = &positions[ends[0] as usize..ends[1] as usize];
