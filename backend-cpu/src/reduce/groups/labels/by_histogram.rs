@@ -36,7 +36,7 @@ const FEWEST_VALUES: usize = 4;
 
 /// Short enough for counting one run to overlap with loading the next ones, and to search for the
 /// elements outside the range.
-const RUN: usize = BLOCK / 8;
+const RUN: usize = BLOCK / 4;
 
 /// Which elements are counted, and where.
 #[derive(Clone, Copy)]
@@ -75,28 +75,17 @@ impl CountedRange {
         })
     }
 
+    /// A row has a last column for what has no label.
     #[inline(always)]
-    fn counters(self) -> u32 {
-        self.values * self.labels
+    fn columns(self) -> u32 {
+        self.labels + 1
     }
 
-    /// An element's counter, which is past the last if it has none, and whether it counts without one.
+    /// An element's row. The last is for everything outside the range or the mask.
     #[inline(always)]
-    fn place(self, ordinal: u32, label: u32, is_included: bool) -> (u32, bool) {
-        let counts = ordinal.is_within(self.valid) & (label != self.labels) & is_included;
-        let row = ordinal.wrapping_sub(self.first);
-        let (counter, is_inside) = (
-            row.wrapping_mul(self.labels).wrapping_add(label),
-            row < self.values,
-        );
-        (
-            if counts & is_inside {
-                counter
-            } else {
-                self.counters()
-            },
-            counts & !is_inside,
-        )
+    fn row(self, ordinal: u32, is_included: bool) -> u32 {
+        let left_out = u32::from(is_included).wrapping_sub(1);
+        (ordinal.wrapping_sub(self.first) | left_out).min(self.values)
     }
 }
 
@@ -119,7 +108,8 @@ pub(super) fn totals(
     let of = |ordinal: u32, count| Totals::of(ordinal, i64::from(ordinal) - zero, count);
     let totals = Mutex::new(vec![NOTHING; labels]);
     let tiling = Tiling::new(ids.len(), size_of::<u32>(), Effort::Heavy);
-    let counters = range.counters() as usize;
+    let columns = range.columns() as usize;
+    let counters = (range.values as usize + 1) * columns;
     let counts = tally::<Vec<_>>(
         cpu,
         Threads::CALLER,
@@ -151,7 +141,7 @@ pub(super) fn totals(
         },
     )?;
     let mut totals = std::mem::take(&mut *lock(&totals));
-    for (row, counts) in (0..).zip(counts.chunks(labels)) {
+    for (row, counts) in (0..range.values).zip(counts.chunks(columns)) {
         for (totals, &count) in totals
             .iter_mut()
             .zip(counts)
@@ -177,23 +167,29 @@ pub(super) fn find_counters<T: SmallInteger>(
         &mut found[..ids.len()],
     );
     let flags = flags.map(|flags| &flags[..ids.len()]);
-    let mut is_any_outside = false;
+    let is_included = |index: usize| flags.is_none_or(|flags| flags[index] != 0);
+    let mut last_row = 0;
     for index in 0..ids.len() {
-        let is_included = flags.is_none_or(|flags| flags[index] != 0);
-        let is_outside;
-        (found[index], is_outside) = range.place(items[index].ordinal(), ids[index], is_included);
-        is_any_outside |= is_outside;
+        let row = range.row(items[index].ordinal(), is_included(index));
+        found[index] = row.wrapping_mul(range.columns()).wrapping_add(ids[index]);
+        last_row = last_row.max(row);
     }
-    if !is_any_outside {
+    if last_row < range.values {
         return;
     }
-    for index in (0..ids.len()).filter(|&index| found[index] == range.counters()) {
-        let (label, ordinal) = (ids[index], items[index].ordinal());
-        if range
-            .place(ordinal, label, flags.is_none_or(|flags| flags[index] != 0))
-            .1
-        {
-            outside.push([label, ordinal]);
-        }
+    let is_outside = |index: usize| {
+        let ordinal = items[index].ordinal();
+        let counts =
+            ordinal.is_within(range.valid) & (ids[index] != range.labels) & is_included(index);
+        counts & (range.row(ordinal, true) == range.values)
+    };
+    // Mostly it was a gap.
+    let mut count = 0u32;
+    for index in 0..ids.len() {
+        count = count.wrapping_add(is_outside(index).into());
     }
+    let indices = (0..ids.len())
+        .filter(|&index| is_outside(index))
+        .take(count as usize);
+    outside.extend(indices.map(|index| [ids[index], items[index].ordinal()]));
 }
