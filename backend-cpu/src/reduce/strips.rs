@@ -38,7 +38,7 @@ const LARGE_SHARE: usize = 8;
 /// What is prefetched from all the rows of short lanes together. Prefetches that are further ahead get dropped.
 const NEAR_BYTES: usize = 8 << 10;
 
-/// The columns of a [piece](Rows::pieces): a cache line of 32-bit elements. Wider ones prefetch in bursts.
+/// The lanes of a [piece](Rows::pieces): a cache line of 32-bit elements. Wider ones prefetch in bursts.
 pub(super) const PIECE: usize = 16;
 
 /// The mask of a row in which everything is included.

@@ -9,6 +9,7 @@
 //! | Float statistics, and what `sum` leaves | Tiles are transposed into scratch memory. A tile is some whole rows, or for long rows one of the [`bands`] |
 
 mod bands;
+mod fold;
 mod partial_sums;
 mod sum;
 

@@ -17,20 +17,16 @@
 //! the others. That rotates each block's terms, and a fold in halves gives the same sum however they
 //! are rotated. Past the last column, a row goes on in the next.
 
-use std::array::from_fn;
 use std::ops::Range;
 
 use isokern_core::reduce::{BLOCK, Columns, Float, Merge, Number, Numeric, Sequence, pairwise};
 use isokern_core::{Result, Scratch, with_element};
-use isokern_host::multiversioned;
 
+use super::fold::{self, add};
 use crate::Cpu;
-use crate::reduce::block::{Block, Real, fold_halves, fold_order};
+use crate::reduce::block::{Block, Real, fold_order};
 use crate::reduce::sum::float_sum;
 use crate::reduce::tiles::Effort;
-
-/// How many terms fold in registers. With two vectors each, more would evict each other from L1.
-const FAN: usize = 4;
 
 /// With fewer rows, a column is too short to pay for finding it.
 const LEAST_ROWS: usize = 32;
@@ -107,8 +103,8 @@ struct Task {
 impl Task {
     fn all([matrices, height, width]: [usize; 3], item_size: usize) -> Vec<Self> {
         let pieces = (height * item_size).div_ceil(PIECE_BYTES);
-        let rows = height.div_ceil(pieces).next_multiple_of(LEAST_ROWS);
-        let span = BLOCK * (TASK_BLOCKS / rows).min(MOST_WINDOWS);
+        let rows = height.div_ceil(pieces);
+        let span = BLOCK * (TASK_BLOCKS / rows).min(crate::tune(2, MOST_WINDOWS));
         let cut = |len: usize, step| {
             (0..len)
                 .step_by(step)
@@ -116,7 +112,9 @@ impl Task {
         };
         let mut tasks = Vec::new();
         for matrix in 0..matrices {
-            for rows in cut(height, rows) {
+            for rows in
+                (0..pieces).map(|piece| piece * height / pieces..(piece + 1) * height / pieces)
+            {
                 tasks.extend(cut(width, span).map(|columns| Self {
                     matrix,
                     rows: rows.clone(),
@@ -165,18 +163,7 @@ impl Task {
                 .unwrap_or(&copies)
         }));
 
-        let levels = (BLOCK / FAN).ilog2() as usize + 1;
-        let mut stack = cpu.pool.scratch(levels * windows * lanes)?;
-        let fold = Fold {
-            vectors: &vectors,
-            starts: &starts,
-            latest_start,
-            windows,
-        };
-        fold.terms(first, step, &mut stack[..]);
-        let mut sums = cpu.pool.scratch(windows * lanes)?;
-        sums.copy_from_slice(&stack[..windows * lanes]);
-        Ok(BlockSums(sums))
+        fold::block_sums(&cpu.pool, &vectors, &starts, windows, [first, step]).map(BlockSums)
     }
 }
 
@@ -187,77 +174,6 @@ impl<F: Float> Merge for BlockSums<F> {
     fn merge(mut self, later: Self) -> Self {
         add(&mut self.0, &later.0);
         self
-    }
-}
-
-struct Fold<'a, T> {
-    /// The task's rows of each column from its first on.
-    vectors: &'a [&'a [T]],
-    /// For each row, the column of a window at which its block starts.
-    starts: &'a [u32],
-    latest_start: usize,
-    windows: usize,
-}
-
-impl<T: Real> Fold<'_, T> {
-    /// Folds term `first` and every `step`-th after it, into the start of `stack`. A fold in halves
-    /// ends by adding the odd terms to the even ones.
-    fn terms(&self, first: usize, step: usize, stack: &mut [T::Wide]) {
-        let len = self.windows * self.starts.len();
-        if step * FAN == BLOCK {
-            return fold_terms(self, first, &mut stack[..len]);
-        }
-        self.terms(first, 2 * step, stack);
-        let (sums, deeper) = stack.split_at_mut(len);
-        self.terms(first + step, 2 * step, deeper);
-        add(sums, deeper);
-    }
-
-    /// A term's vector in a window and in the next. Where no row needs a column, another stands in.
-    #[inline(always)]
-    fn vectors(&self, window: usize, term: usize) -> [&[T]; 2] {
-        let last = self.vectors.len() - 1;
-        let own = window * BLOCK + term;
-        let next = if term < self.latest_start {
-            own + BLOCK
-        } else {
-            own
-        };
-        [self.vectors[own.min(last)], self.vectors[next.min(last)]]
-    }
-}
-
-/// Folds [`FAN`] evenly spaced terms of every window.
-#[multiversioned]
-fn fold_terms<T: Real>(fold: &Fold<'_, T>, first: usize, sums: &mut [T::Wide]) {
-    let (starts, lanes) = (fold.starts, fold.starts.len());
-    let terms: [usize; FAN] = from_fn(|index| first + index * (BLOCK / FAN));
-    for (window, sums) in sums.chunks_exact_mut(lanes).enumerate() {
-        let (mut own, mut next) = ([&[][..]; FAN], [&[][..]; FAN]);
-        for index in 0..FAN {
-            let vectors = fold.vectors(window, terms[index]);
-            (own[index], next[index]) = (&vectors[0][..lanes], &vectors[1][..lanes]);
-        }
-        for lane in 0..lanes {
-            let mut values = [T::Wide::default(); FAN];
-            for index in 0..FAN {
-                let has_started = terms[index] as u32 >= starts[lane];
-                values[index] = std::hint::select_unpredictable(
-                    has_started,
-                    own[index][lane],
-                    next[index][lane],
-                )
-                .widen();
-            }
-            sums[lane] = fold_halves(values, |a, b| a + b);
-        }
-    }
-}
-
-#[multiversioned]
-fn add<F: Float>(sums: &mut [F], later: &[F]) {
-    for (sum, &later) in sums.iter_mut().zip(later) {
-        *sum = *sum + later;
     }
 }
 
