@@ -104,7 +104,7 @@ impl Task {
     fn all([matrices, height, width]: [usize; 3], item_size: usize) -> Vec<Self> {
         let pieces = (height * item_size).div_ceil(PIECE_BYTES);
         let rows = height.div_ceil(pieces);
-        let span = BLOCK * (TASK_BLOCKS / rows).min(crate::tune(2, MOST_WINDOWS));
+        let span = BLOCK * (TASK_BLOCKS / rows).min(MOST_WINDOWS);
         let cut = |len: usize, step| {
             (0..len)
                 .step_by(step)
