@@ -7,8 +7,9 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bytemuck::{cast_slice, cast_slice_mut};
+
 use isokern_host::strided::pack;
-use isokern_host::{Threads, in_standard_float_mode, multiversioned};
+use isokern_host::{Cache, Threads, in_standard_float_mode, multiversioned};
 
 use super::{AnyBuffer, AnySource, AnyTarget, AnyView, Converted, check_output};
 use crate::error::ensure;
@@ -191,6 +192,13 @@ fn convert_run(
     let mut wide = [0.0; BLOCK];
     let blocks = (items.chunks(BLOCK * from.size())).zip(converted.chunks_mut(BLOCK * to.size()));
     for (block, (items, converted)) in blocks.enumerate() {
+        if (from, conversion) == (ElementType::F32, Conversion::Nearest)
+            && with_element!(to, U in [U8, U16] => {
+                round_pixels::<U>(cast_slice(items), cast_slice_mut(converted))
+            }, else false)
+        {
+            continue;
+        }
         let wide = &mut wide[..items.len() / from.size()];
         with_element!(from, T => widen::<T>(cast_slice(items), wide));
         if !(may_be_large && wide.iter().any(|value| value.abs() >= LARGE))
@@ -211,6 +219,27 @@ fn convert_run(
         }
     }
     None
+}
+
+/// Rounds and clips a processed image to pixels, without going through `f64`. Tells whether it had
+/// no NaN.
+#[multiversioned]
+fn round_pixels<U: Numeric>(values: &[f32], pixels: &mut [U]) -> bool {
+    /// Added to a small number, this leaves the nearest integer in the low bits.
+    const SHIFT: f32 = (3 << 22) as f32;
+    /// The values that are prefetched at a time: a few cache lines.
+    const PREFETCHED: usize = 128;
+
+    let (most, mut has_nan) = (U::LIMITS[1].into().to_f64() as f32, false);
+    for (pixels, values) in pixels.chunks_mut(PREFETCHED).zip(values.chunks(PREFETCHED)) {
+        Cache::L1.load_ahead(values);
+        for (pixel, &value) in pixels.iter_mut().zip(values) {
+            has_nan |= value.is_nan();
+            let value = if value > 0.0 { value } else { 0.0 };
+            *pixel = low_bits((if value < most { value } else { most } + SHIFT).to_bits());
+        }
+    }
+    !has_nan
 }
 
 #[multiversioned]
@@ -274,11 +303,16 @@ fn clipped<U: Numeric>(value: f64) -> U {
 
     let (least, most) = (U::LIMITS[0].into().to_f64(), U::LIMITS[1].into().to_f64());
     let value = if value > least { value } else { least };
-    let bits = (if value < most { value } else { most } + SHIFT).to_bits();
+    low_bits((if value < most { value } else { most } + SHIFT).to_bits() as u32)
+}
+
+/// As many of the low bits as an integer of up to 32 has.
+#[inline(always)]
+fn low_bits<U: Numeric>(bits: u32) -> U {
     match size_of::<U>() {
         1 => bytemuck::cast(bits as u8),
         2 => bytemuck::cast(bits as u16),
-        _ => bytemuck::cast(bits as u32),
+        _ => bytemuck::cast(bits),
     }
 }
 
