@@ -8,8 +8,8 @@ use ndarray::{ArrayViewD, ArrayViewMutD, Axis};
 
 use super::transpose::try_transpose;
 use super::walk::{Cursor, Planes, Walk, starts};
-use crate::stream::{LINE, prefetch_line};
-use crate::{Threads, multiversioned};
+use crate::stream::LINE;
+use crate::{Cache, Threads, multiversioned};
 
 /// The most that a thread copies at once: a square of this size has long rows, and fits L2.
 const TASK_BYTES: usize = 1 << 20;
@@ -228,7 +228,7 @@ unsafe fn copy_cells(start: Cursor, along: Walk, cell: usize) {
                 let ahead =
                     from.wrapping_offset(if is_long { AHEAD_BYTES as isize } else { ahead });
                 for offset in starts(cell, LINE) {
-                    prefetch_line(ahead.wrapping_add(offset));
+                    Cache::L2.load_line(ahead.wrapping_add(offset));
                     // SAFETY: a piece of one of the caller's cells.
                     unsafe { copy_one::<[u8; LINE]>(to.add(offset), from.add(offset)) };
                 }
