@@ -139,6 +139,18 @@ impl Device {
     }
 
     /// Like [`idwt_shrunk`](Self::idwt_shrunk), into an array of the coefficients' shape.
+    ///
+    /// ```
+    /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
+    /// use isokern_core::dwt::{DwtOptions, Shrink, Wavelet};
+    ///
+    /// // The means 10 and 20, and then the differences 1 and 8, which shrink to 0 and 6.
+    /// let (coefficients, mut row) = ([10, 20, 1, 8], [0; 4]);
+    /// let (options, shrink) = (DwtOptions::default(), Shrink::soft(2.0));
+    /// device.idwt_shrunk_into(&coefficients, &Wavelet::HAAR, &options, &shrink, &mut row)?;
+    /// assert_eq!(row, [10, 10, 17, 23]);
+    /// # Ok::<(), isokern_core::Error>(())
+    /// ```
     pub fn idwt_shrunk_into<A, O>(
         &self,
         coefficients: &A,
