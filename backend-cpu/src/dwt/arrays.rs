@@ -124,13 +124,7 @@ pub(super) fn row_bytes<'a, S: Pod>(
 ) -> &'a [u8] {
     let row = frame_of(view, frame).index_axis_move(Axis(0), y);
     let part = pixels.start * row.ncols()..pixels.end * row.ncols();
-    match row.to_slice() {
-        Some(row) => cast_slice(&row[part]),
-        // A mirrored edge is read backwards.
-        None => (row.to_slice_memory_order()).map_or(&[], |row| {
-            cast_slice(&row[row.len() - part.end..row.len() - part.start])
-        }),
-    }
+    row.to_slice().map_or(&[], |row| cast_slice(&row[part]))
 }
 
 impl Pixels<'_> {

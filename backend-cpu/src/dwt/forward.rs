@@ -86,6 +86,7 @@ fn split_tile<'a, T: Sample>(
     let mut ahead = ReadAhead::default();
     stream::scope(|stream: &Stream<'a>| {
         for turn in rings.turns() {
+            rings.start(&turn);
             for half in 0..y.halves {
                 for (pair, slot) in rings.slots(rings.entering(&turn, half), half) {
                     source.load(
@@ -98,10 +99,10 @@ fn split_tile<'a, T: Sample>(
             if let Some((coming, pairs)) = tiling.coming([tile, next], &turn) {
                 let (image, pixels) = (source.image, x.samples(&coming.window));
                 ahead.start(tiling.lifts_per_turn(), |rows| {
-                    rows.extend(
-                        y.samples(&pairs)
-                            .map(|row| image.bytes(coming.frame, row, &pixels)),
-                    );
+                    for pair in pairs {
+                        let of_pair = (0..y.halves).map(|half| y.sample(y.wrapped(pair), half));
+                        rows.extend(of_pair.map(|row| image.bytes(coming.frame, row, &pixels)));
+                    }
                 });
             }
             lift_down(&mut rings, &turn, &mut ahead);
@@ -140,7 +141,12 @@ fn writers<'a, T: Sample>(
                 tiling.x.in_band(&tile.columns, half),
             );
             let stores = tiling.stores(&tiling.sweep.bands[half_of_y][half], true);
-            Writer::new(band, own.start - before..own.end - before, stores)
+            Writer::new(
+                band,
+                own.start - before..own.end - before,
+                stores,
+                tiling.layout.strip,
+            )
         })
     })
 }
@@ -151,9 +157,8 @@ struct Source<'a, 'i, T: Sample> {
     frame: [usize; 2],
     /// That frame, if it holds coefficients.
     rows: ArrayView3<'i, T>,
-    /// The pixels of each run of the window, and where it starts in the even and in the odd half.
-    runs: Vec<(Range<usize>, [usize; 2])>,
-    starts_odd: bool,
+    /// Each run of pixels in the window, whether it is mirrored, and how many come before it.
+    runs: Vec<(Range<usize>, bool, usize)>,
     channels: usize,
     watch: Option<Watch<'a, T>>,
     /// For pixels that have gaps.
@@ -167,24 +172,23 @@ impl<'a, 'i, T: Sample> Source<'a, 'i, T> {
         image: &'a Input<'i, T>,
         packed_pixels: &'a mut [u64],
     ) -> Self {
-        let (x, channels) = (&tiling.x, tiling.layout.channels);
-        let starts_odd = !x.periodic && x.starts_odd(&tile.window);
-        let run = |(distance, run)| {
-            let starts = [distance + usize::from(starts_odd), distance];
-            (x.samples(&run), starts.map(|pairs| pairs * channels))
-        };
+        let x = &tiling.x;
+        let mut before = usize::from(!x.periodic && x.starts_odd(&tile.window));
+        let runs = x.runs(&tile.window).flat_map(|(_, run)| x.padded(&run));
+        let runs = runs.map(|(pixels, is_mirrored)| {
+            before += pixels.len();
+            (pixels.clone(), is_mirrored, before - pixels.len())
+        });
         let rows = match image {
             Input::Coefficients(view) => frame_of(*view, tile.frame),
             Input::Pixels(..) => ArrayView3::from_shape([0; 3], &[]).expect("it is empty"),
         };
-        let runs = x.runs(&tile.window).map(run).collect();
         Self {
             image,
             frame: tile.frame,
             rows,
-            runs,
-            starts_odd,
-            channels,
+            runs: runs.collect(),
+            channels: tiling.layout.channels,
             watch: Watch::new(tiling.headroom),
             packed_pixels,
         }
@@ -195,7 +199,7 @@ impl<'a, 'i, T: Sample> Source<'a, 'i, T> {
     fn load(&mut self, row: usize, [even, odd]: [&mut [T]; 2], buffer: &mut [T]) {
         clear_padding(even);
         clear_padding(odd);
-        for (pixels, starts) in &self.runs {
+        for (pixels, is_mirrored, before) in &self.runs {
             let from = match self.image {
                 Input::Coefficients(_) => packed(
                     self.rows.index_axis_move(Axis(0), row),
@@ -212,19 +216,19 @@ impl<'a, 'i, T: Sample> Source<'a, 'i, T> {
             };
             if odd.is_empty() {
                 self.watch.iter_mut().for_each(|watch| watch.see(from));
-                copy(even, from, 1.0);
+                return copy(even, from, 1.0);
+            }
+            let even = &mut even[before.div_ceil(2) * self.channels..];
+            let odd = &mut odd[before / 2 * self.channels..];
+            let halves = if before % 2 == 0 {
+                [even, odd]
             } else {
-                let (even, odd) = (&mut even[starts[0]..], &mut odd[starts[1]..]);
-                rows::split(
-                    if self.starts_odd {
-                        [odd, even]
-                    } else {
-                        [even, odd]
-                    },
-                    from,
-                    self.channels,
-                    self.watch.as_mut(),
-                );
+                [odd, even]
+            };
+            if *is_mirrored {
+                rows::split_mirrored(halves, from, self.channels);
+            } else {
+                rows::split(halves, from, self.channels, self.watch.as_mut());
             }
         }
     }

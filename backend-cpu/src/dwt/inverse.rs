@@ -3,7 +3,7 @@
 use std::array::from_fn;
 use std::ops::Range;
 
-use isokern_core::dwt::{Region, Thresholds};
+use isokern_core::dwt::{Region, Rule, Thresholds};
 use isokern_core::{Pool, Result, Threads};
 use isokern_host::multiversioned;
 use isokern_host::stream::{self, Stream};
@@ -11,8 +11,8 @@ use ndarray::{ArrayView3, Axis};
 
 use super::arrays::{Arrays, Bands, View, frame_of, row_bytes, split_off};
 use super::ring::{Layout, lift_across, lift_down};
-use super::rows::{self, clear_padding, copy, packed};
-use super::sample::{Sample, scale, shrink};
+use super::rows::{self, clear_padding, copy, packed, shrink};
+use super::sample::Sample;
 use super::tile::{Tile, Tiling};
 use super::traffic::{Destination, ReadAhead, Writer};
 use super::watch::Watch;
@@ -42,6 +42,7 @@ pub(super) fn merge<T: Sample>(
     let Region { shape, within, .. } = tiling.sweep.image;
     let is_result = 2 * shape.iter().product::<usize>() > within.iter().product();
     let stores = tiling.stores(&tiling.sweep.image, is_result);
+    let strip = tiling.layout.strip * tiling.y.halves;
     threads.try_for_each_with(
         tasks,
         || pool.scratch(tiling.memory(SPARE_ROWS)),
@@ -52,7 +53,8 @@ pub(super) fn merge<T: Sample>(
                     tiling.x.samples(&tile.columns),
                 );
                 let frame = frame_of(image.view_mut(), tile.frame_in(&block));
-                let writer = Writer::new(frame, own.start - before..own.end - before, stores);
+                let writer =
+                    Writer::new(frame, own.start - before..own.end - before, stores, strip);
                 merge_tile(tiling, [&tile, &next], &bands, thresholds, writer, memory);
             }
             Ok(())
@@ -92,12 +94,13 @@ fn merge_tile<'a, T: Sample>(
         })
     });
     let start = (tile.columns.start - tile.window.start) as usize * channels;
-    let starts_odd = x.starts_odd(&tile.columns);
+    let starts_odd = !x.is_in_image(tile.columns.start, 0);
     // The tile's samples, and those after them that a streaming writer may take.
     let written_len = x.samples(&(tile.columns.start..tile.window.end)).len() * channels;
     let mut ahead = ReadAhead::default();
     stream::scope(|stream: &Stream<'a>| {
         for turn in rings.turns() {
+            rings.start(&turn);
             if let Some((coming, pairs)) = tiling.coming([tile, next], &turn) {
                 ahead.start(tiling.lifts_per_turn(), |rows| {
                     for (half_of_y, bands) in bands.iter().enumerate().take(y.halves) {
@@ -123,14 +126,14 @@ fn merge_tile<'a, T: Sample>(
             }
             lift_down(&mut rings, &turn, &mut ahead);
             for (pair, slot) in rings.slots(rings.leaving_pairs(&turn, 0), 0) {
-                for half_of_y in (0..y.halves).filter(|&half| y.half(half).contains(&pair)) {
+                for half_of_y in (0..y.halves).filter(|&half| y.is_in_image(pair, half)) {
                     let ([even, odd], destination) = (rings.row(slot, half_of_y), writer.next());
                     if odd.is_empty() {
                         destination.write(stream, even, 1.0);
                         continue;
                     }
                     let halves: [&[T]; 2] = match starts_odd {
-                        true => [odd, &even[channels..]],
+                        true => [&odd[start..], &even[start + channels..]],
                         false => [&even[start..], &odd[start..]],
                     };
                     let (to, later) = match destination {
@@ -199,21 +202,16 @@ impl<'a, T: Sample> Source<'a, T> {
     fn load(&mut self, row: usize, samples: &mut [T], buffer: &mut [T]) {
         clear_padding(samples);
         let from = self.rows.index_axis_move(Axis(0), row);
-        let gain = if self.shrinker.is_some() {
-            1.0
-        } else {
-            self.gain
-        };
+        let thresholds = self.shrinker.as_mut().map(|shrinker| shrinker.row(row));
         for (pixels, start) in &self.runs {
-            let from = packed(from, pixels.clone(), buffer);
+            let (to, from) = (&mut samples[*start..], packed(from, pixels.clone(), buffer));
             if let Some(watch) = &mut self.watch {
                 watch.see(from);
             }
-            copy(&mut samples[*start..], from, gain);
-        }
-        if let Some(shrinker) = &mut self.shrinker {
-            shrinker.shrink(samples, row);
-            scale(samples, self.gain);
+            match thresholds {
+                Some((rule, row)) => shrink(to, from, &row[*start..], rule, self.gain),
+                None => copy(to, from, self.gain),
+            }
         }
     }
 }
@@ -233,7 +231,9 @@ struct Shrinker<'a, T> {
 }
 
 impl<T: Sample> Shrinker<'_, T> {
-    fn shrink(&mut self, samples: &mut [T], y: usize) {
+    /// The rule, and the thresholds of row `y`.
+    #[inline(always)]
+    fn row(&mut self, y: usize) -> (Rule, &[T]) {
         let ([along_y, along_x, along_channels], [width, channels]) = (self.strides, self.shape);
         let first = self.first + y * along_y;
         if self.filled.replace(first) != Some(first) {
@@ -247,10 +247,6 @@ impl<T: Sample> Shrinker<'_, T> {
                 }
             }
         }
-        shrink(
-            samples.as_chunks_mut().0,
-            self.row.as_chunks().0,
-            self.thresholds.rule,
-        );
+        (self.thresholds.rule, self.row)
     }
 }

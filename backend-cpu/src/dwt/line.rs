@@ -37,6 +37,7 @@ pub(super) struct Step<T: Sample> {
 pub(super) struct Wavelet<T: Sample> {
     steps: Vec<Step<T>>,
     gains: [f64; 2],
+    direction: Direction,
     periodic: bool,
     margin: [usize; 2],
     /// How many pairs behind the loaded ones each half is neither changed nor read again.
@@ -69,6 +70,7 @@ impl<T: Sample> Wavelet<T> {
         Self {
             steps: steps.collect(),
             gains,
+            direction,
             periodic: stencil.periodic,
             margin: stencil.margin,
             lags: match direction {
@@ -92,22 +94,37 @@ pub(super) struct Line<'a, T: Sample> {
     /// The half of the first sample.
     first: isize,
     len: isize,
+    /// The coordinates of the image's samples. The rest of the line is padding.
+    image: Range<isize>,
+    /// The pairs whose results are written: all of them, unless an inverse drops the padding.
+    pub(super) written: Pairs,
 }
 
 impl<'a, T: Sample> Line<'a, T> {
-    pub(super) fn new(line: dwt::Line, len: usize, wavelet: &'a Wavelet<T>) -> Self {
+    /// The image has `len` of the line's samples, from `corner` on.
+    pub(super) fn new(line: dwt::Line, corner: usize, len: usize, wavelet: &'a Wavelet<T>) -> Self {
         let len = len as isize;
         match line {
-            dwt::Line::Lifted(extent) => Self {
-                steps: &wavelet.steps,
-                gains: wavelet.gains,
-                periodic: wavelet.periodic,
-                margin: wavelet.margin,
-                lags: wavelet.lags,
-                halves: 2,
-                first: extent.parity(0) as isize,
-                len,
-            },
+            dwt::Line::Lifted(extent) => {
+                let first = extent.parity(0) as isize;
+                let image = first + corner as isize..first + corner as isize + len;
+                let written = match wavelet.direction {
+                    Direction::Forward => first..first + extent.len as isize,
+                    Direction::Inverse => image.clone(),
+                };
+                Self {
+                    steps: &wavelet.steps,
+                    gains: wavelet.gains,
+                    periodic: wavelet.periodic,
+                    margin: wavelet.margin,
+                    lags: wavelet.lags,
+                    halves: 2,
+                    first,
+                    len: extent.len as isize,
+                    image,
+                    written: written.start / 2..(written.end + 1) / 2,
+                }
+            }
             dwt::Line::Scaled(gain) => Self {
                 steps: &[],
                 gains: [gain; 2],
@@ -117,6 +134,8 @@ impl<'a, T: Sample> Line<'a, T> {
                 halves: 1,
                 first: 0,
                 len,
+                image: 0..len,
+                written: 0..len,
             },
         }
     }
@@ -181,18 +200,52 @@ impl<'a, T: Sample> Line<'a, T> {
         })
     }
 
-    /// The index in the image of one half of a pair that has it.
+    /// The coordinate of one half of a pair.
     #[inline(always)]
-    pub(super) fn sample(&self, pair: isize, half: usize) -> usize {
-        (pair * self.halves as isize + half as isize - self.first) as usize
+    fn coordinate(&self, pair: isize, half: usize) -> isize {
+        pair * self.halves as isize + half as isize
     }
 
-    /// The indices in the image of some pairs inside the line.
+    /// Whether one half of a pair is a sample of the image.
+    #[inline(always)]
+    pub(super) fn is_in_image(&self, pair: isize, half: usize) -> bool {
+        self.image.contains(&self.coordinate(pair, half))
+    }
+
+    /// The index in the image of one half of a pair, or of the sample that it mirrors.
+    #[inline(always)]
+    pub(super) fn sample(&self, pair: isize, half: usize) -> usize {
+        let index = self.coordinate(pair, half) - self.image.start;
+        index
+            .max(-1 - index)
+            .min(2 * self.image.len() as isize - 1 - index) as usize
+    }
+
+    /// The indices in the image of some pairs inside the line, without the padding.
     #[inline(always)]
     pub(super) fn samples(&self, pairs: &Pairs) -> Range<usize> {
-        let start =
-            |pair: isize| (pair * self.halves as isize - self.first).clamp(0, self.len) as usize;
-        start(pairs.start)..start(pairs.end)
+        let Range { start, end } = self.image;
+        let index = |pair| (self.coordinate(pair, 0).max(start).min(end) - start) as usize;
+        index(pairs.start)..index(pairs.end)
+    }
+
+    /// The runs of the image that make up some pairs inside the line, and whether each is mirrored.
+    pub(super) fn padded(
+        &self,
+        pairs: &Pairs,
+    ) -> impl Iterator<Item = (Range<usize>, bool)> + use<T> {
+        let line = self.first..self.first + self.len;
+        let [start, end] = [pairs.start, pairs.end]
+            .map(|pair| self.coordinate(pair, 0).clamp(line.start, line.end) - self.image.start);
+        let len = self.image.len() as isize;
+        [
+            (-end.min(0)..-start, true),
+            (start.max(0)..end.min(len), false),
+            (2 * len - end..2 * len - start.max(len), true),
+        ]
+        .into_iter()
+        .filter(|(run, _)| !run.is_empty())
+        .map(|(run, is_mirrored)| (run.start as usize..run.end as usize, is_mirrored))
     }
 
     /// The indices in a half's band of some pairs inside the line.

@@ -10,6 +10,8 @@
 //!   k        is loaded     is loaded
 //! ```
 //!
+//! Short rows come in long strips, and their rings [slide](Rings::start) instead of wrapping round.
+//!
 //! Rows are padded to whole vectors and follow each other, so a step on several rows is one loop,
 //! whether it reads down or across. Reading across, it spoils the margins and the padding, which are
 //! thrown away.
@@ -90,6 +92,8 @@ pub(super) struct Rings<'a, T: Sample> {
     rows: Pairs,
     /// The window's pairs along y and along x.
     window: [Pairs; 2],
+    /// The pair that has the first slot in the rings of each half of y.
+    origins: [isize; 2],
 }
 
 impl<'a, T: Sample> Rings<'a, T> {
@@ -110,13 +114,15 @@ impl<'a, T: Sample> Rings<'a, T> {
             (ring, memory) = take(&mut memory).split_at_mut(len);
             ring
         };
+        let window = [y.widened(rows, y.margin), columns.clone()];
         Self {
             y,
             x,
             layout,
             rings: from_fn(|half_of_y| from_fn(|half_of_x| ring(half_of_y, half_of_x))),
             rows: rows.clone(),
-            window: [y.widened(rows, y.margin), columns.clone()],
+            origins: y.lags.map(|lag| window[0].start - lag),
+            window,
         }
     }
 
@@ -128,6 +134,31 @@ impl<'a, T: Sample> Rings<'a, T> {
         );
         let starts = (self.window[0].start..end.max(self.window[0].end)).step_by(strip);
         starts.map(move |start| start..start + strip as isize)
+    }
+
+    /// Prepares for a turn. Where a ring wraps round, a step takes several loops. So if the strip is
+    /// long, the few rows that stay from the last turn move to the front instead.
+    #[inline(always)]
+    pub(super) fn start(&mut self, turn: &Pairs) {
+        let (
+            Layout {
+                pitch,
+                strip,
+                guard,
+                ..
+            },
+            lags,
+        ) = (self.layout, self.y.lags);
+        if turn.start == self.window[0].start || strip < (lags[0] + lags[1]) as usize {
+            return;
+        }
+        for half in 0..self.y.halves {
+            self.origins[half] = turn.start - lags[half];
+            for ring in &mut self.rings[half][..self.x.halves] {
+                let (front, kept) = (&mut ring[guard..], lags[half] as usize * pitch);
+                front.copy_within(strip * pitch..strip * pitch + kept, 0);
+            }
+        }
     }
 
     /// The pairs whose rows of one half are loaded in a turn.
@@ -181,7 +212,8 @@ impl<'a, T: Sample> Rings<'a, T> {
 
     #[inline(always)]
     fn slot(&self, pair: isize, half: usize) -> usize {
-        (pair - self.window[0].start) as usize % self.layout.rows[half]
+        let (index, rows) = ((pair - self.origins[half]) as usize, self.layout.rows[half]);
+        if index < rows { index } else { index % rows }
     }
 
     /// Where a pair's row starts in its rings, and how many rows follow before they wrap round.

@@ -7,6 +7,8 @@ use std::ops::Range;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use isokern_core::ElementType;
+use isokern_core::dwt::Rule;
+use isokern_host::multiversioned;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 
 use super::sample::{LANES, Lanes, Sample, keep_iterations_apart};
@@ -21,32 +23,69 @@ pub(super) fn clear_padding<T: Sample>(row: &mut [T]) {
     }
 }
 
+/// Fills the start of `to` with a function of each sample of `from` and its counterpart in `with`.
+#[inline(always)]
+fn map<T: Copy>(to: &mut [T], from: &[T], with: &[T], change: impl Fn(T, T) -> T) {
+    #[inline(always)]
+    fn each<T: Copy>(
+        to: &mut Lanes<T>,
+        from: &Lanes<T>,
+        with: &Lanes<T>,
+        change: impl Fn(T, T) -> T,
+    ) {
+        let (mut lanes, with) = (*from, *with);
+        for lane in 0..LANES {
+            lanes[lane] = change(lanes[lane], with[lane]);
+        }
+        *to = lanes;
+        keep_iterations_apart();
+    }
+    let (to, with) = (&mut to[..from.len()], &with[..from.len()]);
+    if from.len() < LANES {
+        for ((to, &from), &with) in to.iter_mut().zip(from).zip(with) {
+            *to = change(from, with);
+        }
+        return;
+    }
+    let chunks = from.as_chunks().0.iter().zip(with.as_chunks().0);
+    for (to, (from, with)) in to.as_chunks_mut().0.iter_mut().zip(chunks) {
+        each(to, from, with, &change);
+    }
+    if let (1.., Some(to), Some(from), Some(with)) = (
+        from.len() % LANES,
+        to.last_chunk_mut(),
+        from.last_chunk(),
+        with.last_chunk(),
+    ) {
+        each(to, from, with, &change);
+    }
+}
+
 /// Copies `from` to the start of `to`, and multiplies it by a gain.
 #[inline(always)]
 pub(super) fn copy<T: Sample>(to: &mut [T], from: &[T], gain: f64) {
-    #[inline(always)]
-    fn map<T: Copy>(to: &mut [T], from: &[T], change: impl Fn(T) -> T) {
-        let each = |to: &mut Lanes<T>, from: &Lanes<T>| {
-            let mut lanes = *from;
-            for lane in &mut lanes {
-                *lane = change(*lane);
-            }
-            *to = lanes;
-            keep_iterations_apart();
-        };
-        let (Some(last_to), Some(last)) = (to.last_chunk_mut(), from.last_chunk()) else {
-            return isokern_host::stream::map(to, from, change);
-        };
-        each(last_to, last);
-        for (to, from) in to.as_chunks_mut().0.iter_mut().zip(from.as_chunks().0) {
-            each(to, from);
-        }
-    }
-    let to = &mut to[..from.len()];
     if gain == 1.0 {
-        map(to, from, |sample| sample);
+        map(to, from, from, |sample, _| sample);
     } else {
-        map(to, from, |sample| sample.scale(gain));
+        map(to, from, from, |sample, _| sample.scale(gain));
+    }
+}
+
+/// Like [`copy`], but first shrinks each sample by its own threshold.
+#[multiversioned]
+pub(super) fn shrink<T: Sample>(to: &mut [T], from: &[T], thresholds: &[T], rule: Rule, gain: f64) {
+    let zero = T::default();
+    match rule {
+        Rule::Soft => map(to, from, thresholds, |x, t| {
+            let below = if x > t { t } else { x };
+            (x - if below < -t { -t } else { below }).scale(gain)
+        }),
+        Rule::Hard => map(to, from, thresholds, |x, t| {
+            if (-t < x) & (x < t) { zero } else { x }.scale(gain)
+        }),
+        Rule::Magnitude => map(to, from, thresholds, |x, _| {
+            if x < zero { -x } else { x }.scale(gain)
+        }),
     }
 }
 
@@ -69,6 +108,20 @@ pub(super) fn split<T: Sample>(
         watch.see(&from[seen..]);
     } else {
         deal([first, second], from, channels, None);
+    }
+}
+
+/// Like [`split`], from the last pixel to the first.
+#[inline(always)]
+pub(super) fn split_mirrored<T: Sample>(
+    [first, second]: [&mut [T]; 2],
+    from: &[T],
+    channels: usize,
+) {
+    match channels {
+        1 => split_pixels::<T, true>(first, second, from, 1),
+        3 => split_pixels::<T, true>(first, second, from, 3),
+        _ => split_pixels::<T, true>(first, second, from, channels),
     }
 }
 
@@ -129,27 +182,44 @@ fn deal<T: Sample>(
             }
             return from.len() - from.len() % (2 * LANES);
         }
-        1 => split_pixels(first, second, from, 1),
-        3 => split_pixels(first, second, from, 3),
-        4 => split_pixels(first, second, from, 4),
-        _ => split_pixels(first, second, from, channels),
+        1 => split_pixels::<T, false>(first, second, from, 1),
+        3 => split_pixels::<T, false>(first, second, from, 3),
+        4 => split_pixels::<T, false>(first, second, from, 4),
+        _ => split_pixels::<T, false>(first, second, from, channels),
     }
     0
 }
 
 /// Inlined with a constant number of channels, a pixel is one or two moves.
 #[inline(always)]
-fn split_pixels<T: Copy>(first: &mut [T], second: &mut [T], from: &[T], channels: usize) {
-    let pairs = from.chunks_exact(2 * channels);
-    if let last @ [_, ..] = pairs.remainder() {
-        first[pairs.len() * channels..][..channels].copy_from_slice(&last[..channels]);
+fn split_pixels<T: Copy, const MIRRORED: bool>(
+    first: &mut [T],
+    second: &mut [T],
+    from: &[T],
+    channels: usize,
+) {
+    let (forwards, backwards) = (
+        from.chunks_exact(2 * channels),
+        from.rchunks_exact(2 * channels),
+    );
+    let last = if MIRRORED {
+        backwards.remainder()
+    } else {
+        forwards.remainder()
+    };
+    if !last.is_empty() {
+        first[forwards.len() * channels..][..channels].copy_from_slice(&last[..channels]);
     }
     let halves = first
         .chunks_exact_mut(channels)
         .zip(second.chunks_exact_mut(channels));
-    for ((first, second), pair) in halves.zip(pairs) {
-        first.copy_from_slice(&pair[..channels]);
-        second.copy_from_slice(&pair[channels..]);
+    for ((first, second), (pair, mirrored)) in halves.zip(forwards.zip(backwards)) {
+        let pixels = match MIRRORED {
+            true => [&mirrored[channels..], &mirrored[..channels]],
+            false => [&pair[..channels], &pair[channels..]],
+        };
+        first.copy_from_slice(pixels[0]);
+        second.copy_from_slice(pixels[1]);
         keep_iterations_apart();
     }
 }
@@ -225,16 +295,6 @@ pub(super) fn packed<'a, S: Copy>(
 #[inline(never)]
 fn gather<'a, S: Copy>(pixels: ArrayView2<'_, S>, buffer: &'a mut [S]) -> &'a [S] {
     let buffer = &mut buffer[..pixels.len()];
-    // A mirrored edge of a grey image is read backwards.
-    if let (1, Some(samples)) = (pixels.ncols(), pixels.as_slice_memory_order())
-        && pixels.stride_of(Axis(0)) < 0
-    {
-        buffer
-            .iter_mut()
-            .zip(samples.iter().rev())
-            .for_each(|(to, from)| *to = *from);
-        return buffer;
-    }
     assign(
         ArrayViewMut2::from_shape(pixels.dim(), buffer).expect("it has their length"),
         pixels,

@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::ops::{Neg, Sub};
 
 use bytemuck::cast_slice;
-use isokern_core::dwt::{FloatUpdate, IntegerUpdate, Rule};
+use isokern_core::dwt::{FloatUpdate, IntegerUpdate};
 use isokern_core::{Element, ElementType, with_element};
 use isokern_host::{multiversioned, stream};
 
@@ -100,24 +100,6 @@ pub(super) fn scale<T: Sample>(samples: &mut [T], gain: f64) {
             *sample = sample.scale(gain);
         }
         keep_iterations_apart();
-    }
-}
-
-/// Shrinks each sample by its own threshold.
-#[multiversioned]
-pub(super) fn shrink<T: Sample>(samples: &mut [Lanes<T>], thresholds: &[Lanes<T>], rule: Rule) {
-    let run = Run {
-        target: samples,
-        taps: [thresholds; 2],
-    };
-    let zero = T::default();
-    match rule {
-        Rule::Soft => run.for_each(|x, t, _| {
-            let below = if x > t { t } else { x };
-            x - if below < -t { -t } else { below }
-        }),
-        Rule::Hard => run.for_each(|x, t, _| if (-t < x) & (x < t) { zero } else { x }),
-        Rule::Magnitude => run.for_each(|x, _, _| if x < zero { -x } else { x }),
     }
 }
 

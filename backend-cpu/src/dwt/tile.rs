@@ -14,11 +14,17 @@ use super::traffic::Stores;
 /// The rows that a tile needs at once. Narrower tiles would all fit L1, but cost more than that saves.
 const TILE_BYTES: usize = 64 << 10;
 
+/// The same if only y is lifted, which is too little work to hide the wait for L2.
+const Y_TILE_BYTES: usize = 32 << 10;
+
 /// A tile is never wider than if it had this many rows.
 const LEAST_ROWS: usize = 4;
 
 /// The rows that a turn loads: several if they are short, to share the cost of starting each step.
-const STRIP_BYTES: usize = 16 << 10;
+const STRIP_BYTES: usize = 24 << 10;
+
+/// The same if they are prefetched. Longer bursts of prefetches are slower.
+const PREFETCHED_STRIP_BYTES: usize = 16 << 10;
 
 /// An array of this size no longer stays in cache.
 const LARGE_BYTES: usize = 6 << 20;
@@ -39,7 +45,7 @@ const TILE_PAIRS: usize = 32;
 const BLOCKS_PER_THREAD: usize = 8;
 
 /// A region's rows must be this long to be streamed, since their ends are not.
-const STREAMED_ROW_BYTES: usize = 512;
+const STREAMED_ROW_BYTES: usize = 256;
 
 /// A box of a sweep: indices along the two batch axes, and pairs along y and x.
 pub(super) type Block = [Pairs; 4];
@@ -89,14 +95,19 @@ impl<'a, T: Sample> Tiling<'a, T> {
     ) -> Self {
         let [.., height, width, channels] = sweep.image.shape;
         let (y, x) = (
-            Line::new(sweep.y, height, wavelet),
-            Line::new(sweep.x, width, wavelet),
+            Line::new(sweep.y, sweep.corner[0], height, wavelet),
+            Line::new(sweep.x, sweep.corner[1], width, wavelet),
         );
         let is_large = job_len * size_of::<T>() >= LARGE_BYTES;
         let pair_bytes = x.halves * channels * size_of::<T>();
         let rows = (y.halves + (y.lags[0] + y.lags[1]) as usize).max(LEAST_ROWS);
-        let widest = (TILE_BYTES / (rows * pair_bytes)).max(TILE_PAIRS);
-        let pairs = x.pairs() as usize;
+        let tile_bytes = if x.steps.is_empty() {
+            Y_TILE_BYTES
+        } else {
+            TILE_BYTES
+        };
+        let widest = (tile_bytes / (rows * pair_bytes)).max(TILE_PAIRS);
+        let pairs = x.written.len();
         let width = pairs.div_ceil(pairs.div_ceil(widest));
         let overhang = if is_large {
             (LINE / size_of::<T>()).div_ceil(channels)
@@ -105,14 +116,20 @@ impl<'a, T: Sample> Tiling<'a, T> {
         };
         let margins = x.margin[0] + x.margin[1];
         let window = (width + overhang + margins).min(pairs + if x.periodic { margins } else { 0 });
+        let reads_ahead = input_len.max(job_len) * size_of::<T>() >= LARGE_BYTES;
+        let strip_bytes = if reads_ahead {
+            PREFETCHED_STRIP_BYTES
+        } else {
+            STRIP_BYTES
+        };
         Self {
             sweep,
-            layout: Layout::new(&y, &x, window, channels, STRIP_BYTES / size_of::<T>()),
+            layout: Layout::new(&y, &x, window, channels, strip_bytes / size_of::<T>()),
             y,
             x,
             headroom,
             is_large,
-            reads_ahead: input_len.max(job_len) * size_of::<T>() >= LARGE_BYTES,
+            reads_ahead,
             is_threaded: job_len >= THREADED_JOB && len(&sweep.image) >= THREADED_SWEEP,
             width,
             overhang,
@@ -144,7 +161,8 @@ impl<'a, T: Sample> Tiling<'a, T> {
             end if turn.end < end => (tile, turn.end),
             _ => (next, window(next).start),
         };
-        Some((tile, start..start + turn.len() as isize))
+        let end = window(tile).end.min(start + turn.len() as isize);
+        Some((tile, start..end))
     }
 
     /// The axis along which the sweep is cut, and the blocks.
@@ -153,7 +171,13 @@ impl<'a, T: Sample> Tiling<'a, T> {
         threads: &Threads,
     ) -> (usize, impl ExactSizeIterator<Item = Block> + use<T>) {
         let [a, b, ..] = self.sweep.image.shape;
-        let lens = [a, b, self.y.pairs() as usize, self.x.pairs() as usize];
+        let whole = [
+            0..a as isize,
+            0..b as isize,
+            self.y.written.clone(),
+            self.x.written.clone(),
+        ];
+        let lens = whole.each_ref().map(Pairs::len);
         let wanted = if self.is_threaded && threads.count() > 1 {
             threads.count() * BLOCKS_PER_THREAD
         } else {
@@ -170,8 +194,8 @@ impl<'a, T: Sample> Tiling<'a, T> {
             .rev()
             .max_by_key(|&axis| counts[axis])
             .expect("there are four");
-        let blocks = cut(0..lens[axis] as isize, counts[axis]).map(move |part| {
-            let mut block = lens.map(|len| 0..len as isize);
+        let blocks = cut(whole[axis].clone(), counts[axis]).map(move |part| {
+            let mut block = whole.clone();
             block[axis] = part;
             block
         });

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use isokern_host::stream::{LINE, Stream, prefetch, prefetch_line};
+use isokern_host::Cache;
+use isokern_host::stream::{LINE, Stream};
 use ndarray::iter::AxisIterMut;
 use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis, Ix2};
 
 use super::rows::{copy, scatter};
-use super::sample::Sample;
+use super::sample::{Sample, keep_iterations_apart};
 
 /// Prefetches the next turn's rows, a piece before each step. All at once, the prefetches would
 /// stall.
@@ -49,6 +50,15 @@ impl<'a> ReadAhead<'a> {
     }
 }
 
+/// Prefetches one line in each iteration. Unrolled, this loop makes a large transform up to a sixth slower.
+#[inline(always)]
+fn prefetch(bytes: &[u8]) {
+    for byte in bytes.iter().step_by(LINE) {
+        Cache::L1.load_line(byte);
+        keep_iterations_apart();
+    }
+}
+
 /// How a region is written.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Stores {
@@ -60,26 +70,28 @@ pub(super) enum Stores {
     Streamed,
 }
 
-/// How many rows early a short row is prefetched: enough to cover memory's latency.
-const ROWS_AHEAD: isize = 4;
-
 /// Writes a tile's part of each of a block's rows, from the top.
 pub(super) struct Writer<'a, T> {
     rows: AxisIterMut<'a, T, Ix2>,
-    /// The samples from one row to the next.
-    stride: isize,
+    /// The samples from a row to its counterpart in the next turn, which is prefetched.
+    ahead: isize,
     /// The tile's pixels in a row.
     pixels: Range<usize>,
     stores: Stores,
 }
 
 impl<'a, T: Sample> Writer<'a, T> {
-    /// `frame` is the block's part of `[y, x, channels]`.
-    pub(super) fn new(frame: ArrayViewMut3<'a, T>, pixels: Range<usize>, stores: Stores) -> Self {
-        let stride = frame.stride_of(Axis(0));
+    /// `frame` is the block's part of `[y, x, channels]`, of which a turn writes `strip` rows.
+    pub(super) fn new(
+        frame: ArrayViewMut3<'a, T>,
+        pixels: Range<usize>,
+        stores: Stores,
+        strip: usize,
+    ) -> Self {
+        let ahead = frame.stride_of(Axis(0)) * strip as isize;
         Self {
             rows: frame.into_outer_iter_mut(),
-            stride,
+            ahead,
             pixels,
             stores,
         }
@@ -102,10 +114,10 @@ impl<'a, T: Sample> Writer<'a, T> {
         if self.stores == Stores::Prefetched {
             let coming = row[part.start..]
                 .as_ptr()
-                .wrapping_offset(ROWS_AHEAD * self.stride)
+                .wrapping_offset(self.ahead)
                 .cast::<u8>();
             for offset in (0..part.len() * size_of::<T>()).step_by(LINE) {
-                prefetch_line(coming.wrapping_add(offset));
+                Cache::L2.load_line(coming.wrapping_add(offset));
             }
         }
         if self.stores != Stores::Streamed {
@@ -119,7 +131,7 @@ impl<'a, T: Sample> Writer<'a, T> {
     }
 
     /// Only whole cache lines can be streamed, and every store queues behind an ordinary one that
-    /// misses. So tiles meet at the next line's start, and the ends of the next row are prefetched.
+    /// misses. So tiles meet at the next line's start, and the ends of a coming row are prefetched.
     #[inline(always)]
     fn whole_lines(&self, row: &[T], part: Range<usize>) -> Range<usize> {
         let short =
@@ -138,10 +150,10 @@ impl<'a, T: Sample> Writer<'a, T> {
             ),
         ] {
             if is_partial {
-                prefetch_line(
+                Cache::L2.load_line(
                     row.as_ptr()
                         .wrapping_add(index)
-                        .wrapping_offset(self.stride)
+                        .wrapping_offset(self.ahead)
                         .cast(),
                 );
             }

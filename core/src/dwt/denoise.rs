@@ -1,6 +1,7 @@
 //! BayesShrink, composed of the transform, two reductions and an inverse that shrinks.
 //!
-//! Only a few numbers for each band of each frame come back to the host.
+//! Only a few numbers for each band of each frame come back to the host. A backend may pad and crop
+//! within the transforms, and on the host [`squares`](super::squares) mostly stands in for one reduction.
 
 use std::ops::Range;
 
@@ -9,10 +10,12 @@ use ndarray::IxDyn;
 use super::bands::Subband;
 use super::filters::Filters;
 use super::frames::Frames;
+use super::job::Fusion;
 use super::layout::Parity;
 use super::lifting::Direction;
 use super::options::DwtOptions;
 use super::shrink::{Rule, Thresholds};
+use super::squares::mean_squares;
 use super::transform::Transform;
 use super::wavelet::Wavelet;
 use crate::ElementType::{self, F32, F64};
@@ -98,6 +101,17 @@ impl Device {
     }
 
     /// Like [`denoise`](Self::denoise), into an array of the image's shape.
+    ///
+    /// ```
+    /// # let device = isokern_core::Device::new(isokern_cpu::Cpu::new());
+    /// use isokern_core::dwt::DenoiseOptions;
+    ///
+    /// // The output's type decides the result's, so the mean 300 is clipped.
+    /// let (noisy, mut clean) = ([11u16, 9, 9, 11, 301, 299, 299, 301], [0u8; 8]);
+    /// device.denoise_into(&noisy, &"db1".parse()?, &DenoiseOptions::default(), &mut clean)?;
+    /// assert_eq!(clean, [10, 10, 10, 10, 255, 255, 255, 255]);
+    /// # Ok::<(), isokern_core::Error>(())
+    /// ```
     pub fn denoise_into<A: AsInput<Item: Element> + ?Sized, O: AsOutput<Item: Element> + ?Sized>(
         &self,
         image: &A,
@@ -230,65 +244,52 @@ impl<'a> Denoiser<'a> {
     /// Denoises in floats of type `element`.
     fn run(&self, image: AnySource<'_>, element: ElementType, out: AnyTarget<'_>) -> Result<()> {
         let (device, shape) = (self.device, lens(&self.inside));
-        let (is_padded, is_rounded) = (shape != self.frames.shape, out.element() != element);
-        let transformed = |image: AnySource<'_>| {
-            Ok(self
-                .forward
-                .produce(device, image, element, None)?
-                .expect(MADE))
+        let made = |transform: &Transform<'_>, from: AnySource<'_>| {
+            Ok(transform.produce(device, from, element, None)?.expect(MADE))
         };
-        let clean = if is_padded {
-            let pad = self.forward.copying(&self.inside, &self.frames.shape, None);
-            let mut padded = pad.produce(device, image, element, None)?.expect(MADE);
-            self.invert(
-                transformed((&padded).into())?,
-                element,
-                Some((&mut padded).into()),
-            )?;
-            padded
-        } else if is_rounded {
-            self.invert(transformed(image)?, element, None)?
-                .expect(MADE)
-        } else {
-            return self
-                .invert(transformed(image)?, element, Some(out))
-                .map(drop);
+        let finish = |transform: &Transform<'_>, from: &AnyBuffer, out: AnyTarget<'_>| {
+            if out.element() == element {
+                return (transform.produce(device, from.into(), element, Some(out))).map(drop);
+            }
+            let clean = made(transform, from.into())?;
+            device.convert_into((&clean).into(), Conversion::Nearest, out)
         };
-        let crop = self.inverse.copying(&self.inside, &shape, None);
-        match clean.view() {
-            _ if !is_rounded => crop
-                .produce(device, (&clean).into(), element, Some(out))
-                .map(drop),
-            // On the host, the padding is skipped as the samples are rounded.
-            Some(mut view) => {
-                for (axis, range) in self.inside.iter().enumerate() {
-                    view = view.slice_axis(axis, range.clone());
-                }
-                device.convert_into(view.into(), Conversion::Nearest, out)
-            }
-            None if is_padded => {
-                let cropped = crop
-                    .produce(device, (&clean).into(), element, None)?
-                    .expect(MADE);
-                device.convert_into((&cropped).into(), Conversion::Nearest, out)
-            }
-            None => device.convert_into((&clean).into(), Conversion::Nearest, out),
+        let invert = |inverse: Transform<'_>, coefficients: AnyBuffer, out: AnyTarget<'_>| {
+            let thresholds = self.thresholds(&coefficients)?;
+            finish(&inverse.shrinking(thresholds.as_ref()), &coefficients, out)
+        };
+        if shape == self.frames.shape {
+            return invert(self.inverse.clone(), made(&self.forward, image)?, out);
         }
+        let fusion = self.fusion();
+        let pad = self.forward.copying(&self.inside, &self.frames.shape, None);
+        let crop = self.inverse.copying(&self.inside, &shape, None);
+        let mut padded = made(&pad.offering(fusion.as_ref()), image)?;
+        if fusion.is_some_and(|fusion| fusion.is_taken.into_inner()) {
+            return invert(crop.fused(self.levels), padded, out);
+        }
+        let coefficients = made(&self.forward, (&padded).into())?;
+        invert(self.inverse.clone(), coefficients, (&mut padded).into())?;
+        finish(&crop, &padded, out)
     }
 
-    /// Inverts the coefficients with the thresholds that suit them.
-    fn invert(
-        &self,
-        coefficients: AnyBuffer,
-        element: ElementType,
-        out: Option<AnyTarget<'_>>,
-    ) -> Result<Option<AnyBuffer>> {
-        let thresholds = self.thresholds(&coefficients)?;
-        let inverse = self.inverse.clone().shrinking(thresholds.as_ref());
-        inverse.produce(self.device, (&coefficients).into(), element, out)
+    /// The first level can pad as it reads if it lifts whole lines, and its inverse can crop if the
+    /// image has room for the low band.
+    fn fusion(&self) -> Option<Fusion> {
+        let suits = |(inside, &padded): (&Range<usize>, &usize)| {
+            inside.len() == padded || (padded.is_multiple_of(2) && padded <= 2 * inside.len())
+        };
+        let all_suit = self.inside.iter().zip(&self.frames.shape).all(suits);
+        (all_suit && self.levels > 0).then(|| Fusion {
+            levels: self.levels,
+            is_taken: false.into(),
+        })
     }
 
     fn thresholds(&self, coefficients: &AnyBuffer) -> Result<Option<Thresholds>> {
+        let Some(finest) = self.bands.last() else {
+            return Ok(None);
+        };
         let (device, element) = (self.device, coefficients.element());
         let axes: Vec<_> = self.frames.axes.iter().map(|&axis| axis as isize).collect();
         let axes = Axes::from(&axes[..]);
@@ -298,49 +299,71 @@ impl<'a> Denoiser<'a> {
         };
         let finite = StatsOptions::default().max_valid(greatest);
         let to_host = |numbers: AnyBuffer| numbers.into_typed::<f64, IxDyn>()?.to_vec();
-        let magnitude = Thresholds::zeros(Rule::Magnitude, 0, 1);
 
-        let (mut sigmas, mut thresholds) = (Vec::new(), None);
-        for band in self.bands.iter().rev() {
-            let copy = self
-                .inverse
-                .copying(&band.ranges, &lens(&band.ranges), Some(&magnitude));
-            let magnitudes = copy
-                .produce(device, coefficients.into(), element, None)?
-                .expect(MADE);
-            let (magnitudes, gain) = (AnySource::from(&magnitudes), self.noise_gain(band));
-            let stats = device.stats_axes_any(magnitudes.clone(), &axes, &finite)?;
-            let (means, deviations) = (to_host(stats.mean)?, to_host(stats.std)?);
-            if sigmas.is_empty() {
-                sigmas = match self.sigma {
-                    Some(sigma) => vec![sigma; means.len()],
-                    None => {
-                        // Where an image is clipped or masked, it has no noise to measure.
-                        let noisy = finite.clone().min_valid(least);
-                        let medians = device.quantiles_axes_any(
-                            magnitudes,
-                            &[0.5],
-                            &[],
-                            &axes,
-                            &noisy,
-                            None,
-                        )?;
-                        let medians = to_host(medians.expect(MADE))?;
-                        medians
-                            .iter()
-                            .map(|median| median / MEDIAN_OF_NOISE / gain)
-                            .collect()
-                    }
-                };
+        let mut copied = None;
+        let sigmas = match self.sigma {
+            Some(sigma) => vec![sigma; self.frames.count()],
+            None => {
+                let magnitudes = &*copied.insert(self.magnitudes(coefficients, finest)?);
+                // Where an image is clipped or masked, it has no noise to measure.
+                let noisy = finite.clone().min_valid(least);
+                let medians = device.quantiles_axes_any(
+                    magnitudes.into(),
+                    &[0.5],
+                    &[],
+                    &axes,
+                    &noisy,
+                    None,
+                )?;
+                let (medians, gain) = (to_host(medians.expect(MADE))?, self.noise_gain(finest));
+                let sigma = |median| median / MEDIAN_OF_NOISE / gain;
+                medians.into_iter().map(sigma).collect()
             }
-            let of_frames = (0..sigmas.len()).map(|frame| {
-                bayes_threshold(sigmas[frame] * gain, means[frame], deviations[frame])
-            });
-            thresholds
-                .get_or_insert_with(|| Thresholds::zeros(Rule::Soft, self.levels, sigmas.len()))
-                .set(band.level, band.parities, of_frames, element);
+        };
+        let mut thresholds = Thresholds::zeros(Rule::Soft, self.levels, sigmas.len());
+        for band in self.bands.iter().rev() {
+            let (copied, gain) = (copied.take(), self.noise_gain(band));
+            let noises: Vec<_> = sigmas.iter().map(|sigma| sigma * gain).collect();
+            if let Some(certain) = self.certain_thresholds(coefficients, band, &noises) {
+                thresholds.set(band.level, band.parities, certain, element);
+                continue;
+            }
+            let magnitudes = copied.map_or_else(|| self.magnitudes(coefficients, band), Ok)?;
+            let stats = device.stats_axes_any((&magnitudes).into(), &axes, &finite)?;
+            let (means, deviations) = (to_host(stats.mean)?, to_host(stats.std)?);
+            let of_frames = (0..noises.len())
+                .map(|frame| bayes_threshold(noises[frame], means[frame], deviations[frame]));
+            thresholds.set(band.level, band.parities, of_frames, element);
         }
-        Ok(thresholds)
+        Ok(Some(thresholds))
+    }
+
+    fn magnitudes(&self, coefficients: &AnyBuffer, band: &Subband) -> Result<AnyBuffer> {
+        let magnitude = Thresholds::zeros(Rule::Magnitude, 0, 1);
+        let copy = (self.inverse).copying(&band.ranges, &lens(&band.ranges), Some(&magnitude));
+        let made = copy.produce(
+            self.device,
+            coefficients.into(),
+            coefficients.element(),
+            None,
+        )?;
+        Ok(made.expect(MADE))
+    }
+
+    /// A band's threshold in each frame, if the bounds of [`mean_squares`] settle them all.
+    fn certain_thresholds(
+        &self,
+        coefficients: &AnyBuffer,
+        band: &Subband,
+        noises: &[f64],
+    ) -> Option<Vec<f64>> {
+        let samples = coefficients.view()?.typed::<f32>().ok()?.to_slice()?;
+        let bounds = mean_squares(self.device.threads(), samples, &self.frames, &band.ranges)?;
+        let certain = |(bounds, &noise): ([f64; 2], _)| {
+            let [high, low] = bounds.map(|mean| bayes_threshold(noise, mean.sqrt(), 0.0) as f32);
+            (high == low).then_some(low.into())
+        };
+        bounds.into_iter().zip(noises).map(certain).collect()
     }
 
     /// The standard deviation in a band of white noise that has 1 in the image.

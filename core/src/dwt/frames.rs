@@ -62,6 +62,12 @@ impl Frames {
         2 - self.axes.iter().filter(|&&other| other > axis).count()
     }
 
+    /// How many frames there are, with each channel as one.
+    pub(super) fn count(&self) -> usize {
+        let batch = (0..self.shape.len()).filter(|axis| !self.axes.contains(axis));
+        batch.map(|axis| self.shape[axis]).product()
+    }
+
     /// What is left to transform after some levels.
     pub(super) fn after(&self, levels: usize) -> Self {
         let extents = (0..levels).fold(self.extents, |extents, _| extents.map(Extent::next));

@@ -1,5 +1,7 @@
 //! What a backend is asked to do.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
 use super::frames::{Group, Shape};
 use super::layout::{Extent, Level};
 use super::lifting::{Direction, Lifting, Stencil};
@@ -32,6 +34,14 @@ pub struct DwtJob<'a> {
     pub(super) wavelet: &'a Wavelet,
     pub(super) outline: Outline<'a>,
     pub(super) headroom: Option<&'a Headroom>,
+    pub(super) fusion: Option<&'a Fusion>,
+}
+
+/// The transform that follows a job that pads, which a backend may [take on](DwtJob::fuse_padding).
+#[derive(Debug)]
+pub(super) struct Fusion {
+    pub(super) levels: usize,
+    pub(super) is_taken: AtomicBool,
 }
 
 impl<'a> DwtJob<'a> {
@@ -108,13 +118,25 @@ impl<'a> DwtJob<'a> {
         self.headroom
     }
 
-    /// For a job of no levels whose input and output have frames of different sizes, where along
-    /// `[z, y, x]` the smaller starts in the larger.
+    /// For a job whose input and output have frames of different sizes, where along `[z, y, x]` the
+    /// smaller starts in the larger. It has no levels, except by [`fuse_padding`](Self::fuse_padding).
     ///
     /// An inverse copies that part of its input. A forward job pads its input: it mirrors each line
     /// once at either end, repeating the end sample.
     pub fn corner(&self) -> [usize; 3] {
         self.outline.corner
+    }
+
+    /// Gives a job that pads the levels of the transform that follows it, if the two can be one pass.
+    /// The inverse then comes as one job too, which writes only the part at the [`corner`](Self::corner).
+    ///
+    /// A backend that calls this must follow the [`schedule`](Self::schedule), and heed each sweep's
+    /// [`corner`](super::Sweep::corner).
+    pub fn fuse_padding(&mut self) {
+        if let Some(fusion) = self.fusion {
+            self.outline.levels = fusion.levels;
+            fusion.is_taken.store(true, Relaxed);
+        }
     }
 
     /// Cuts the batch into groups of about `samples` samples, or of one frame if that is larger.

@@ -94,6 +94,7 @@ mod overflow;
 mod plan;
 mod schedule;
 mod shrink;
+mod squares;
 mod step;
 mod sweep;
 mod transform;

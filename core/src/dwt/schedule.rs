@@ -1,6 +1,6 @@
 //! Lists the sweeps that transform one group of frames.
 
-use std::iter::successors;
+use std::iter::{once, successors};
 
 use super::frames::{FRAME_AXES, Group, Shape, strides};
 use super::layout::{Extent, Level, Parity};
@@ -34,7 +34,13 @@ pub(super) struct Outline<'a> {
 }
 
 impl Schedule {
-    pub(super) fn new(job: Outline<'_>, group: &Group) -> Self {
+    pub(super) fn new(mut job: Outline<'_>, group: &Group) -> Self {
+        if job.levels > 0 && job.corner != [0; 3] {
+            // The levels split the padded frame.
+            for (extent, axis) in job.extents.iter_mut().zip(FRAME_AXES) {
+                extent.len = job.input[axis].max(job.output[axis]);
+            }
+        }
         let mut builder = Builder {
             job,
             group,
@@ -117,13 +123,19 @@ impl Builder<'_> {
                 details: self.array(details, lens(level)),
                 level: Some(count - done),
             };
-            self.add([kept(1), self.spans(level.y), self.spans(level.x)], arrays);
+            self.add(
+                [kept(1), self.spans(1, level.y), self.spans(2, level.x)],
+                arrays,
+            );
         }
         plan.scratch
     }
 
     /// A level goes along z between the image and the scratch, and along y and x between the scratch
-    /// and the bands. The low band waits for its turn in the output.
+    /// and the bands.
+    ///
+    /// A low band waits for its turn in the scratch, where it has no gaps, over the planes that are
+    /// high along z at the first level. If it does not fit there, it waits in the output.
     fn volumes(&mut self) -> usize {
         let levels: Vec<_> = successors(Some(self.job.extents), |level| {
             Some(level.map(Extent::next))
@@ -131,46 +143,63 @@ impl Builder<'_> {
         .take(self.job.levels)
         .take_while(|level| level.iter().all(|extent| extent.len > 0))
         .collect();
+        let shape = |&[z, y, x]: &[Extent; 3]| {
+            let len = |axis, extent: Extent| self.unpadded_len(axis, extent).unwrap_or(extent.len);
+            [z.len, len(1, y), len(2, x)]
+        };
+        let shapes: Vec<_> = levels.iter().map(shape).collect();
+        let len = |shape: &[usize; 3]| shape.iter().product::<usize>();
+        let [planes, rows, columns] = shapes[0];
+        let [home, room] = [planes.div_ceil(2), planes / 2].map(|planes| planes * rows * columns);
+        let has_room =
+            self.group.shape()[0] == 1 && shapes.get(1).is_some_and(|low| len(low) <= room);
+
         let [input, output] = [Place::Input, Place::Output].map(|place| self.array(place, [0; 3]));
-        let mut numbered: Vec<_> = (1..).zip(&levels).collect();
-        if self.job.direction == Direction::Inverse {
-            numbered.reverse();
-        }
-        for (number, &[z, y, x]) in numbered {
-            let scratch = self.array(Place::Scratch(0), [z.len, y.len, x.len]);
-            let along_z = [self.spans(z), kept(y.len), kept(x.len)];
-            let through_scratch = |image| Arrays {
-                image,
-                low: scratch,
-                details: scratch,
+        let is_forward = self.job.direction == Direction::Forward;
+        let (image, bands) = if is_forward {
+            (input, output)
+        } else {
+            (output, input)
+        };
+        let waiting = |&shape| match has_room {
+            true => self.array(Place::Scratch(home), shape),
+            false => output,
+        };
+        // The image of each level, and then the last low band.
+        let images: Vec<_> = (once(image)
+            .chain(shapes[1..].iter().map(waiting))
+            .chain([bands]))
+        .collect();
+
+        let mut passes = Vec::new();
+        for (index, (&[z, y, x], &[_, rows, columns])) in levels.iter().zip(&shapes).enumerate() {
+            let scratch = |planes| self.array(Place::Scratch(0), [planes, rows, columns]);
+            let along_z = Arrays {
+                image: images[index],
+                low: scratch(z.len),
+                details: scratch(z.len),
                 level: None,
             };
-            let of_planes = |low, details| Arrays {
-                image: scratch,
-                low,
-                details,
-                level: Some(number),
-            };
-            let halves =
-                Parity::BOTH.map(|half| Span::scaled(1.0, z.band(half), z.band(half), half));
-            let (y, x) = (self.spans(y), self.spans(x));
-            if self.job.direction == Direction::Forward {
-                self.add(
-                    along_z,
-                    through_scratch(if number == 1 { input } else { output }),
-                );
-                self.add([kept(z.len), y, x], of_planes(output, output));
-            } else {
-                let low = if number == levels.len() {
-                    input
-                } else {
-                    output
+            passes.push(([self.spans(0, z), kept(rows), kept(columns)], along_z));
+            for half in [Parity::Odd, Parity::Even] {
+                let planes = z.band(half);
+                let of_planes = Arrays {
+                    image: scratch(if has_room { planes.end } else { z.len }),
+                    low: images[index + 1],
+                    details: bands,
+                    level: Some(index + 1),
                 };
-                self.add([halves.into(), y, x], of_planes(low, input));
-                self.add(along_z, through_scratch(output));
+                let planes = vec![Span::scaled(1.0, planes.clone(), planes, half)];
+                passes.push(([planes, self.spans(1, y), self.spans(2, x)], of_planes));
             }
         }
-        self.job.extents.iter().map(|extent| extent.len).product()
+        if !is_forward {
+            passes.reverse();
+        }
+        passes
+            .into_iter()
+            .for_each(|(spans, arrays)| self.add(spans, arrays));
+        shapes.iter().map(len).max().unwrap_or(0)
     }
 
     /// Adds a sweep for each way to pick a span along `[z, y, x]`.
@@ -212,8 +241,19 @@ impl Builder<'_> {
         }
     }
 
-    fn spans(&self, extent: Extent) -> Vec<Span> {
-        Span::of_line(extent, self.job.periodic, self.job.direction)
+    /// The spans of a level along one of `[z, y, x]`.
+    fn spans(&self, axis: usize, extent: Extent) -> Vec<Span> {
+        match self.unpadded_len(axis, extent) {
+            Some(len) => vec![Span::padded(extent, self.job.corner[axis], len)],
+            None => Span::of_line(extent, self.job.periodic, self.job.direction),
+        }
+    }
+
+    /// The image's length along one of `[z, y, x]`, if this is the first level's line and is padded.
+    fn unpadded_len(&self, axis: usize, extent: Extent) -> Option<usize> {
+        let [input, output] =
+            [self.job.input, self.job.output].map(|shape| shape[FRAME_AXES[axis]]);
+        (self.job.corner[axis] > 0 && extent == self.job.extents[axis]).then(|| input.min(output))
     }
 
     /// The group's array at a place. In the scratch, its frames have the shape `[z, y, x]`.

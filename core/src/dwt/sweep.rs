@@ -3,7 +3,7 @@
 //! A [`Sweep`] lifts along at most two axes of a box of samples, and sends each of the four bands to
 //! its own box. An image takes one for each level. Everything else is made of the same sweeps:
 //!
-//! - A volume takes one along z, and then one along y and x of every plane.
+//! - A volume takes one along z, and then one along y and x for each half of its planes.
 //! - A line of one sample is not lifted but only [`Line::Scaled`]. So is the last sample of a
 //!   periodic line of odd length, which gets a sweep of its own.
 //! - A copy lifts along neither axis.
@@ -33,6 +33,10 @@ pub struct Sweep {
     pub x: Line,
     /// The samples: what a forward sweep reads, and an inverse one writes.
     pub image: Region,
+    /// Where the image starts in the lines along y and x, which are longer than it only after
+    /// [`fuse_padding`](super::DwtJob::fuse_padding). A forward sweep mirrors the image into the rest of
+    /// such a line, and an inverse one drops the rest.
+    pub corner: [usize; 2],
     /// The bands, indexed by the half of y and then of x. A [`Line::Scaled`] has an empty second half.
     /// The last three lie in one array.
     pub bands: [[Region; 2]; 2],
@@ -115,6 +119,8 @@ pub(super) struct Span {
     line: Line,
     /// Where they are in the image.
     samples: Range<usize>,
+    /// How many samples of padding come before them.
+    corner: usize,
     /// Where the sweep's two halves of them are among the coefficients.
     halves: [Range<usize>; 2],
     /// The band that the first half belongs to.
@@ -139,6 +145,7 @@ impl Span {
         Self {
             line: Line::Scaled(factor),
             samples,
+            corner: 0,
             halves: [to, 0..0],
             first: band,
             is_reversed: false,
@@ -160,6 +167,28 @@ impl Span {
         ]
     }
 
+    /// The first `len` samples of a line, which are lifted.
+    fn lifted(extent: Extent, len: usize) -> Self {
+        let lifted = Extent { len, ..extent };
+        Self {
+            line: Line::Lifted(lifted),
+            samples: 0..len,
+            corner: 0,
+            halves: [lifted.band(Parity::Even), extent.band(Parity::Odd)],
+            first: Parity::Even,
+            is_reversed: false,
+        }
+    }
+
+    /// A lifted line of even length, of which the image has `len` samples from `corner` on.
+    pub(super) fn padded(extent: Extent, corner: usize, len: usize) -> Self {
+        Self {
+            samples: 0..len,
+            corner,
+            ..Self::lifted(extent, extent.len)
+        }
+    }
+
     /// The one or two spans of a line that is transformed.
     pub(super) fn of_line(extent: Extent, periodic: bool, direction: Direction) -> Vec<Self> {
         use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
@@ -168,25 +197,15 @@ impl Span {
             Direction::Forward => (2.0, SQRT_2),
             Direction::Inverse => (0.5, FRAC_1_SQRT_2),
         };
-        let lifted = |len: usize| {
-            let (lifted, high) = (Extent { len, ..extent }, extent.band(Parity::Odd));
-            Self {
-                line: Line::Lifted(lifted),
-                samples: 0..len,
-                halves: [lifted.band(Parity::Even), high],
-                first: Parity::Even,
-                is_reversed: false,
-            }
-        };
         match extent.len {
             1 if extent.parity(0) == Parity::Even => vec![Self::kept(0..1)],
             1 => vec![Self::scaled(doubling, 0..1, 0..1, Parity::Odd)],
             len if periodic && len % 2 == 1 => {
                 let last =
                     Self::scaled(last_gain, len - 1..len, len / 2..len / 2 + 1, Parity::Even);
-                vec![lifted(len - 1), last]
+                vec![Self::lifted(extent, len - 1), last]
             }
-            len => vec![lifted(len)],
+            len => vec![Self::lifted(extent, len)],
         }
     }
 
@@ -232,6 +251,7 @@ impl Sweep {
                 from_fn(|axis| spans[axis].is_reversed),
                 axes,
             ),
+            corner: [spans[y].corner, spans[x].corner],
             bands: [0, 1].map(|half_of_y| [0, 1].map(|half_of_x| band(half_of_y, half_of_x))),
             threshold_strides: axes.map(|axis| threshold_strides[axis]),
         };
