@@ -144,7 +144,7 @@ fn mark_where<T: Real, L: Copy>(
     let (valid, reads_ahead, mut count) = ((marker.valid, marker.no_data), marker.reads_ahead, 0);
     for (word, (pixels, thresholds)) in words.iter_mut().zip(whole.iter().zip(for_whole)) {
         if reads_ahead {
-            Cache::L2.load_ahead(pixels);
+            Cache::L2.prefetch_ahead(pixels);
         }
         *word = keep_valid(
             pixels,

@@ -129,7 +129,7 @@ fn compress_lanes<const LANES: usize>(
             *block = cast(run[index]);
             // The processor follows so many streams poorly by itself.
             if let Some(ahead) = run.get(index + PREFETCH_BLOCKS) {
-                Cache::L2.load(ahead, 0);
+                Cache::L2.prefetch(ahead, 0);
             }
         }
         // Each riffle moves one bit of an index from the lane to the word, which transposes.

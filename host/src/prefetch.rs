@@ -19,22 +19,22 @@ pub enum Cache {
 impl Cache {
     /// Loads as many bytes as `items` has, from `distance` bytes after their start.
     #[inline(always)]
-    pub fn load<T>(self, items: &[T], distance: usize) {
+    pub fn prefetch<T>(self, items: &[T], distance: usize) {
         for offset in (0..size_of_val(items)).step_by(LINE) {
-            self.load_line(items.as_ptr().cast::<u8>().wrapping_add(distance + offset));
+            self.prefetch_line(items.as_ptr().cast::<u8>().wrapping_add(distance + offset));
         }
     }
 
     /// Loads what a caller that reads in order will reach soon after `items`.
     #[inline(always)]
-    pub fn load_ahead<T>(self, items: &[T]) {
+    pub fn prefetch_ahead<T>(self, items: &[T]) {
         // Memory delivers about a page while one load waits, and twice that leaves a margin.
-        self.load(items, 2 * PAGE);
+        self.prefetch(items, 2 * PAGE);
     }
 
     /// Loads the cache line at an address.
     #[inline(always)]
-    pub fn load_line(self, _address: *const u8) {
+    pub fn prefetch_line(self, _address: *const u8) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing and cannot fault.
         unsafe {

@@ -20,7 +20,7 @@ use super::source::{FrameSource, Loaded, Opened};
 const READERS: std::ops::RangeInclusive<usize> = 2..=12;
 
 /// The most frames that are read ahead. It starts low, so that a series that is stopped early has
-/// taken few sources, and grows until even small frames make long batches.
+/// taken few sources, and grows as half of those taken, until even small frames make long batches.
 const AHEAD: std::ops::RangeInclusive<usize> = 16..=128;
 
 /// Files of this size are read far ahead from the start, since a batch of few would leave most

@@ -93,6 +93,16 @@ fn floats_add_in_logical_order() -> Result<()> {
 }
 
 #[test]
+fn many_threads_share_the_uneven_parts_of_long_columns() -> Result<()> {
+    let (device, form): (_, Form) = (
+        Device::new(Cpu::with_threads(32)?),
+        (&[1030, 1025], &[1, 0], &[]),
+    );
+    let array = generate::random::<f64, _>(IxDyn(form.0), 1);
+    check(&device, &array, form)
+}
+
+#[test]
 fn the_logical_first_wins_a_tie() -> Result<()> {
     let small = FORMS
         .into_iter()

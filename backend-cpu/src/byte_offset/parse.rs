@@ -48,7 +48,7 @@ pub(super) fn parse(
         let (blocks, _) = bytes[at..][..reach].as_chunks();
         let plain = blocks.iter().take_while(|block| !has_escape(block)).count();
         // A series reads more streams in turn than the processor can follow by itself.
-        Cache::L2.load_ahead(&bytes[at..][..(plain * BLOCK).max(1)]);
+        Cache::L2.prefetch_ahead(&bytes[at..][..(plain * BLOCK).max(1)]);
         if plain > 0 {
             sink.plain(&blocks[..plain]);
             at += plain * BLOCK;

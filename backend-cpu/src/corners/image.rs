@@ -134,9 +134,9 @@ impl<'a> Image<'a> {
 fn row<P: Pod>(pixels: ArrayView2<'_, P>, y: usize, samples: Range<usize>) -> &[P] {
     if y + PREFETCH_ROWS < pixels.nrows() {
         let later = &pixels.row_slice(y + PREFETCH_ROWS)[samples.clone()];
-        Cache::L2.load(later, 0);
+        Cache::L2.prefetch(later, 0);
         // The row need not start on a cache line, so it may end on one more.
-        Cache::L2.load(bytes_of(&later[later.len() - 1]), 0);
+        Cache::L2.prefetch(bytes_of(&later[later.len() - 1]), 0);
     }
     &pixels.row_slice(y)[samples]
 }

@@ -37,7 +37,7 @@ pub(super) fn histogram(cpu: &Cpu, job: BinsJob<'_>) -> Result<()> {
                 .chunks(RUN * size)
                 .enumerate()
             {
-                Cache::L2.load_ahead(run);
+                Cache::L2.prefetch_ahead(run);
                 let flags = flags
                     .as_ref()
                     .map_or(&[1; RUN][..], |flags| &flags[index * RUN..]);

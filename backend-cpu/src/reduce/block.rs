@@ -40,18 +40,18 @@ impl<F: Float> Block<F> {
 
 #[multiversioned]
 fn widen<T: Real>(items: &[T], cold: bool, to: &mut [T::Wide]) {
-    let load_ahead = |items: &[T]| Cache::L1.load_ahead(if cold { items } else { &[] });
+    let prefetch_ahead = |items: &[T]| Cache::L1.prefetch_ahead(if cold { items } else { &[] });
     let done = match T::TYPE {
         ElementType::F16 => simd::widen_halves(cast_slice(items), cast_slice_mut(to)),
         _ => 0,
     };
-    load_ahead(&items[..done]);
+    prefetch_ahead(&items[..done]);
     let ((runs, rest), to) = (items[done..].as_chunks::<LANES>(), &mut to[done..]);
     for (to, run) in to.as_chunks_mut::<LANES>().0.iter_mut().zip(runs) {
-        load_ahead(run);
+        prefetch_ahead(run);
         map(to, run, T::widen);
     }
-    load_ahead(rest);
+    prefetch_ahead(rest);
     map(&mut to[runs.len() * LANES..], rest, T::widen);
 }
 

@@ -42,7 +42,7 @@ pub(super) fn span_if_all_within<T: Keyed>(items: &[T], bounds: Bounds<T>) -> Op
     let outermost = if const { T::TYPE.is_float() } {
         T::outermost(items)
     } else {
-        let [mut max, mut min] = T::ENDS;
+        let (mut min, mut max) = (T::ENDS[1], T::ENDS[0]);
         for &item in items {
             min = if item < min { item } else { min };
             max = if item > max { item } else { max };

@@ -70,7 +70,7 @@ where
     let tables: &mut [[u32; BINS]] = &mut counts.as_chunks_mut().0[..TABLES];
     let (runs, rest) = items.as_chunks::<RUN>();
     for run in runs {
-        Cache::L1.load_ahead(run);
+        Cache::L1.prefetch_ahead(run);
         let constant = || {
             run.iter()
                 .fold(true, |constant, &item| constant & (item == run[0]))

@@ -61,9 +61,9 @@ pub(super) struct Rows<'a> {
     /// The distances between rows of items and between rows of flags.
     pitches: [usize; 2],
     item_size: usize,
-    /// How many bytes past a row lies what will be read soon.
+    /// How many bytes past a row to prefetch into L2, or 0.
     ahead: usize,
-    /// For short lanes, how many bytes past a [piece](Self::pieces) lies one that will be read soon.
+    /// How many bytes past a [piece](Self::pieces) to prefetch into L1 instead, or 0 unless lanes are short.
     near: usize,
     pub(super) width: usize,
 }
@@ -91,7 +91,7 @@ impl<'a> Rows<'a> {
             return;
         }
         for row in rows {
-            Cache::L2.load(row, self.ahead);
+            Cache::L2.prefetch(row, self.ahead);
         }
     }
 
@@ -112,7 +112,7 @@ impl<'a> Rows<'a> {
                 let items = row.first_chunk().expect(WHOLE);
                 match self.near {
                     0 => self.prefetch_ahead_of([items]),
-                    near => Cache::L1.load(items, near),
+                    near => Cache::L1.prefetch(items, near),
                 }
                 let flags = self
                     .flags
@@ -122,16 +122,18 @@ impl<'a> Rows<'a> {
         )
     }
 
-    /// Where pieces of `N` columns start that cover the rows. The last may overlap the one before.
+    /// Where [pieces](Self::pieces) start that cover the rows. The last may overlap the one before.
     /// Returns `None` if the rows are too narrow, or the last is not whole.
     #[inline(always)]
-    pub(super) fn piece_starts<const N: usize>(self) -> Option<impl Iterator<Item = usize>> {
-        let (last, len) = (
-            self.width.checked_sub(N)?,
-            self.items.len() / self.item_size,
-        );
-        let starts = (0..self.width.div_ceil(N)).map(move |piece| last.min(piece * N));
-        (len >= (self.len() - 1) * self.pitches[0] + self.width).then_some(starts)
+    pub(super) fn piece_starts(self) -> Option<impl Iterator<Item = usize>> {
+        let last = self.width.checked_sub(PIECE)?;
+        let starts = (0..self.width.div_ceil(PIECE)).map(move |piece| last.min(piece * PIECE));
+        (self.whole_len() == self.len()).then_some(starts)
+    }
+
+    /// The number of rows that have every column.
+    pub(super) fn whole_len(self) -> usize {
+        (self.items.len() / self.item_size + self.pitches[0] - self.width) / self.pitches[0]
     }
 
     /// The number of rows.
@@ -169,8 +171,8 @@ impl<'a> Rows<'a> {
         }
     }
 
-    /// Up to `count` rows from the start and the rest, unless there are none.
-    pub(super) fn split_at(self, count: usize) -> Option<(Self, Self)> {
+    /// Up to `count` rows from the start, and the rest.
+    pub(super) fn split_at(self, count: usize) -> (Self, Self) {
         let bytes = (count * self.pitches[0] * self.item_size).min(self.items.len());
         let (items, rest) = self.items.split_at(bytes);
         let rest = match rest {
@@ -180,7 +182,7 @@ impl<'a> Rows<'a> {
             },
             _ => self.every(1, count),
         };
-        (bytes > 0).then_some((Self { items, ..self }, rest))
+        (Self { items, ..self }, rest)
     }
 
     /// Some of the columns.
@@ -235,6 +237,8 @@ pub(super) struct Strips<'a> {
     pub(super) counted: Counted<'a>,
     layout: Layout<'a>,
     max_width: usize,
+    /// Whether the work on one strip can use several threads.
+    shares_strips: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -271,7 +275,16 @@ impl<'a> Strips<'a> {
             counted,
             layout,
             max_width,
+            shares_strips: true,
         })
+    }
+
+    /// For work that one thread does on a strip, however large that is.
+    pub(super) fn unshared(self) -> Self {
+        Self {
+            shares_strips: false,
+            ..self
+        }
     }
 
     /// Whether reading a strip copies it.
@@ -312,7 +325,7 @@ impl<'a> Strips<'a> {
         let (mut start, mut end, mut elements) = (0, 0, 0);
         while end < groups {
             let strip = self.strip_at(end);
-            let is_large = strip.len * strip.width > large;
+            let is_large = self.shares_strips && strip.len * strip.width > large;
             if !is_large {
                 end += strip.width;
                 elements += strip.len.max(1) * strip.width;
@@ -514,7 +527,7 @@ fn gather<U: Pod>(frame: &[U], to: &mut [U], positions: &[u32], starts: &[u32], 
     }
     // The loops below are too short for their loads to overlap.
     for &position in &positions[starts[0] as usize..starts[starts.len() - 1] as usize] {
-        Cache::L2.load_line(frame.as_ptr().wrapping_add(position as usize).cast());
+        Cache::L2.prefetch_line(frame.as_ptr().wrapping_add(position as usize).cast());
     }
     to.fill(U::zeroed());
     for (column, ends) in starts.windows(2).enumerate() {

@@ -155,7 +155,7 @@ fn cold_block_sum<F: Float>(terms: &[F; BLOCK], halved: &mut Block<F>) -> F {
     for (run, sums) in runs.iter_mut().enumerate() {
         // Hiding the run's place keeps the compiler from gathering all the prefetches in one burst.
         let run = std::hint::black_box(run) % (QUARTER / RUN);
-        Cache::L1.load_ahead(&terms[4 * run * RUN..][..4 * RUN]);
+        Cache::L1.prefetch_ahead(&terms[4 * run * RUN..][..4 * RUN]);
         for (lane, sum) in sums.iter_mut().enumerate() {
             let at = run * RUN + lane;
             *sum = (terms[at] + terms[at + 2 * QUARTER])

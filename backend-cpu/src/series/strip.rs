@@ -45,7 +45,7 @@ impl<'a, T: Pixel> Source<'a, T> {
     /// Starts loading a chunk's run at pixel `start`. A stream is loaded ahead as it is parsed.
     fn prefetch(&self, start: usize) {
         if let Self::Chunk(reader) = self {
-            Cache::L2.load(reader.block_at(start * size_of::<T>()), 0);
+            Cache::L2.prefetch(reader.block_at(start * size_of::<T>()), 0);
         }
     }
 
@@ -125,7 +125,7 @@ impl Strip<'_> {
                     None => sources[0].prefetch(run.end),
                 }
                 for row in &work.totals {
-                    Cache::L2.load(row.chunks(share).nth(index).unwrap_or_default(), 0);
+                    Cache::L2.prefetch(row.chunks(share).nth(index).unwrap_or_default(), 0);
                 }
                 work.add(&mut sources[index], measures);
                 let is_due = index + 1 == frames.len() || (index + 1) % MOST_FRAMES == 0;

@@ -52,18 +52,15 @@ pub(super) fn reduce(list: &mut List<'_>) {
         Ok(Problem::new(Call::XorSum, random::<i32, _>(shape, seed))
             .and(random::<i32, _>(shape, !seed)))
     });
-    list.on(
-        "sum f32 along axis 0",
-        MEDIUM,
-        Call::SumAxis { axis: 0 },
-        values::<f32>,
-    );
-    list.on(
-        "sum f32 along axis 1",
-        MEDIUM,
-        Call::SumAxis { axis: 1 },
-        values::<f32>,
-    );
+    for shape in [LARGE, MEDIUM] {
+        for axis in [0, 1] {
+            let name = format!("sum f32 along axis {axis}");
+            list.on(&name, shape, Call::SumAxis { axis }, values::<f32>);
+        }
+        list.add("sum f32, transposed", shape, |shape, seed| {
+            Ok(Problem::new(Call::Sum, values::<f32>(shape, seed)).viewed(Layout::Transposed))
+        });
+    }
     list.on(
         "sum f32 along axis 1",
         (1 << 23, 2),
@@ -77,7 +74,6 @@ pub(super) fn reduce(list: &mut List<'_>) {
         values::<u16>,
     );
     for (name, call, layout) in [
-        ("sum f32, transposed", Call::Sum, Layout::Transposed),
         ("min_max f32, transposed", Call::MinMax, Layout::Transposed),
         (
             "sum f32, every other column",

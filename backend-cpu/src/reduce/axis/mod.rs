@@ -178,13 +178,13 @@ impl<'a> Plan<'a> {
         })
     }
 
-    /// How many tasks share one block of long rows, so that no thread is idle. With n of them, each takes
+    /// How many tasks share one block of long rows, so that each thread has two. With n of them, each takes
     /// every n-th row, which keeps the tree's order.
     fn classes(&self, step: usize, strips: usize) -> usize {
         if step > BLOCK {
             return 1;
         }
-        let wanted = (self.cpu.threads.count()).div_ceil(strips * self.len.div_ceil(BLOCK));
+        let wanted = (2 * self.cpu.threads.count()).div_ceil(strips * self.len.div_ceil(BLOCK));
         let most = (self.len.min(BLOCK) / LEAST_TASK_ROWS).max(1);
         wanted.min(most).next_power_of_two()
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use isokern_core::reduce::{BLOCK, Sequence, Tile};
 use isokern_core::{Pool, Result, Scratch};
-use isokern_host::stream::PAGE;
+use isokern_host::stream::{LINE, PAGE};
 
 use super::rows::{FAN, RowOp, Sizes};
 use crate::reduce::block::warm;
@@ -57,45 +57,58 @@ impl<'a> Submatrix<'a> {
 
 /// One thread's scratch for strips.
 pub(super) struct Reducer<'a> {
-    steps: Steps<'a>,
-    /// A row of partial results for each level of the tree.
-    stack: Scratch<u8>,
+    op: &'a dyn RowOp,
+    width: usize,
+    /// Two rows of items, and then a row of partial results for each level of the tree. They are one
+    /// block, since threads wait for each other at the pool.
+    scratch: Scratch<u8>,
 }
 
 impl<'a> Reducer<'a> {
     /// Makes room for strips of up to `rows` rows, taken up to `width` lanes at a time.
     pub(super) fn new(op: &'a dyn RowOp, pool: &Pool, rows: usize, width: usize) -> Result<Self> {
-        let sizes = op.sizes();
-        let (mut neutral, ragged) = (
-            pool.scratch(width * sizes.item)?,
-            pool.scratch(width * sizes.item)?,
-        );
-        op.neutralise(&mut neutral);
         let levels = rows.div_ceil(FAN).next_power_of_two().ilog2() as usize + 1;
-        Ok(Self {
-            steps: Steps {
-                op,
-                sizes,
-                width,
-                neutral,
-                ragged,
-            },
-            stack: pool.scratch(levels * width * sizes.partial)?,
-        })
+        let (row, partials) = (row_bytes(op, width), width * op.sizes().partial);
+        let mut scratch = pool.scratch(2 * row + levels * partials)?;
+        op.neutralise(&mut scratch[..row]);
+        Ok(Self { op, width, scratch })
     }
 
     /// The partial result of each of `count` lanes that lie in one piece.
     pub(super) fn fold_lanes(&mut self, items: &[u8], count: usize) -> &[u8] {
-        let partials = &mut self.stack[..count * self.steps.sizes.partial];
-        self.steps.op.fold_lanes(items, partials);
+        let (steps, stack) = self.parts();
+        let partials = &mut stack[..count * steps.sizes.partial];
+        steps.op.fold_lanes(items, partials);
         partials
     }
 
     /// The partial result of each lane of a strip.
     pub(super) fn fold(&mut self, strip: Submatrix<'_>) -> Result<&[u8]> {
-        self.steps.blocks(strip, &mut self.stack)?;
-        Ok(&self.stack[..strip.width * self.steps.sizes.partial])
+        let (mut steps, stack) = self.parts();
+        steps.blocks(strip, stack)?;
+        Ok(&stack[..strip.width * steps.sizes.partial])
     }
+
+    fn parts(&mut self) -> (Steps<'_>, &mut [u8]) {
+        let (op, width) = (self.op, self.width);
+        let (neutral, rest) = self.scratch.split_at_mut(row_bytes(op, width));
+        let (ragged, stack) = rest.split_at_mut(neutral.len());
+        (
+            Steps {
+                op,
+                sizes: op.sizes(),
+                width,
+                neutral,
+                ragged,
+            },
+            stack,
+        )
+    }
+}
+
+/// The room for a row of items, after which the next starts on a cache line.
+fn row_bytes(op: &dyn RowOp, width: usize) -> usize {
+    (width * op.sizes().item).next_multiple_of(LINE)
 }
 
 /// The steps of the tree. Each leaves its row of results at the start of `stack`.
@@ -104,9 +117,9 @@ struct Steps<'a> {
     sizes: Sizes,
     width: usize,
     /// Stands for the rows that a block lacks.
-    neutral: Scratch<u8>,
+    neutral: &'a [u8],
     /// Holds a last row that must be filled up.
-    ragged: Scratch<u8>,
+    ragged: &'a mut [u8],
 }
 
 impl Steps<'_> {
@@ -202,12 +215,12 @@ impl Steps<'_> {
         }
         let mut rows = tiles
             .each_ref()
-            .map(|tile| tile.as_deref().unwrap_or(&self.neutral));
+            .map(|tile| tile.as_deref().unwrap_or(self.neutral));
         let (last, row_bytes) = (&mut rows[strip.rows - 1], strip.width * self.sizes.item);
         if last.len() < row_bytes {
             self.ragged[..last.len()].copy_from_slice(last);
             self.op.neutralise(&mut self.ragged[last.len()..row_bytes]);
-            *last = &self.ragged;
+            *last = self.ragged;
         }
         self.op
             .fold(rows, &mut stack[..strip.width * self.sizes.partial]);

@@ -146,7 +146,7 @@ impl<T: Summand> Pass for TotalsPass<T> {
     fn add(&self, mut rows: Rows<'_>, _: &Table, sums: &mut Table) {
         let (valid, wants_extrema) = (self.valid, self.wants_extrema);
         while let Some(try_small) = self.try_small
-            && let Some((first, rest)) = rows.split_at(MOST_ROWS)
+            && let (first, rest) = rows.split_at(MOST_ROWS)
             && try_small(first, valid, wants_extrema, sums)
         {
             rows = rest;

@@ -2,14 +2,18 @@
 //!
 //! That puts twice as many in a vector as the general pass does, and converts none.
 
+use isokern_core::reduce::CHAINS;
 use isokern_host::multiversioned;
 
 use super::table::{Table, column_mut};
 use crate::reduce::ordinal::{SmallInteger, Word};
 use crate::reduce::strips::{MAX_WIDTH, PIECE, Rows};
 
-/// The most rows that are added at once. Their cache lines stay in L1 from one piece to the next.
-pub(super) const MOST_ROWS: usize = 32;
+/// The most rows that are added at once: as many as a long lane prefetches ahead.
+pub(super) const MOST_ROWS: usize = CHAINS;
+
+/// Narrower rows, and single ones, would not pay for setting the sums up.
+const LEAST_WIDTH: usize = 4 * PIECE;
 
 #[repr(align(64))]
 struct Sums<const N: usize> {
@@ -21,7 +25,7 @@ struct Sums<const N: usize> {
     greatest: [u32; N],
 }
 
-/// Adds up to [`MOST_ROWS`] to a table of totals. If an element is too large, or the rows too narrow, it
+/// Adds up to [`MOST_ROWS`] to a table of totals. If an element is too large, or the elements too few, it
 /// adds nothing and returns `false`.
 pub(super) type TryAdd = fn(Rows<'_>, [u64; 2], bool, &mut Table) -> bool;
 
@@ -45,7 +49,8 @@ fn try_add_all<T: SmallInteger, const EXTREMA: bool>(
     valid: [u32; 2],
     table: &mut Table,
 ) -> bool {
-    let Some(starts) = rows.piece_starts::<PIECE>() else {
+    let pays = rows.width >= LEAST_WIDTH && rows.len() > 1;
+    let Some(starts) = rows.piece_starts().filter(|_| pays) else {
         return false;
     };
     // Below this magnitude, the squares of a column fit a `u32`.

@@ -240,7 +240,7 @@ fn search_block<O: Word>(
     let mut pieces = items.chunks(items.len().div_ceil(cuts.len().max(1)));
     for (&cut, below) in cuts.iter().zip(&mut found.below) {
         let piece = pieces.next().unwrap_or_default();
-        Cache::L1.load_ahead(piece);
+        Cache::L1.prefetch_ahead(piece);
         let (cut, mut count) = (O::of(cut).signed(), 0u32);
         for &key in keys {
             count = count.wrapping_add((key < cut).into());

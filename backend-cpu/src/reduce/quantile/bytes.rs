@@ -81,7 +81,7 @@ fn load<T: SmallInteger>(
     origin: u32,
     bytes: &mut [ByteRow],
 ) -> Option<()> {
-    for start in lanes.piece_starts::<PIECE>()? {
+    for start in lanes.piece_starts()? {
         for ((items, flags), to) in lanes.pieces::<T, PIECE>(start).zip(&mut *bytes) {
             let mut piece = [0; PIECE];
             for (byte, item) in piece.iter_mut().zip(items) {

@@ -61,20 +61,22 @@ pub(super) fn load<T: Ordered>(
     valid: [u64; 2],
     ordinals: &mut [Row<T::Ordinal>],
 ) -> [u32; LANES] {
-    let valid = valid.map(Word::of);
+    let (valid, mut ordinals) = (valid.map(Word::of), ordinals.iter_mut());
     let mut counts = [0; LANES];
     // In a loop of their own, whole rows keep the counts in registers.
-    if rows.piece_starts::<LANES>().is_some() {
-        for ((items, flags), to) in rows.pieces::<T, LANES>(0).zip(ordinals) {
-            match flags {
-                None => to_ordinals(items, None, valid, &mut to.0, &mut counts),
-                Some(flags) => to_ordinals(items, Some(flags), valid, &mut to.0, &mut counts),
-            }
+    let (whole, rest) = rows.split_at(if rows.width == LANES {
+        rows.whole_len()
+    } else {
+        0
+    });
+    for ((items, flags), to) in whole.pieces::<T, LANES>(0).zip(&mut ordinals) {
+        match flags {
+            None => to_ordinals(items, None, valid, &mut to.0, &mut counts),
+            Some(flags) => to_ordinals(items, Some(flags), valid, &mut to.0, &mut counts),
         }
-        return counts;
     }
-    let mut all_counts = [0; LANES];
-    for ((items, flags), to) in rows.iter::<T>().zip(ordinals) {
+    let mut all_counts = counts;
+    for ((items, flags), to) in rest.iter::<T>().zip(ordinals) {
         to_ordinals(items, Some(flags), valid, &mut to.0, &mut all_counts);
     }
     all_counts

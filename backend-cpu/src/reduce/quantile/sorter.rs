@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use bytemuck::{Zeroable, cast_slice_mut};
 use isokern_core::reduce::{Counted, Groups, Lanes, Rank};
-use isokern_core::{Result, with_element};
+use isokern_core::{Result, Threads, with_element};
 use isokern_host::{multiversioned, zeroed};
 
 use super::bytes::{BYTE_LANES, ByteRow, Bytes};
 use super::network::{self, LANES, Network, Row};
 use crate::Cpu;
 use crate::reduce::ordinal::{Ordered, Word};
-use crate::reduce::strips::{MAX_WIDTH, Results, RowBuffers, Rows, Strips};
+use crate::reduce::strips::{MAX_WIDTH, Results, RowBuffers, Rows, Strip, Strips};
 
 /// A network's work for each element grows with the length, and passes partitioning's here.
 const LONGEST_NETWORK: usize = 1024;
@@ -22,7 +22,8 @@ const FEWEST_IN_NETWORK: usize = LANES / 4;
 /// The elements of a strip, which stay in L2 if they must be copied.
 const STRIP_LEN: usize = 1 << 16;
 
-/// Where bytes have settled no lane, the next lanes are likely as bright. So many tries are left out.
+/// Where bytes have settled no lane, the next lanes are likely as bright. Bytes are then skipped this
+/// many times.
 const PAUSE: usize = 16;
 
 /// With more quantiles than this, a copy is sorted.
@@ -43,113 +44,72 @@ pub(super) fn quantiles(
             .clamp(BYTE_LANES, MAX_WIDTH),
         _ => LANES,
     };
-    let strips = Strips::new(counted, Groups::Lanes(lanes), width)?;
-    let sorter = Sorter {
-        strips,
-        fractions,
-        bytes: Bytes::of(counted),
-        network: (len <= LONGEST_NETWORK && strips.strip_at(0).width >= FEWEST_IN_NETWORK)
-            .then(|| Network::new(len)),
-    };
+    let strips = Strips::new(counted, Groups::Lanes(lanes), width)?.unshared();
+    let has_network = len <= LONGEST_NETWORK && strips.strip_at(0).width >= FEWEST_IN_NETWORK;
+    let (network, bytes) = (has_network.then(|| Network::new(len)), Bytes::of(counted));
     with_element!(counted.input.element(), T => {
-        sorter.run(cpu, outputs, network::load::<T>, to_values::<T>)
+        let (load, to_values) = (network::load::<T>, to_values::<T>);
+        Sorter { strips, fractions, network, bytes, load, to_values }.run(cpu, outputs)
     })
 }
 
-type Load<O> = fn(Rows<'_>, [u64; 2], &mut [Row<O>]) -> [u32; LANES];
-type ToValues<O> = fn(&[O], &mut [f64]);
-
-struct Sorter<'a> {
+/// A job, for elements whose ordinals are `O`.
+struct Sorter<'a, O> {
     strips: Strips<'a>,
     fractions: &'a [f64],
     network: Option<Network>,
     bytes: Option<Bytes>,
+    load: Load<O>,
+    to_values: fn(&[O], &mut [f64]),
 }
+
+type Load<O> = fn(Rows<'_>, [u64; 2], &mut [Row<O>]) -> [u32; LANES];
 
 /// One thread's scratch.
 #[derive(Default)]
 struct Worker<O> {
-    copies: RowBuffers,
     rows: Vec<Row<O>>,
     bytes: Vec<ByteRow>,
-    /// How many more times not to try bytes.
+    /// How many more times to skip bytes.
     pause: usize,
     /// The lane that is partitioned.
     lane: Vec<O>,
 }
 
-impl Sorter<'_> {
-    fn run<O: Word>(
-        &self,
-        cpu: &Cpu,
-        outputs: Vec<Results<'_>>,
-        load: Load<O>,
-        to_values: ToValues<O>,
-    ) -> Result<()> {
-        self.strips
-            .for_each::<Worker<O>>(cpu, outputs, &|worker, _, strip, outputs| {
-                let Worker {
-                    copies,
-                    rows,
-                    bytes,
-                    pause,
-                    lane,
-                } = worker;
-                let all = self.strips.read(strip, 0..strip.len, false, copies);
-                let network = (self.network.as_ref()).filter(|_| strip.width >= FEWEST_IN_NETWORK);
-                let mut is_settled = [false; BYTE_LANES / LANES];
-                for first in (0..strip.width).step_by(LANES) {
-                    if let Some(network) = network.filter(|_| first % BYTE_LANES == 0) {
-                        let lanes = all.columns(first..strip.width.min(first + BYTE_LANES));
-                        is_settled = self.try_bytes(network, lanes, bytes, pause, outputs, first);
-                    }
-                    if is_settled[first % BYTE_LANES / LANES] {
-                        continue;
-                    }
-                    let width = LANES.min(strip.width - first);
-                    let lanes = all.columns(first..first + width);
-                    // A few lanes fill a vector with several of their rows.
-                    let loaded = lanes
-                        .joined(LANES / width)
-                        .filter(|_| network.is_none())
-                        .unwrap_or(lanes);
-                    let len = strip.len.div_ceil(loaded.width / width);
-                    if rows.capacity() < len {
-                        *rows = zeroed(len)?;
-                    }
-                    rows.resize(len, Row::zeroed());
-                    let counts = load(loaded, self.strips.counted.ordinals(), rows);
-                    if let Some(network) = network {
-                        network.sort(rows);
-                        let row = |rank: u64| &rows[rank as usize].0[..];
-                        self.write(row, &counts[..width], to_values, outputs, first);
-                        continue;
-                    }
-                    for column in 0..width {
-                        let count = counts[column..loaded.width].iter().step_by(width).sum();
-                        copy_lane(rows, column..loaded.width, width, lane);
-                        self.partition(&mut lane[..strip.len], count);
-                        let row = |rank: u64| &lane[rank as usize..];
-                        self.write(row, &[count], to_values, outputs, first + column);
+impl<O: Word> Sorter<'_, O> {
+    fn run(&self, cpu: &Cpu, outputs: Vec<Results<'_>>) -> Result<()> {
+        let work = |state: &mut (RowBuffers, Worker<O>),
+                    _: &Threads,
+                    strip: Strip,
+                    outputs: &mut [Results<'_>]| {
+            let (copies, worker) = state;
+            let all = self.strips.read(strip, 0..strip.len, false, copies);
+            for first in (0..strip.width).step_by(BYTE_LANES) {
+                let end = strip.width.min(first + BYTE_LANES);
+                let is_settled = self.try_bytes(worker, all.columns(first..end), outputs, first);
+                for (first, is_settled) in (first..end).step_by(LANES).zip(is_settled) {
+                    if !is_settled {
+                        let lanes = all.columns(first..end.min(first + LANES));
+                        self.sort_ordinals(worker, lanes, outputs, first)?;
                     }
                 }
-                Ok(())
-            })
+            }
+            Ok(())
+        };
+        self.strips.for_each(cpu, outputs, &work)
     }
 
     /// Sorts the lanes from `first` on as bytes, and says of each [`LANES`] whether that settled them.
     fn try_bytes(
         &self,
-        network: &Network,
+        worker: &mut Worker<O>,
         lanes: Rows<'_>,
-        sorted: &mut Vec<ByteRow>,
-        pause: &mut usize,
         outputs: &mut [Results<'_>],
         first: usize,
     ) -> [bool; BYTE_LANES / LANES] {
-        let mut is_settled = [false; _];
-        let Some(bytes) = self.bytes.filter(|_| *pause == 0) else {
-            *pause = pause.saturating_sub(1);
+        let (mut is_settled, sorted) = ([false; _], &mut worker.bytes);
+        let (Some(bytes), Some(network), 0) = (self.bytes, &self.network, worker.pause) else {
+            worker.pause = worker.pause.saturating_sub(1);
             return is_settled;
         };
         sorted.resize(lanes.len(), Row::zeroed());
@@ -164,17 +124,51 @@ impl Sorter<'_> {
             self.write(row, counts, to_values, outputs, first + part * LANES);
         }
         if !is_settled.contains(&true) {
-            *pause = PAUSE;
+            worker.pause = PAUSE;
         }
         is_settled
     }
 
-    /// Writes the quantiles of the lanes from `first` on, given their counts and each rank's `row`.
-    fn write<'r, O: Copy + 'r>(
+    /// Settles up to [`LANES`] lanes from `first` on, in the network or one by one.
+    fn sort_ordinals(
         &self,
-        row: impl Fn(u64) -> &'r [O],
+        Worker { rows, lane, .. }: &mut Worker<O>,
+        lanes: Rows<'_>,
+        outputs: &mut [Results<'_>],
+        first: usize,
+    ) -> Result<()> {
+        let (width, len) = (lanes.width, lanes.len());
+        let network = self.network.as_ref().filter(|_| width >= FEWEST_IN_NETWORK);
+        // A few lanes fill a vector with several of their rows.
+        let joined = lanes.joined(LANES / width).filter(|_| network.is_none());
+        let loaded = joined.unwrap_or(lanes);
+        if rows.capacity() < loaded.len() {
+            *rows = zeroed(loaded.len())?;
+        }
+        rows.resize(loaded.len(), Row::zeroed());
+        let counts = (self.load)(loaded, self.strips.counted.ordinals(), rows);
+        if let Some(network) = network {
+            network.sort(rows);
+            let row = |rank: u64| &rows[rank as usize].0[..];
+            self.write(row, &counts[..width], self.to_values, outputs, first);
+            return Ok(());
+        }
+        for column in 0..width {
+            let count = counts[column..loaded.width].iter().step_by(width).sum();
+            copy_lane(rows, column..loaded.width, width, lane);
+            self.partition(&mut lane[..len], count);
+            let row = |rank: u64| &lane[rank as usize..];
+            self.write(row, &[count], self.to_values, outputs, first + column);
+        }
+        Ok(())
+    }
+
+    /// Writes the quantiles of the lanes from `first` on, given their counts and each rank's `row`.
+    fn write<'r, K: Copy + 'r>(
+        &self,
+        row: impl Fn(u64) -> &'r [K],
         counts: &[u32],
-        mut to_values: impl FnMut(&[O], &mut [f64]),
+        mut to_values: impl FnMut(&[K], &mut [f64]),
         outputs: &mut [Results<'_>],
         first: usize,
     ) {
@@ -203,7 +197,7 @@ impl Sorter<'_> {
     }
 
     /// Puts the elements that the quantiles need where sorting would.
-    fn partition<O: Word>(&self, lane: &mut [O], count: u32) {
+    fn partition(&self, lane: &mut [O], count: u32) {
         if self.fractions.len() > FEW_QUANTILES {
             return lane.sort_unstable();
         }

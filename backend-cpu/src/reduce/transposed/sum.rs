@@ -29,7 +29,7 @@ use crate::reduce::sum::float_sum;
 use crate::reduce::tiles::Effort;
 
 /// With fewer rows, a column is too short to pay for finding it.
-const LEAST_ROWS: usize = 32;
+const LEAST_ROWS: usize = 2 * fold::LANES;
 
 /// The most of a column that a task reads. Memory is slower in shorter pieces.
 const PIECE_BYTES: usize = 8 << 10;
@@ -144,7 +144,7 @@ impl Task {
         // A block that passes the end of a row goes on in the next. The last row has no next and reads
         // junk, so `sum` adds that block again.
         let past_end = end.saturating_sub(width);
-        let mut copies = cpu.pool.scratch::<T>(0)?;
+        let mut copies = Vec::new();
         let items: &[T] = bytemuck::cast_slice(columns.memory());
         let mut vectors: Vec<&[T]> = Vec::with_capacity(end - self.columns.start);
         let offsets = columns.offsets(self.matrix, self.columns.start..end.min(width));
@@ -152,8 +152,8 @@ impl Task {
         for offset in columns.offsets(self.matrix, 0..past_end) {
             let rest = &items[offset + self.rows.start + 1..];
             if rest.len() < lanes {
-                copies = cpu.pool.scratch(lanes)?;
-                copies[..rest.len()].copy_from_slice(rest);
+                copies = rest.to_vec();
+                copies.resize(lanes, T::default());
             }
         }
         let wrapped = columns.offsets(self.matrix, 0..past_end);

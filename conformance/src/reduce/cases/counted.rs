@@ -47,8 +47,9 @@ pub(super) fn register(cases: &mut Cases) {
             add(element, "special_values", special_values);
         }
         if name.ends_with("_axes") {
-            add(U8, "counts_at_many_levels", counts_at_many_levels);
-            add(I32, "counts_at_many_levels", counts_at_many_levels);
+            for element in [U8, U16, I32] {
+                add(element, "counts_at_many_levels", counts_at_many_levels);
+            }
         }
         add(F32, "subnormals", subnormals);
         add(I32, "long_and_short", long_and_short);
@@ -134,10 +135,18 @@ fn quantiles_along(
     axes: &Axes,
     options: &StatsOptions<'_>,
 ) -> Result<()> {
-    let found =
-        on.device
-            .quantiles_axes_any(input.clone(), &FRACTIONS[..3], &[3], axes, options, None)?;
-    record(on, "quantiles", &found.expect("there was no output"))
+    // A median alone may take a short cut that the least and the greatest element rule out.
+    [1, 3].into_iter().try_for_each(|count| {
+        let found = on.device.quantiles_axes_any(
+            input.clone(),
+            &FRACTIONS[..count],
+            &[count],
+            axes,
+            options,
+            None,
+        )?;
+        record(on, "quantiles", &found.expect("there was no output"))
+    })
 }
 
 fn axis_stats(on: &Trial, input: AnySource<'_>, options: &StatsOptions<'_>, _: u64) -> Result<()> {
@@ -270,17 +279,27 @@ fn special_values(case: &Case, element: ElementType, function: Function) -> Verd
 /// Series of counts on either side of the sizes that fit 8 bits, and whose squares add up in 32. Some
 /// lanes are dim, some are gaps, and the last ones have peaks.
 fn counts_at_many_levels(case: &Case, element: ElementType, function: Function) -> Verdict {
-    const LEVELS: [i32; 8] = [-10, 244, 252, 8188, -2, 16_380, 23_168, 32_764];
+    // Below and above what a byte holds, and then the most whose squares might add up in so many frames.
+    let levels = [
+        (-10, 4),
+        (244, 19),
+        (-2, 19),
+        (252, 70),
+        (8188, 32),
+        (16_380, 19),
+        (23_168, 15),
+        (32_764, 7),
+    ];
     let lanes = case.scale.pick(20, 555, 2701);
-    for (index, level) in LEVELS[..case.scale.pick(2, 8, 8)].iter().enumerate() {
-        let shape = ([4, 19, 70, 32, 19, 19, 15, 7][index], lanes);
+    for (level, frames) in levels.into_iter().take(case.scale.pick(2, 8, 8)) {
+        let shape = (frames, lanes);
         let bits = generate::random::<u32, _>(shape, case.seed);
         let counts = Array2::from_shape_fn(shape, |(frame, lane)| {
             let bits = bits[[frame, lane]];
             f64::from(match bits % 97 {
                 _ if lane % 211 > 205 => -1,
-                0 if lane > lanes - 9 => 90_000,
-                _ => [*level, 0][lane / 100 % 2] + (bits >> 30) as i32,
+                0..9 if lane > lanes - 19 => 90_000,
+                _ => [level, 0][lane / 100 % 2] + (bits >> 30) as i32,
             })
         });
         let array = cast_to(element, &counts.into_dyn());

@@ -3,7 +3,7 @@
 //! Most of a frame's values lie in a narrow range, which a sample finds. Counting those takes one
 //! increment for an element, where [`scatter`](super::scatter) takes three additions and two tests. The
 //! few others are added as it adds them. The counters have a row for each value and a column for each
-//! label, so neighbouring rings share cache lines.
+//! label, so neighbouring rings share cache lines. A last row and a last column take all else.
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -25,7 +25,7 @@ use crate::reduce::tiles::{Effort, Tiling};
 const SAMPLE: usize = 256;
 const LEFT_OUT: usize = 2;
 
-/// The most counters, which stay in L2.
+/// The most counters of values in the range, which stay in L2.
 const MOST_COUNTERS: usize = 1 << 17;
 
 /// With fewer elements for each counter, clearing and merging the counters costs more than they save.
@@ -81,7 +81,7 @@ impl CountedRange {
         self.labels + 1
     }
 
-    /// An element's row. The last is for everything outside the range or the mask.
+    /// An element's row. The last is for what is outside the range or not included.
     #[inline(always)]
     fn row(self, ordinal: u32, is_included: bool) -> u32 {
         let left_out = u32::from(is_included).wrapping_sub(1);
@@ -127,8 +127,8 @@ pub(super) fn totals(
                 .chunks(RUN * input.item_size())
                 .zip(ids[tile].chunks(RUN));
             for (index, (items, ids)) in runs.enumerate() {
-                Cache::L2.load_ahead(items);
-                Cache::L2.load_ahead(ids);
+                Cache::L2.prefetch_ahead(items);
+                Cache::L2.prefetch_ahead(ids);
                 let flags = flags.as_ref().map(|flags| &flags[index * RUN..]);
                 find_counters(items, ids, flags, range, &mut found, outside);
                 tally.add(&found[..ids.len()]);
@@ -167,7 +167,9 @@ pub(super) fn find_counters<T: SmallInteger>(
         &mut found[..ids.len()],
     );
     let flags = flags.map(|flags| &flags[..ids.len()]);
-    let is_included = |index: usize| flags.is_none_or(|flags| flags[index] != 0);
+    // What has no label thus shares one counter, whose runs are counted at once.
+    let is_included =
+        |index: usize| (ids[index] != range.labels) & flags.is_none_or(|flags| flags[index] != 0);
     let mut last_row = 0;
     for index in 0..ids.len() {
         let row = range.row(items[index].ordinal(), is_included(index));
@@ -179,11 +181,10 @@ pub(super) fn find_counters<T: SmallInteger>(
     }
     let is_outside = |index: usize| {
         let ordinal = items[index].ordinal();
-        let counts =
-            ordinal.is_within(range.valid) & (ids[index] != range.labels) & is_included(index);
+        let counts = ordinal.is_within(range.valid) & is_included(index);
         counts & (range.row(ordinal, true) == range.values)
     };
-    // Mostly it was a gap.
+    // Most of the last row is gaps. A vector loop shows that, and saves the scalar search.
     let mut count = 0u32;
     for index in 0..ids.len() {
         count = count.wrapping_add(is_outside(index).into());
