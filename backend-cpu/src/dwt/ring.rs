@@ -152,10 +152,10 @@ impl<'a, T: Sample> Rings<'a, T> {
         if turn.start == self.window[0].start || strip < (lags[0] + lags[1]) as usize {
             return;
         }
-        for half in 0..self.y.halves {
-            self.origins[half] = turn.start - lags[half];
+        for (half, lag) in lags.into_iter().enumerate().take(self.y.halves) {
+            self.origins[half] = turn.start - lag;
             for ring in &mut self.rings[half][..self.x.halves] {
-                let (front, kept) = (&mut ring[guard..], lags[half] as usize * pitch);
+                let (front, kept) = (&mut ring[guard..], lag as usize * pitch);
                 front.copy_within(strip * pitch..strip * pitch + kept, 0);
             }
         }
