@@ -54,7 +54,7 @@ impl<'a> ReadAhead<'a> {
 #[inline(always)]
 fn prefetch(bytes: &[u8]) {
     for byte in bytes.iter().step_by(LINE) {
-        Cache::L1.load_line(byte);
+        Cache::L1.prefetch_line(byte);
         keep_iterations_apart();
     }
 }
@@ -117,7 +117,7 @@ impl<'a, T: Sample> Writer<'a, T> {
                 .wrapping_offset(self.ahead)
                 .cast::<u8>();
             for offset in (0..part.len() * size_of::<T>()).step_by(LINE) {
-                Cache::L2.load_line(coming.wrapping_add(offset));
+                Cache::L2.prefetch_line(coming.wrapping_add(offset));
             }
         }
         if self.stores != Stores::Streamed {
@@ -150,7 +150,7 @@ impl<'a, T: Sample> Writer<'a, T> {
             ),
         ] {
             if is_partial {
-                Cache::L2.load_line(
+                Cache::L2.prefetch_line(
                     row.as_ptr()
                         .wrapping_add(index)
                         .wrapping_offset(self.ahead)

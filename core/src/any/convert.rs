@@ -232,7 +232,7 @@ fn round_pixels<U: Numeric>(values: &[f32], pixels: &mut [U]) -> bool {
 
     let (most, mut has_nan) = (U::LIMITS[1].into().to_f64() as f32, false);
     for (pixels, values) in pixels.chunks_mut(PREFETCHED).zip(values.chunks(PREFETCHED)) {
-        Cache::L1.load_ahead(values);
+        Cache::L1.prefetch_ahead(values);
         for (pixel, &value) in pixels.iter_mut().zip(values) {
             has_nan |= value.is_nan();
             let value = if value > 0.0 { value } else { 0.0 };

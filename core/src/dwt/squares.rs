@@ -80,7 +80,7 @@ fn add_squares(pieces: &[&[f32]], sums: &mut [f64]) {
     let ahead = AHEAD / sums.len();
     for (index, piece) in pieces.iter().enumerate() {
         if let Some(coming) = pieces.get(index + ahead) {
-            Cache::L1.load(coming, 0);
+            Cache::L1.prefetch(coming, 0);
         }
         for (sum, &sample) in sums.iter_mut().zip(*piece) {
             *sum += f64::from(sample) * f64::from(sample);

@@ -228,7 +228,7 @@ unsafe fn copy_cells(start: Cursor, along: Walk, cell: usize) {
                 let ahead =
                     from.wrapping_offset(if is_long { AHEAD_BYTES as isize } else { ahead });
                 for offset in starts(cell, LINE) {
-                    Cache::L2.load_line(ahead.wrapping_add(offset));
+                    Cache::L2.prefetch_line(ahead.wrapping_add(offset));
                     // SAFETY: a piece of one of the caller's cells.
                     unsafe { copy_one::<[u8; LINE]>(to.add(offset), from.add(offset)) };
                 }

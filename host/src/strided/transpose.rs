@@ -72,7 +72,7 @@ unsafe fn transpose_large<C: Pod>(
             for y in (y..end).step_by(per_line) {
                 for _ in 0..rows_ahead {
                     for offset in (0..piece * size_of::<C>() + LINE - 1).step_by(LINE) {
-                        Cache::L2.load_line(ahead.from.wrapping_add(offset));
+                        Cache::L2.prefetch_line(ahead.from.wrapping_add(offset));
                     }
                     ahead = ahead.advance(row, 1);
                 }
@@ -108,8 +108,8 @@ unsafe fn transpose_few_rows<C: Pod>(
         let corner = start.advance(column, y);
         for x in 0..row.len {
             let ahead = corner.advance(row, x).from.wrapping_add(STRETCH_BYTES);
-            Cache::L2.load_line(ahead);
-            Cache::L2.load_line(ahead.wrapping_add(LINE));
+            Cache::L2.prefetch_line(ahead);
+            Cache::L2.prefetch_line(ahead.wrapping_add(LINE));
         }
         // SAFETY: the tile lies inside the caller's plane.
         unsafe {
@@ -137,7 +137,7 @@ unsafe fn transpose_few_columns<C: Pod>(
     for x in starts(row.len, side) {
         let corner = start.advance(row, x);
         for line in 0..lines {
-            Cache::L2.load_line(corner.from.wrapping_add(4 * STRETCH_BYTES + line * LINE));
+            Cache::L2.prefetch_line(corner.from.wrapping_add(4 * STRETCH_BYTES + line * LINE));
         }
         // SAFETY: the tile lies inside the caller's plane.
         unsafe {
