@@ -114,22 +114,3 @@ pub fn map<S: Copy, T>(to: &mut [T], from: &[S], change: impl Fn(S) -> T) {
         *to = change(from);
     }
 }
-
-/// Starts loading bytes into L2, so that memory works while the caller computes.
-#[inline(always)]
-pub fn prefetch(bytes: &[u8]) {
-    for byte in bytes.iter().step_by(LINE) {
-        prefetch_line(byte);
-    }
-}
-
-/// Starts loading the cache line at an address, which may be any.
-#[inline(always)]
-pub fn prefetch_line(_address: *const u8) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has SSE, and a prefetch changes nothing and cannot fault.
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(_address.cast());
-    }
-}
