@@ -64,8 +64,8 @@ impl Backend for Reference {
         &self.info
     }
 
-    fn supports(&self, _feature: Feature) -> bool {
-        true
+    fn supports(&self, feature: Feature) -> bool {
+        feature != Feature::FusedPadding
     }
 
     forward! {

@@ -35,4 +35,7 @@ pub enum Feature {
     WaveletAxes,
     /// An inverse wavelet transform that shrinks each band as it reads it, or a band's magnitudes.
     Shrinking,
+    /// A wavelet transform that pads its input as it reads it, and an inverse that writes only the part
+    /// inside the padding. Without it `Device` pads and crops in jobs of their own.
+    FusedPadding,
 }

@@ -51,8 +51,8 @@ impl<A: Open> Backend for GpuBackend<A> {
         self.gpu.info()
     }
 
-    fn supports(&self, _: Feature) -> bool {
-        true
+    fn supports(&self, feature: Feature) -> bool {
+        feature != Feature::FusedPadding
     }
 
     fn memory(&self) -> Option<&dyn Memory> {

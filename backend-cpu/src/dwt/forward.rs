@@ -86,7 +86,7 @@ fn split_tile<'a, T: Sample>(
     let mut ahead = ReadAhead::default();
     stream::scope(|stream: &Stream<'a>| {
         for turn in rings.turns() {
-            rings.start(&turn);
+            rings.slide(&turn);
             for half in 0..y.halves {
                 for (pair, slot) in rings.slots(rings.entering(&turn, half), half) {
                     source.load(
@@ -157,7 +157,7 @@ struct Source<'a, 'i, T: Sample> {
     frame: [usize; 2],
     /// That frame, if it holds coefficients.
     rows: ArrayView3<'i, T>,
-    /// Each run of pixels in the window, whether it is mirrored, and how many come before it.
+    /// Each run of pixels in the window, whether it is mirrored, and how many pixels come before it.
     runs: Vec<(Range<usize>, bool, usize)>,
     channels: usize,
     watch: Option<Watch<'a, T>>,

@@ -100,7 +100,7 @@ fn merge_tile<'a, T: Sample>(
     let mut ahead = ReadAhead::default();
     stream::scope(|stream: &Stream<'a>| {
         for turn in rings.turns() {
-            rings.start(&turn);
+            rings.slide(&turn);
             if let Some((coming, pairs)) = tiling.coming([tile, next], &turn) {
                 ahead.start(tiling.lifts_per_turn(), |rows| {
                     for (half_of_y, bands) in bands.iter().enumerate().take(y.halves) {

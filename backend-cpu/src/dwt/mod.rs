@@ -45,7 +45,6 @@ const LONE_GROUP: usize = 1 << 20;
 const NARROW_ROW: usize = 128;
 
 pub(crate) fn dwt(cpu: &Cpu, mut job: DwtJob<'_>) -> Result<()> {
-    job.fuse_padding();
     match (job.lifting(), job.output().element()) {
         (Lifting::Integer { steps }, element) => {
             let updates = steps.iter().map(|step| step.update);

@@ -139,7 +139,7 @@ impl<'a, T: Sample> Rings<'a, T> {
     /// Prepares for a turn. Where a ring wraps round, a step takes several loops. So if the strip is
     /// long, the few rows that stay from the last turn move to the front instead.
     #[inline(always)]
-    pub(super) fn start(&mut self, turn: &Pairs) {
+    pub(super) fn slide(&mut self, turn: &Pairs) {
         let (
             Layout {
                 pitch,

@@ -1,7 +1,8 @@
 //! BayesShrink, composed of the transform, two reductions and an inverse that shrinks.
 //!
 //! Only a few numbers for each band of each frame come back to the host. A backend may pad and crop
-//! within the transforms, and on the host [`squares`](super::squares) mostly stands in for one reduction.
+//! within the transforms, and for `f32` on the host [`squares`](super::squares) usually finds a
+//! threshold without the band's statistics.
 
 use std::ops::Range;
 
@@ -10,7 +11,6 @@ use ndarray::IxDyn;
 use super::bands::Subband;
 use super::filters::Filters;
 use super::frames::Frames;
-use super::job::Fusion;
 use super::layout::Parity;
 use super::lifting::Direction;
 use super::options::DwtOptions;
@@ -261,29 +261,26 @@ impl<'a> Denoiser<'a> {
         if shape == self.frames.shape {
             return invert(self.inverse.clone(), made(&self.forward, image)?, out);
         }
-        let fusion = self.fusion();
         let pad = self.forward.copying(&self.inside, &self.frames.shape, None);
         let crop = self.inverse.copying(&self.inside, &shape, None);
-        let mut padded = made(&pad.offering(fusion.as_ref()), image)?;
-        if fusion.is_some_and(|fusion| fusion.is_taken.into_inner()) {
-            return invert(crop.fused(self.levels), padded, out);
+        if self.can_fuse_padding() {
+            let coefficients = made(&pad.fused(self.levels), image)?;
+            return invert(crop.fused(self.levels), coefficients, out);
         }
+        let mut padded = made(&pad, image)?;
         let coefficients = made(&self.forward, (&padded).into())?;
         invert(self.inverse.clone(), coefficients, (&mut padded).into())?;
         finish(&crop, &padded, out)
     }
 
-    /// The first level can pad as it reads if it lifts whole lines, and its inverse can crop if the
-    /// image has room for the low band.
-    fn fusion(&self) -> Option<Fusion> {
+    /// Padding can be fused if each padded length is even, and at most twice the image's, so that the
+    /// low bands fit in the output.
+    fn can_fuse_padding(&self) -> bool {
         let suits = |(inside, &padded): (&Range<usize>, &usize)| {
             inside.len() == padded || (padded.is_multiple_of(2) && padded <= 2 * inside.len())
         };
         let all_suit = self.inside.iter().zip(&self.frames.shape).all(suits);
-        (all_suit && self.levels > 0).then(|| Fusion {
-            levels: self.levels,
-            is_taken: false.into(),
-        })
+        all_suit && self.levels > 0 && self.device.backend().supports(crate::Feature::FusedPadding)
     }
 
     fn thresholds(&self, coefficients: &AnyBuffer) -> Result<Option<Thresholds>> {
@@ -300,11 +297,11 @@ impl<'a> Denoiser<'a> {
         let finite = StatsOptions::default().max_valid(greatest);
         let to_host = |numbers: AnyBuffer| numbers.into_typed::<f64, IxDyn>()?.to_vec();
 
-        let mut copied = None;
+        let mut finest_magnitudes = None;
         let sigmas = match self.sigma {
             Some(sigma) => vec![sigma; self.frames.count()],
             None => {
-                let magnitudes = &*copied.insert(self.magnitudes(coefficients, finest)?);
+                let magnitudes = &*finest_magnitudes.insert(self.magnitudes(coefficients, finest)?);
                 // Where an image is clipped or masked, it has no noise to measure.
                 let noisy = finite.clone().min_valid(least);
                 let medians = device.quantiles_axes_any(
@@ -322,13 +319,14 @@ impl<'a> Denoiser<'a> {
         };
         let mut thresholds = Thresholds::zeros(Rule::Soft, self.levels, sigmas.len());
         for band in self.bands.iter().rev() {
-            let (copied, gain) = (copied.take(), self.noise_gain(band));
+            let (finest_magnitudes, gain) = (finest_magnitudes.take(), self.noise_gain(band));
             let noises: Vec<_> = sigmas.iter().map(|sigma| sigma * gain).collect();
             if let Some(certain) = self.certain_thresholds(coefficients, band, &noises) {
                 thresholds.set(band.level, band.parities, certain, element);
                 continue;
             }
-            let magnitudes = copied.map_or_else(|| self.magnitudes(coefficients, band), Ok)?;
+            let magnitudes =
+                finest_magnitudes.map_or_else(|| self.magnitudes(coefficients, band), Ok)?;
             let stats = device.stats_axes_any((&magnitudes).into(), &axes, &finite)?;
             let (means, deviations) = (to_host(stats.mean)?, to_host(stats.std)?);
             let of_frames = (0..noises.len())
@@ -360,6 +358,7 @@ impl<'a> Denoiser<'a> {
         let samples = coefficients.view()?.typed::<f32>().ok()?.to_slice()?;
         let bounds = mean_squares(self.device.threads(), samples, &self.frames, &band.ranges)?;
         let certain = |(bounds, &noise): ([f64; 2], _)| {
+            // A larger mean square gives a smaller threshold.
             let [high, low] = bounds.map(|mean| bayes_threshold(noise, mean.sqrt(), 0.0) as f32);
             (high == low).then_some(low.into())
         };

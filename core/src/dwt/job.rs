@@ -1,7 +1,5 @@
 //! What a backend is asked to do.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
 use super::frames::{Group, Shape};
 use super::layout::{Extent, Level};
 use super::lifting::{Direction, Lifting, Stencil};
@@ -25,6 +23,7 @@ use crate::{Input, Output};
 /// | `WaveletFamilies` | A periodic wavelet | [`stencil`](Self::stencil) |
 /// | `WaveletAxes` | A batch, a volume, and pixels of any type but `f16` | [`shapes`](Self::shapes), [`depth`](Self::depth) |
 /// | `Shrinking` | Thresholds, or a frame to pad or to take a part of | [`thresholds`](Self::thresholds), [`corner`](Self::corner) |
+/// | `FusedPadding` | Levels after the padding, or before the part is taken | Each sweep's [`corner`](super::Sweep::corner) |
 ///
 /// The [`schedule`](Self::schedule) of each of the [`groups`](Self::groups) covers all of these.
 #[derive(Debug)]
@@ -34,20 +33,12 @@ pub struct DwtJob<'a> {
     pub(super) wavelet: &'a Wavelet,
     pub(super) outline: Outline<'a>,
     pub(super) headroom: Option<&'a Headroom>,
-    pub(super) fusion: Option<&'a Fusion>,
-}
-
-/// The transform that follows a job that pads, which a backend may [take on](DwtJob::fuse_padding).
-#[derive(Debug)]
-pub(super) struct Fusion {
-    pub(super) levels: usize,
-    pub(super) is_taken: AtomicBool,
 }
 
 impl<'a> DwtJob<'a> {
     /// The pixels or the coefficients.
     ///
-    /// Pixels have the output's shape, and its type or else `u8` or `u16`. Coefficients have the
+    /// Unless they are to be padded, pixels have the output's shape. They have its type or else `u8` or `u16`. Coefficients have the
     /// output's type. For a reduced resolution they outnumber it, and only their top left counts.
     pub fn input(&self) -> Input<'a> {
         self.input
@@ -119,24 +110,12 @@ impl<'a> DwtJob<'a> {
     }
 
     /// For a job whose input and output have frames of different sizes, where along `[z, y, x]` the
-    /// smaller starts in the larger. It has no levels, except by [`fuse_padding`](Self::fuse_padding).
+    /// smaller starts in the larger. It has levels only with `Feature::FusedPadding`.
     ///
     /// An inverse copies that part of its input. A forward job pads its input: it mirrors each line
     /// once at either end, repeating the end sample.
     pub fn corner(&self) -> [usize; 3] {
         self.outline.corner
-    }
-
-    /// Gives a job that pads the levels of the transform that follows it, if the two can be one pass.
-    /// The inverse then comes as one job too, which writes only the part at the [`corner`](Self::corner).
-    ///
-    /// A backend that calls this must follow the [`schedule`](Self::schedule), and heed each sweep's
-    /// [`corner`](super::Sweep::corner).
-    pub fn fuse_padding(&mut self) {
-        if let Some(fusion) = self.fusion {
-            self.outline.levels = fusion.levels;
-            fusion.is_taken.store(true, Relaxed);
-        }
     }
 
     /// Cuts the batch into groups of about `samples` samples, or of one frame if that is larger.

@@ -13,7 +13,8 @@ use super::sweep::{Array, Span, Sweep};
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Schedule {
-    /// How many coefficients of scratch memory they need: at most as many as the group has.
+    /// How many coefficients of scratch memory they need: at most as many as the group has, with
+    /// any padding.
     pub scratch: usize,
     /// The sweeps, in order. None is empty, and none writes what it reads.
     pub sweeps: Vec<Sweep>,
@@ -151,6 +152,7 @@ impl Builder<'_> {
         let len = |shape: &[usize; 3]| shape.iter().product::<usize>();
         let [planes, rows, columns] = shapes[0];
         let [home, room] = [planes.div_ceil(2), planes / 2].map(|planes| planes * rows * columns);
+        // Only a single frame's high planes lie in one piece.
         let has_room =
             self.group.shape()[0] == 1 && shapes.get(1).is_some_and(|low| len(low) <= room);
 

@@ -1,7 +1,8 @@
 //! Bounds the mean square of a band in host memory, in one pass and with no copy.
 //!
 //! Denoising defines a threshold by a band's statistics, which take a copy and two passes in a fixed
-//! order. But a threshold for `f32` has only 24 bits. If both bounds give the same, that is it.
+//! order. But a threshold for `f32` has only 24 bits. If both bounds round to the same one, the
+//! statistics would give it too.
 
 use std::ops::Range;
 
@@ -21,11 +22,15 @@ const AHEAD: usize = 2048;
 /// With more frames, the bounds of one or another would too often give two thresholds.
 const MOST_FRAMES: usize = 64;
 
-/// More roundings than lie between any sample and the threshold that the statistics give.
+/// Listing shorter rows would take more memory than copying them.
+const SHORTEST_ROW: usize = 4;
+
+/// More roundings than lie between any sample and the threshold that the statistics give. Those
+/// of groups are in `f64`.
 const ROUNDINGS_OF_STATISTICS: usize = 1024;
 
 /// For each frame, two numbers that enclose the mean square of a band, as its statistics give it.
-/// `None` if there are many frames, or if a sample is not finite.
+/// `None` if there are many frames or the rows are very short, or if a sample is not finite.
 pub(super) fn mean_squares(
     threads: &Threads,
     coefficients: &[f32],
@@ -45,6 +50,9 @@ pub(super) fn mean_squares(
         columns.len() * channels,
         planes.len() * rows.len() * columns.len(),
     );
+    if row_len < SHORTEST_ROW {
+        return None;
+    }
     let width = row_len.min(PIECE / channels * channels);
 
     let mut bounds = Vec::new();

@@ -33,8 +33,8 @@ pub struct Sweep {
     pub x: Line,
     /// The samples: what a forward sweep reads, and an inverse one writes.
     pub image: Region,
-    /// Where the image starts in the lines along y and x, which are longer than it only after
-    /// [`fuse_padding`](super::DwtJob::fuse_padding). A forward sweep mirrors the image into the rest of
+    /// Where the image starts in the lines along y and x, which are longer than it only with
+    /// [`FusedPadding`](crate::Feature::FusedPadding). A forward sweep mirrors the image into the rest of
     /// such a line, and an inverse one drops the rest.
     pub corner: [usize; 2],
     /// The bands, indexed by the half of y and then of x. A [`Line::Scaled`] has an empty second half.

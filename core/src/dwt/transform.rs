@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::frames::Frames;
-use super::job::{DwtJob, Fusion};
+use super::job::DwtJob;
 use super::lifting::{Direction, Lifting};
 use super::options::DwtOptions;
 use super::overflow::{Headroom, cannot_overflow, doubles_a_sample, drift, first_overflow};
@@ -26,7 +26,6 @@ pub(super) struct Transform<'a> {
     is_checked: bool,
     corner: [usize; 3],
     thresholds: Option<&'a Thresholds>,
-    fusion: Option<&'a Fusion>,
 }
 
 impl<'a> Transform<'a> {
@@ -52,7 +51,6 @@ impl<'a> Transform<'a> {
             is_checked: options.checked && direction == Direction::Forward,
             corner: [0; 3],
             thresholds: None,
-            fusion: None,
         })
     }
 
@@ -82,12 +80,7 @@ impl<'a> Transform<'a> {
         copy
     }
 
-    /// Lets the backend of a copy that pads do the transform after it too.
-    pub(super) fn offering(self, fusion: Option<&'a Fusion>) -> Self {
-        Self { fusion, ..self }
-    }
-
-    /// Has a copy that crops do the inverse before it too, for a backend that has taken a [`Fusion`].
+    /// Has a copy that pads or crops do the transform too, which needs [`Feature::FusedPadding`].
     pub(super) fn fused(self, levels: usize) -> Self {
         Self { levels, ..self }
     }
@@ -166,7 +159,6 @@ impl<'a> Transform<'a> {
                 wavelet: self.wavelet,
                 outline,
                 headroom: headroom.as_ref(),
-                fusion: self.fusion,
             })
         };
         match may_have_gaps {
