@@ -81,11 +81,17 @@ impl CountedRange {
         self.labels + 1
     }
 
-    /// An element's row. The last is for what is outside the range or not included.
+    /// An element's row, and whether it counts although that is the last. What has no label also gets
+    /// the last row, and so one counter, whose runs are counted at once.
     #[inline(always)]
-    fn row(self, ordinal: u32, is_included: bool) -> u32 {
+    fn row(self, ordinal: u32, label: u32, is_included: bool) -> (u32, bool) {
+        let is_included = is_included & (label != self.labels);
         let left_out = u32::from(is_included).wrapping_sub(1);
-        (ordinal.wrapping_sub(self.first) | left_out).min(self.values)
+        let row = (ordinal.wrapping_sub(self.first) | left_out).min(self.values);
+        (
+            row,
+            (row == self.values) & is_included & ordinal.is_within(self.valid),
+        )
     }
 }
 
@@ -167,30 +173,26 @@ pub(super) fn find_counters<T: SmallInteger>(
         &mut found[..ids.len()],
     );
     let flags = flags.map(|flags| &flags[..ids.len()]);
-    // What has no label thus shares one counter, whose runs are counted at once.
-    let is_included =
-        |index: usize| (ids[index] != range.labels) & flags.is_none_or(|flags| flags[index] != 0);
+    let is_included = |index: usize| flags.is_none_or(|flags| flags[index] != 0);
     let mut last_row = 0;
     for index in 0..ids.len() {
-        let row = range.row(items[index].ordinal(), is_included(index));
+        let (row, _) = range.row(items[index].ordinal(), ids[index], is_included(index));
         found[index] = row.wrapping_mul(range.columns()).wrapping_add(ids[index]);
         last_row = last_row.max(row);
     }
     if last_row < range.values {
         return;
     }
-    let is_outside = |index: usize| {
-        let ordinal = items[index].ordinal();
-        let counts = ordinal.is_within(range.valid) & is_included(index);
-        counts & (range.row(ordinal, true) == range.values)
-    };
     // Most of the last row is gaps. A vector loop shows that, and saves the scalar search.
     let mut count = 0u32;
     for index in 0..ids.len() {
-        count = count.wrapping_add(is_outside(index).into());
+        let (_, is_outside) = range.row(items[index].ordinal(), ids[index], is_included(index));
+        count = count.wrapping_add(is_outside.into());
     }
-    let indices = (0..ids.len())
-        .filter(|&index| is_outside(index))
-        .take(count as usize);
-    outside.extend(indices.map(|index| [ids[index], items[index].ordinal()]));
+    for index in (0..ids.len()).take_while(|_| count > 0) {
+        let (ordinal, label) = (items[index].ordinal(), ids[index]);
+        if range.row(ordinal, label, is_included(index)).1 {
+            outside.push([label, ordinal]);
+        }
+    }
 }
