@@ -62,7 +62,7 @@ impl Device {
     /// | A call with | Computes on |
     /// | --- | --- |
     /// | An operand in the accelerator's memory, from [`upload`](Self::upload), [`zeros`](Self::zeros) or a call on one | The accelerator |
-    /// | Only host operands, that looks for corners in at least 2¹⁸ pixels for each host thread, if there are at most 8 and it fits | The accelerator |
+    /// | Only host operands, that looks for corners in at least 2¹⁸ pixels for each host thread, if there are at most 16 and it fits | The accelerator |
     /// | Any other host operands | The host, where its result stays |
     pub fn paired(&self, host: impl Backend) -> Result<Self> {
         ensure!(

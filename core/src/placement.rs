@@ -15,8 +15,8 @@ const HEAVY_PIXELS_PER_THREAD: usize = 1 << 18;
 /// the host.
 const HEAVY_BYTES_PER_PIXEL: u64 = 32;
 
-/// With more threads than this, the CPU finishes a heavy call before its upload would.
-const MOST_THREADS_TO_OFFLOAD: usize = 8;
+/// Sixteen cores take half as long again as an H200 with its upload, so many more would beat it.
+const MOST_THREADS_TO_OFFLOAD: usize = 16;
 
 /// An input or an output, which may have a say in where its call computes.
 pub(crate) trait Operand {
