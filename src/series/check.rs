@@ -52,11 +52,11 @@ pub(super) fn check_files(device: &Device, frames: &mut [Result<Loaded>], check_
         });
     let (indices, files): (Vec<_>, Vec<_>) = files.unzip();
     for (index, found) in indices.into_iter().zip(examine(device, &files, check_md5)) {
-        let file = std::mem::replace(&mut frames[index], Err(Error::NoImage));
-        frames[index] = found.map(|found| match (found, file) {
+        let frame = &mut frames[index];
+        *frame = found.map(|found| match (found, &mut *frame) {
             (Found::Stream(range, element, shape, valid), Ok(Loaded::File { bytes, .. })) => {
                 Loaded::Compressed(Compressed {
-                    bytes,
+                    bytes: std::mem::replace(bytes, Bytes::Other(Box::new([]))),
                     range,
                     frame: |bytes, element, shape| Frame::byte_offset(bytes, element, shape),
                     element,
@@ -71,31 +71,23 @@ pub(super) fn check_files(device: &Device, frames: &mut [Result<Loaded>], check_
 }
 
 fn examine(device: &Device, files: &[&[u8]], check_md5: bool) -> Vec<Result<Found>> {
-    let mut found: Vec<Result<Found>> = Vec::new();
-    let mut parsed = Vec::new();
-    for (index, &bytes) in files.iter().enumerate() {
-        found.push(Err(match Cbf::from_bytes(bytes) {
-            Ok(file) => {
-                parsed.push((index, file.check_md5(check_md5)));
-                Error::NoImage
-            }
-            Err(error) => error,
-        }));
-    }
+    // The arrays borrow from their parsed files until all MD5s are known.
+    let mut parsed: Vec<_> = files.iter().map(|_| None).collect();
     let mut streams = Vec::new();
-    for (index, file) in &parsed {
-        found[*index] = only_array(file, files[*index]).and_then(|array| {
+    let mut found = Vec::new();
+    for (index, (&bytes, place)) in files.iter().zip(&mut parsed).enumerate() {
+        found.push(Cbf::from_bytes(bytes).and_then(|file| {
+            let file: &Cbf<'_> = Option::insert(place, file.check_md5(check_md5));
+            let array = only_array(file, bytes)?;
             let (element, valid) = (array.element(), file.header().valid_for(array.element()));
-            let stream = array
-                .byte_offset_stream()
-                .and_then(|stream| place_of(stream, files[*index]));
-            let Some(range) = stream else {
+            let stream = array.byte_offset_stream();
+            let Some(range) = stream.and_then(|stream| place_of(stream, bytes)) else {
                 return Ok(Found::Other(Loaded::Pixels(array.read(device)?, valid)));
             };
             let shape = array.shape().to_vec();
-            streams.push((*index, array));
+            streams.push((index, array));
             Ok(Found::Stream(range, element, shape, valid))
-        });
+        }));
     }
     let arrays: Vec<_> = streams.iter().map(|(_, array)| array).collect();
     for ((index, _), verdict) in streams.iter().zip(check_md5s(&arrays)) {

@@ -81,7 +81,8 @@ impl Feeder {
 
     /// Keeps the place of a frame whose exception Python holds.
     fn put_error(&self, py: Python<'_>) -> bool {
-        self.put(py, FrameSource::later(|| Err(Error::NoImage)))
+        let raised = || Err(Error::Invalid("the source raised an exception".into()));
+        self.put(py, FrameSource::later(raised))
     }
 
     /// Ends the series.

@@ -132,10 +132,7 @@ impl Device {
                     |py, ()| py.None().into_bound_py_any(py),
                 )
                 .err();
-            match raised {
-                Some(_) => Err(isokern::Error::NoImage),
-                None => collector.finish(),
-            }
+            collector.finish()
         });
         raised.map_or(frames, Err)
     }

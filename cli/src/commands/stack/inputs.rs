@@ -95,7 +95,9 @@ impl Inputs {
         let sources = named.into_iter().map(Ok).chain(listed).map(move |path| {
             let source = match &path {
                 Ok(path) => source(path.clone(), device.clone()),
-                Err(_) => FrameSource::later(|| Err(Error::NoImage)),
+                Err(_) => {
+                    FrameSource::later(|| Err(Error::Invalid("the list has an error".into())))
+                }
             };
             sender.send(path).ok();
             source
