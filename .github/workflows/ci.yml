@@ -20,7 +20,6 @@ defaults:
 
 env:
   CARGO_INCREMENTAL: 0
-  CARGO_PROFILE_DEV_DEBUG: false
 
 jobs:
   lint:
