@@ -1,7 +1,7 @@
 //! Sizes that the conformance suite does not reach.
 
-use isokern::ndarray::{Array2, array};
-use isokern::reduce::{Number, Numeric};
+use isokern::ndarray::{Array2, ArrayD, Axis, IxDyn, array};
+use isokern::reduce::{Number, Numeric, StatsOptions};
 use isokern::{Cpu, Device, Error, Result};
 use isokern_conformance::generate;
 
@@ -147,5 +147,31 @@ fn a_long_series_gives_the_cpus_bits_on_opencl() -> Result<()> {
         ])
     };
     assert!(answers(&device)? == answers(&isokern::cpu())?);
+    Ok(())
+}
+
+/// Each channel is copied out of the others, by a loop that depends on how many there are.
+#[test]
+fn each_channel_of_a_large_image_has_the_median_of_its_included_pixels() -> Result<()> {
+    fn check<T: Numeric + Into<f64>>(images: ArrayD<T>) -> Result<()> {
+        let mask = generate::mask(images.raw_dim(), 0.7, 2);
+        let options = StatsOptions::default().include(&mask);
+        let medians = isokern::cpu().median_axes(&images, 1, &options)?;
+        let lanes = (images.lanes(Axis(1)).into_iter()).zip(mask.lanes(Axis(1)));
+        let expected = lanes.map(|(lane, mask)| {
+            let included = lane.iter().zip(mask).filter(|(_, flag)| **flag != 0);
+            let mut sorted: Vec<f64> = included.map(|(&pixel, _)| pixel.into()).collect();
+            sorted.sort_unstable_by(f64::total_cmp);
+            (sorted[(sorted.len() - 1) / 2] + sorted[sorted.len() / 2]) / 2.0
+        });
+        assert_eq!(medians.to_vec()?, expected.collect::<Vec<_>>());
+        Ok(())
+    }
+    for channels in 2..=5 {
+        let shape = IxDyn(&[2, 133_001, channels]);
+        let pixels = generate::random::<u16, _>(shape, 1);
+        check(pixels.mapv(f32::from))?;
+        check(pixels)?;
+    }
     Ok(())
 }

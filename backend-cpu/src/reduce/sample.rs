@@ -2,25 +2,32 @@
 //!
 //! A wrong guess costs time, and never changes a result.
 
-use std::ops::Range;
-
 use bytemuck::cast_slice;
 use isokern_core::reduce::Counted;
 use isokern_core::with_element;
 
 use super::ordinal::{Ordered, Word};
 
-/// Takes one element from each of `parts` equal parts of a range, and returns the ordinals of those
+/// The positions of `len` elements, `step` apart.
+#[derive(Clone, Copy)]
+pub(super) struct Lane {
+    pub(super) start: usize,
+    pub(super) len: usize,
+    pub(super) step: usize,
+}
+
+/// Takes one element from each of `parts` equal parts of a lane, and returns the ordinals of those
 /// that count. Only a packed array with a packed mask is quick enough to sample.
-pub(super) fn sample(counted: Counted<'_>, range: Range<usize>, parts: usize) -> Option<Vec<u64>> {
+pub(super) fn sample(counted: Counted<'_>, lane: Lane, parts: usize) -> Option<Vec<u64>> {
     let bytes = counted.input.as_slice()?;
     let flags = match counted.include {
         Some(mask) => Some(mask.as_slice()?),
         None => None,
     };
-    let step = range.len().div_ceil(parts);
-    let positions = (range.clone().step_by(step))
-        .map(|start| start + scattered(start, step.min(range.end - start)))
+    let part_len = lane.len.div_ceil(parts);
+    let positions = ((0..lane.len).step_by(part_len))
+        .map(|part| part + scattered(lane.start + part, part_len.min(lane.len - part)))
+        .map(|index| lane.start + index * lane.step)
         .filter(|&position| flags.is_none_or(|flags| flags[position] != 0));
     let mut ordinals: Vec<u64> = positions.map(|position| position as u64).collect();
     with_element!(counted.input.element(), T => look_up::<T>(cast_slice(bytes), &mut ordinals));

@@ -15,12 +15,13 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use bytemuck::{Zeroable, cast_slice};
-use isokern_core::reduce::{BLOCK, Counted, Number, Rank};
+use isokern_core::reduce::{BLOCK, Number, Rank};
 use isokern_core::{Threads, with_element};
 use isokern_host::{Cache, multiversioned};
 
 use crate::reduce::ordinal::{Ordered, Word};
-use crate::reduce::sample::sample;
+use crate::reduce::sample::{Lane, sample};
+use crate::reduce::strips::{RowBuffers, Strip, Strips};
 use crate::reduce::tiles::{Effort, Tiling};
 use crate::threshold::{WORD, mark_word};
 
@@ -33,23 +34,28 @@ const REACH: f64 = 3.3;
 /// The most elements that are copied. The median of 2²⁸ elements takes two thirds of this.
 const MOST_COPIED: usize = 1 << 22;
 
-/// The quantiles of the elements at some positions, if this method finds them.
+/// The elements that are read at a time. They stay in cache if the lane must be copied.
+const READ: usize = 8 * BLOCK;
+
+/// The quantiles of a strip of one lane, if this method finds them.
 pub(super) fn quantiles(
     threads: &Threads,
-    counted: Counted<'_>,
-    lane: Range<usize>,
+    strips: &Strips<'_>,
+    strip: Strip,
+    lane: Lane,
     fractions: &[f64],
 ) -> Option<Vec<f64>> {
     if fractions.len() > MOST_QUANTILES {
         return None;
     }
     // The sample's cost grows with its size, and what is copied falls with its square root.
-    let parts = (lane.len() as f64).cbrt().powi(2) as usize / 4;
-    let mut sample = sample(counted, lane.clone(), parts)?;
+    let counted = strips.counted;
+    let parts = (lane.len as f64).cbrt().powi(2) as usize / 4;
+    let mut sample = sample(counted, lane, parts)?;
     let bracket = |&fraction: &f64| bracket(&mut sample, fraction, counted.ordinals());
     let brackets: Vec<_> = fractions.iter().map(bracket).collect();
     with_element!(counted.input.element(), T => {
-        BracketSearch::new(counted, &brackets, to_keys::<T>).quantiles(threads, lane, fractions)
+        BracketSearch::new(*strips, &brackets, to_keys::<T>).quantiles(threads, strip, fractions)
     })
 }
 
@@ -70,7 +76,7 @@ fn bracket(sample: &mut [u64], fraction: f64, valid: [u64; 2]) -> [u64; 2] {
 type ToKeys<O> = fn(&[u8], Option<&[u8]>, [O; 2], &mut [<O as Word>::Signed]) -> u32;
 
 struct BracketSearch<'a, O: Word> {
-    counted: Counted<'a>,
+    strips: Strips<'a>,
     brackets: &'a [[u64; 2]],
     /// The rising, valid ordinals below which the elements are counted.
     cuts: Vec<u64>,
@@ -87,8 +93,8 @@ struct Found<K> {
 }
 
 impl<'a, O: Word> BracketSearch<'a, O> {
-    fn new(counted: Counted<'a>, brackets: &'a [[u64; 2]], to_keys: ToKeys<O>) -> Self {
-        let [least, greatest] = counted.ordinals();
+    fn new(strips: Strips<'a>, brackets: &'a [[u64; 2]], to_keys: ToKeys<O>) -> Self {
+        let [least, greatest] = strips.counted.ordinals();
         let cuts = (brackets.iter())
             .flat_map(|&[low, high]| [Some(low), low.checked_add(1), high.checked_add(1)]);
         let mut cuts: Vec<_> = (cuts.flatten())
@@ -97,25 +103,20 @@ impl<'a, O: Word> BracketSearch<'a, O> {
         cuts.sort_unstable();
         cuts.dedup();
         Self {
-            counted,
+            strips,
             brackets,
             cuts,
             to_keys,
         }
     }
 
-    fn quantiles(
-        &self,
-        threads: &Threads,
-        lane: Range<usize>,
-        fractions: &[f64],
-    ) -> Option<Vec<f64>> {
+    fn quantiles(&self, threads: &Threads, lane: Strip, fractions: &[f64]) -> Option<Vec<f64>> {
         let Found {
             count,
             below,
             between,
         } = self.run(threads, lane)?;
-        let [least, _] = self.counted.ordinals();
+        let [least, _] = self.strips.counted.ordinals();
         let count_below = |ordinal: Option<u64>| match ordinal
             .and_then(|ordinal| self.cuts.binary_search(&ordinal).ok())
         {
@@ -140,7 +141,7 @@ impl<'a, O: Word> BracketSearch<'a, O> {
                         O::from_signed(between[index]).into()
                     }
                 };
-                Some(Number::from_ordinal(ordinal, self.counted.input.element()).to_f64())
+                Some(Number::from_ordinal(ordinal, self.strips.counted.input.element()).to_f64())
             });
             Some(rank.between(lower?, upper?))
         };
@@ -149,14 +150,14 @@ impl<'a, O: Word> BracketSearch<'a, O> {
     }
 
     /// Gives up if it would copy too much.
-    fn run(&self, threads: &Threads, lane: Range<usize>) -> Option<Found<O::Signed>> {
-        let size = self.counted.input.item_size();
-        let tiling = Tiling::new(lane.len(), size, Effort::Heavy);
-        let threads = Effort::Heavy.threads(threads, lane.len() * size);
+    fn run(&self, threads: &Threads, lane: Strip) -> Option<Found<O::Signed>> {
+        let size = self.strips.counted.input.item_size();
+        let tiling = Tiling::new(lane.len, size, Effort::Heavy);
+        let threads = Effort::Heavy.threads(threads, lane.len * size);
         let copied = AtomicUsize::new(0);
         let parts = threads.map(tiling.ranges(), |tile| {
             (copied.load(Relaxed) <= MOST_COPIED).then(|| {
-                let found = self.search(lane.start + tile.start..lane.start + tile.end);
+                let found = self.search(lane, tile);
                 copied.fetch_add(found.between.iter().map(Vec::len).sum(), Relaxed);
                 found
             })
@@ -175,27 +176,24 @@ impl<'a, O: Word> BracketSearch<'a, O> {
         })
     }
 
-    fn search(&self, tile: Range<usize>) -> Found<O::Signed> {
-        const PACKED: &str = "what was sampled is packed";
-        let Counted { input, include, .. } = self.counted;
-        let (bytes, size) = (input.as_slice().expect(PACKED), input.item_size());
-        let flags = include.map(|mask| mask.as_slice().expect(PACKED));
-        let valid = self.counted.ordinals().map(O::of);
+    fn search(&self, lane: Strip, tile: Range<usize>) -> Found<O::Signed> {
+        let valid = self.strips.counted.ordinals().map(O::of);
         let mut found = Found {
             count: 0,
             below: vec![0; self.cuts.len()],
             between: vec![Vec::new(); self.brackets.len()],
         };
         let mut keys = Keys([O::Signed::zeroed(); BLOCK]);
-        for start in tile.clone().step_by(BLOCK) {
-            let end = tile.end.min(start + BLOCK);
-            let (items, flags) = (
-                &bytes[start * size..end * size],
-                flags.map(|all| &all[start..end]),
-            );
-            found.count += u64::from((self.to_keys)(items, flags, valid, &mut keys.0));
-            keys.0[end - start..].fill(O::MAX.signed());
-            search_block::<O>(&keys.0, items, &self.cuts, self.brackets, &mut found);
+        let (mut copies, size) = (RowBuffers::default(), self.strips.counted.input.item_size());
+        for start in tile.clone().step_by(READ) {
+            let rows = start..tile.end.min(start + READ);
+            let (items, flags) = self.strips.read(lane, rows, true, &mut copies).as_slices();
+            for (index, items) in items.chunks(BLOCK * size).enumerate() {
+                let flags = flags.map(|all| &all[index * BLOCK..]);
+                found.count += u64::from((self.to_keys)(items, flags, valid, &mut keys.0));
+                keys.0[items.len() / size..].fill(O::MAX.signed());
+                search_block::<O>(&keys.0, items, &self.cuts, self.brackets, &mut found);
+            }
         }
         found
     }
@@ -264,7 +262,7 @@ fn search_block<O: Word>(
 
 #[cfg(test)]
 mod tests {
-    use isokern_core::reduce::{QuantileJob, ReduceJob};
+    use isokern_core::reduce::{Groups, Lanes, QuantileJob, ReduceJob};
     use isokern_core::{Backend, Device, Info, Result};
 
     use super::*;
@@ -276,8 +274,9 @@ mod tests {
     impl WithBracket {
         fn answer(&self, job: QuantileJob<'_>) -> Result<()> {
             let (counted, brackets) = (job.counted(), [self.1]);
-            let pass = BracketSearch::new(counted, &brackets, to_keys::<u32>);
-            let found = pass.quantiles(Threads::CALLER, 0..counted.input.len(), job.fractions());
+            let strips = Strips::new(counted, Groups::Lanes(Lanes::whole(counted.input.len())), 1)?;
+            let pass = BracketSearch::new(strips, &brackets, to_keys::<u32>);
+            let found = pass.quantiles(Threads::CALLER, strips.strip_at(0), job.fractions());
             job.finish(found.unwrap_or(vec![f64::NAN]))
         }
     }

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | Short, and many | A sorting [network], with a lane of the array in each lane of a vector. Small integers go through it as [bytes] |
 //! | Of middling length, or short and few | A copy of the lane, partitioned at each rank |
-//! | Long and packed, for a few quantiles | One pass that copies only what lies in a [bracket] around each |
+//! | Long, for a few quantiles of a packed array | One pass that copies only what lies in a [bracket] around each |
 //! | Long | Core's selection by [counting], which copies nothing |
 //!
 //! [`sorter`] has the first two. The first three work on ordinals. An element that does not count
@@ -21,6 +21,7 @@ use isokern_core::Result;
 use isokern_core::reduce::{AxisQuantileJob, Counted, Groups, Lanes, QuantileJob};
 
 use super::output_bytes;
+use super::sample::Lane;
 use super::strips::Strips;
 use crate::Cpu;
 
@@ -62,12 +63,19 @@ fn fill(
     if len > LONGEST_COPY * inner.min(4) {
         let strips = Strips::new(counted, Groups::Lanes(lanes), 1)?;
         return strips.for_each::<()>(cpu, outputs, &|(), threads, strip, outputs| {
-            let lane = (inner == 1).then(|| strip.first * len..(strip.first + 1) * len);
-            let values =
-                match lane.and_then(|lane| bracket::quantiles(threads, counted, lane, fractions)) {
-                    Some(values) => values,
-                    None => counting::quantiles(cpu, threads, &strips, strip, fractions)?,
-                };
+            let start = strip.first / inner * len * inner + strip.first % inner;
+            let lane = Lane {
+                start,
+                len,
+                step: inner,
+            };
+            // Counting settles 16 bits in one pass too, and is the faster where a lane must be copied.
+            let found = (inner == 1 || counted.input.item_size() > 2)
+                .then(|| bracket::quantiles(threads, &strips, strip, lane, fractions));
+            let values = match found.flatten() {
+                Some(values) => values,
+                None => counting::quantiles(cpu, threads, &strips, strip, fractions)?,
+            };
             for ((output, _), value) in outputs.iter_mut().zip(values) {
                 output.copy_from_slice(&value.to_ne_bytes());
             }

@@ -16,7 +16,7 @@ use isokern_host::{Cache, lock, multiversioned};
 use super::totals::{NOTHING, Totals};
 use crate::Cpu;
 use crate::reduce::ordinal::{SmallInteger, Word};
-use crate::reduce::sample::sample;
+use crate::reduce::sample::{Lane, sample};
 use crate::reduce::tally::tally;
 use crate::reduce::tiles::{Effort, Tiling};
 
@@ -60,8 +60,13 @@ impl CountedRange {
             return None;
         }
         let valid = counted.ordinals();
+        let frame = Lane {
+            start: positions.start,
+            len: positions.len(),
+            step: 1,
+        };
         let mut sample =
-            sample(counted, positions, SAMPLE).filter(|sample| sample.len() > 2 * LEFT_OUT)?;
+            sample(counted, frame, SAMPLE).filter(|sample| sample.len() > 2 * LEFT_OUT)?;
         sample.sort_unstable();
         let (low, high) = (sample[LEFT_OUT], sample[sample.len() - 1 - LEFT_OUT]);
         // Counts have a longer tail above than below.

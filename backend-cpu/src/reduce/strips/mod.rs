@@ -11,16 +11,20 @@
 //! . . a b c d . .             a - c -   - is masked out       a    several rows at a time
 //! ```
 
+mod copy;
+mod rows;
+
 use std::ops::Range;
 
-use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use bytemuck::{cast_slice, cast_slice_mut};
 use isokern_core::reduce::{CHAINS, Counted, Groups, Sequence};
 use isokern_core::{Result, Threads, with_element};
-use isokern_host::Cache;
 use isokern_host::stream::{LINE, PAGE};
 
 use super::tiles::{MAX_TASKS, TILE_BYTES};
 use crate::Cpu;
+use copy::{gather, interleave, mark_members};
+pub(super) use rows::{PIECE, Rows};
 
 /// The most groups in a strip: a row is long enough to read at speed, and its sums stay in L1.
 pub(super) const MAX_WIDTH: usize = 512;
@@ -38,182 +42,12 @@ const LARGE_SHARE: usize = 8;
 /// What is prefetched from all the rows of short lanes together. Prefetches that are further ahead get dropped.
 const NEAR_BYTES: usize = 8 << 10;
 
-/// The lanes of a [piece](Rows::pieces): a cache line of 32-bit elements. Wider ones prefetch in bursts.
-pub(super) const PIECE: usize = 16;
-
-/// The mask of a row in which everything is included.
-static INCLUDED: [u8; MAX_WIDTH] = [1; MAX_WIDTH];
-
 /// Neighbouring groups, of which the longest has `len` elements.
 #[derive(Clone, Copy)]
 pub(super) struct Strip {
     pub(super) first: usize,
     pub(super) width: usize,
     pub(super) len: usize,
-}
-
-/// Some rows of a strip, as bytes. The last row may be shorter than the others.
-#[derive(Clone, Copy)]
-pub(super) struct Rows<'a> {
-    items: &'a [u8],
-    /// Absent if everything is included.
-    flags: Option<&'a [u8]>,
-    /// The distances between rows of items and between rows of flags.
-    pitches: [usize; 2],
-    item_size: usize,
-    /// How many bytes past a row to prefetch into L2, or 0.
-    ahead: usize,
-    /// How many bytes past a [piece](Self::pieces) to prefetch into L1 instead, or 0 unless lanes are short.
-    near: usize,
-    pub(super) width: usize,
-}
-
-impl<'a> Rows<'a> {
-    /// Each row's items and mask.
-    #[inline(always)]
-    pub(super) fn iter<T: Pod>(self) -> impl Iterator<Item = (&'a [T], &'a [u8])> {
-        let rows = cast_slice::<u8, T>(self.items).chunks(self.pitches[0]);
-        rows.enumerate().map(
-            #[inline(always)]
-            move |(index, row)| {
-                let row = &row[..row.len().min(self.width)];
-                self.prefetch_ahead_of([row]);
-                let flags =
-                    (self.flags).map_or(&INCLUDED[..], |all| &all[index * self.pitches[1]..]);
-                (row, &flags[..row.len()])
-            },
-        )
-    }
-
-    #[inline(always)]
-    pub(super) fn prefetch_ahead_of<T, const N: usize>(self, rows: [&[T]; N]) {
-        if self.ahead == 0 {
-            return;
-        }
-        for row in rows {
-            Cache::L2.prefetch(row, self.ahead);
-        }
-    }
-
-    /// The items and the mask of `N` columns from `start` on, in each row. All rows must be whole.
-    ///
-    /// A kernel that goes down such pieces keeps its sums in registers. It also reads the frames of a
-    /// series a few cache lines at a time and side by side, which memory delivers at its full speed.
-    #[inline(always)]
-    pub(super) fn pieces<T: Pod, const N: usize>(
-        self,
-        start: usize,
-    ) -> impl Iterator<Item = (&'a [T; N], Option<&'a [u8; N]>)> {
-        const WHOLE: &str = "the rows have these columns";
-        let rows = cast_slice::<u8, T>(self.items)[start..].chunks(self.pitches[0]);
-        rows.enumerate().map(
-            #[inline(always)]
-            move |(index, row)| {
-                let items = row.first_chunk().expect(WHOLE);
-                match self.near {
-                    0 => self.prefetch_ahead_of([items]),
-                    near => Cache::L1.prefetch(items, near),
-                }
-                let flags = self
-                    .flags
-                    .map(|all| &all[index * self.pitches[1] + start..]);
-                (items, flags.map(|flags| flags.first_chunk().expect(WHOLE)))
-            },
-        )
-    }
-
-    /// Where [pieces](Self::pieces) start that cover the rows. The last may overlap the one before.
-    /// Returns `None` if the rows are too narrow, or the last is not whole.
-    #[inline(always)]
-    pub(super) fn piece_starts(self) -> Option<impl Iterator<Item = usize>> {
-        let last = self.width.checked_sub(PIECE)?;
-        let starts = (0..self.width.div_ceil(PIECE)).map(move |piece| last.min(piece * PIECE));
-        (self.whole_len() == self.len()).then_some(starts)
-    }
-
-    /// The number of rows that have every column.
-    pub(super) fn whole_len(self) -> usize {
-        (self.items.len() / self.item_size + self.pitches[0] - self.width) / self.pitches[0]
-    }
-
-    /// The number of rows.
-    pub(super) fn len(self) -> usize {
-        (self.items.len() / self.item_size).div_ceil(self.pitches[0])
-    }
-
-    /// The next `N` rows, if they are whole and have no mask. It is for the caller to prefetch.
-    #[inline(always)]
-    pub(super) fn take_plain<T: Pod, const N: usize>(&mut self) -> Option<[&'a [T]; N]> {
-        let (items, pitch) = (cast_slice::<u8, T>(self.items), self.pitches[0]);
-        if self.flags.is_some() || items.len() < (N - 1) * pitch + self.width {
-            return None;
-        }
-        let mut rows = [&items[..0]; N];
-        for (index, row) in rows.iter_mut().enumerate() {
-            *row = &items[index * pitch..][..self.width];
-        }
-        self.items = self
-            .items
-            .get(N * pitch * size_of::<T>()..)
-            .unwrap_or(&self.items[..0]);
-        Some(rows)
-    }
-
-    /// Some of the rows, which are known to be in cache.
-    pub(super) fn slice(self, rows: Range<usize>) -> Self {
-        let from = self.every(1, rows.start);
-        let bytes = ((rows.len() - 1) * self.pitches[0] + self.width) * self.item_size;
-        Self {
-            items: &from.items[..bytes],
-            ahead: 0,
-            near: 0,
-            ..from
-        }
-    }
-
-    /// Up to `count` rows from the start, and the rest.
-    pub(super) fn split_at(self, count: usize) -> (Self, Self) {
-        let bytes = (count * self.pitches[0] * self.item_size).min(self.items.len());
-        let (items, rest) = self.items.split_at(bytes);
-        let rest = match rest {
-            [] => Self {
-                items: rest,
-                ..self
-            },
-            _ => self.every(1, count),
-        };
-        (Self { items, ..self }, rest)
-    }
-
-    /// Some of the columns.
-    pub(super) fn columns(self, columns: Range<usize>) -> Self {
-        Self {
-            items: &self.items[columns.start * self.item_size..],
-            flags: self.flags.map(|flags| &flags[columns.start..]),
-            width: columns.len(),
-            ..self
-        }
-    }
-
-    /// Makes each `count` rows one, if no gaps lie between them.
-    pub(super) fn joined(self, count: usize) -> Option<Self> {
-        let width = self.width * count;
-        (self.pitches == [self.width; 2] && width <= MAX_WIDTH).then_some(Self {
-            pitches: [width; 2],
-            width,
-            ..self
-        })
-    }
-
-    /// Row `first` and every `step`-th after it.
-    pub(super) fn every(self, step: usize, first: usize) -> Self {
-        Self {
-            items: &self.items[first * self.pitches[0] * self.item_size..],
-            flags: self.flags.map(|flags| &flags[first * self.pitches[1]..]),
-            pitches: self.pitches.map(|pitch| pitch * step),
-            ..self
-        }
-    }
 }
 
 /// A thread's room for the rows that must be copied.
@@ -235,14 +69,15 @@ type Work<'w, S> = dyn Fn(&mut S, &Threads, Strip, &mut [Results<'_>]) -> Result
 #[derive(Clone, Copy)]
 pub(super) struct Strips<'a> {
     pub(super) counted: Counted<'a>,
-    layout: Layout<'a>,
+    members: Members<'a>,
     max_width: usize,
     /// Whether the work on one strip can use several threads.
     shares_strips: bool,
 }
 
+/// Where each group's elements lie.
 #[derive(Clone, Copy)]
-enum Layout<'a> {
+enum Members<'a> {
     Lanes {
         len: usize,
         inner: usize,
@@ -257,14 +92,14 @@ enum Layout<'a> {
 impl<'a> Strips<'a> {
     pub(super) fn new(counted: Counted<'a>, groups: Groups<'a>, max_width: usize) -> Result<Self> {
         const HOST: &str = "a host backend's labels are packed";
-        let layout = match groups {
-            Groups::Lanes(lanes) => Layout::Lanes {
+        let members = match groups {
+            Groups::Lanes(lanes) => Members::Lanes {
                 len: lanes.shape[1],
                 inner: lanes.shape[2],
             },
             Groups::Labels(labels) => {
                 let sorted = labels.sorted()?;
-                Layout::Labels {
+                Members::Labels {
                     frame_len: labels.ids().len(),
                     positions: cast_slice(sorted.positions.as_slice().expect(HOST)),
                     starts: cast_slice(sorted.starts.as_slice().expect(HOST)),
@@ -273,7 +108,7 @@ impl<'a> Strips<'a> {
         };
         Ok(Self {
             counted,
-            layout,
+            members,
             max_width,
             shares_strips: true,
         })
@@ -289,9 +124,9 @@ impl<'a> Strips<'a> {
 
     /// Whether reading a strip copies it.
     pub(super) fn is_copied(&self, strip: Strip) -> bool {
-        match self.layout {
-            Layout::Lanes { inner, .. } => strip.width > inner || !self.counted.input.is_packed(),
-            Layout::Labels { .. } => true,
+        match self.members {
+            Members::Lanes { inner, .. } => strip.width > inner || !self.counted.input.is_packed(),
+            Members::Labels { .. } => true,
         }
     }
 
@@ -350,13 +185,13 @@ impl<'a> Strips<'a> {
 
     /// The strip that starts with a group.
     pub(super) fn strip_at(&self, first: usize) -> Strip {
-        let (width, len) = match self.layout {
-            Layout::Lanes { len, inner } if inner <= NARROW && len <= SHORT => {
+        let (width, len) = match self.members {
+            Members::Lanes { len, inner } if inner <= NARROW && len <= SHORT => {
                 let left = self.counted.input.len() / len - first;
                 (left.min(self.max_width / inner * inner), len)
             }
-            Layout::Lanes { len, inner } => (self.max_width.min(inner - first % inner), len),
-            Layout::Labels { starts, .. } => {
+            Members::Lanes { len, inner } => (self.max_width.min(inner - first % inner), len),
+            Members::Labels { starts, .. } => {
                 let groups = starts[first % (starts.len() - 1)..].windows(2);
                 let mut lens = groups.map(|ends| (ends[1] - ends[0]) as usize);
                 match lens.next().expect("the group exists") {
@@ -383,7 +218,7 @@ impl<'a> Strips<'a> {
         let request = Request { strip, rows, dense };
         let packed = &mut copies.packed;
         let (items, pitch) = self.read_from(Some(input), &request, &mut copies.items, packed);
-        let is_ragged = matches!(self.layout, Layout::Labels { .. }) && strip.width > 1;
+        let is_ragged = matches!(self.members, Members::Labels { .. }) && strip.width > 1;
         let flags = (include.is_some() || is_ragged)
             .then(|| self.read_from(include, &request, &mut copies.flags, packed));
         Rows {
@@ -427,8 +262,8 @@ impl<'a> Strips<'a> {
                 }, else unreachable!())
             }};
         }
-        match (self.layout, from) {
-            (Layout::Lanes { len, inner }, Some(from)) => {
+        match (self.members, from) {
+            (Members::Lanes { len, inner }, Some(from)) => {
                 let start = (strip.first / inner * len + rows.start) * inner + strip.first % inner;
                 let spanned = (rows.len() - 1) * inner + width;
                 if let Some(all) = all.filter(|_| width == inner || (width < inner && !dense)) {
@@ -453,9 +288,9 @@ impl<'a> Strips<'a> {
                 }
                 (to, width)
             }
-            (Layout::Lanes { .. }, None) => unreachable!("lanes are all of one length"),
+            (Members::Lanes { .. }, None) => unreachable!("lanes are all of one length"),
             (
-                Layout::Labels {
+                Members::Labels {
                     frame_len,
                     positions,
                     starts,
@@ -496,53 +331,4 @@ pub(super) fn split_off<'o>(outputs: &mut [Results<'o>], groups: usize) -> Vec<R
 fn sized(words: &mut Vec<u64>, bytes: usize) -> &mut [u8] {
     words.resize(words.len().max(bytes.div_ceil(size_of::<u64>())), 0);
     &mut cast_slice_mut(words)[..bytes]
-}
-
-/// Puts `width` lanes side by side, from one matrix of `len` rows and `inner` columns or several.
-fn interleave<U: Pod>(from: &[U], to: &mut [U], width: usize, len: usize, inner: usize) {
-    if width == 1 {
-        return (to.iter_mut().zip(from.iter().step_by(inner))).for_each(|(to, item)| *to = *item);
-    }
-    for (row, to) in to.chunks_exact_mut(width).enumerate() {
-        if width <= inner {
-            to.copy_from_slice(&from[row * inner..][..width]);
-            continue;
-        }
-        for column in 0..inner {
-            let from = &from[row * inner + column..];
-            for matrix in 0..width / inner {
-                to[matrix * inner + column] = from[matrix * len * inner];
-            }
-        }
-    }
-}
-
-/// Puts the groups between `starts` side by side, from row `skipped` on. Zeros fill them up.
-fn gather<U: Pod>(frame: &[U], to: &mut [U], positions: &[u32], starts: &[u32], skipped: usize) {
-    if let [start, _] = *starts {
-        for (to, &position) in to.iter_mut().zip(&positions[start as usize + skipped..]) {
-            *to = frame[position as usize];
-        }
-        return;
-    }
-    // The loops below are too short for their loads to overlap.
-    for &position in &positions[starts[0] as usize..starts[starts.len() - 1] as usize] {
-        Cache::L2.prefetch_line(frame.as_ptr().wrapping_add(position as usize).cast());
-    }
-    to.fill(U::zeroed());
-    for (column, ends) in starts.windows(2).enumerate() {
-        let members = &positions[ends[0] as usize..ends[1] as usize];
-        for (row, &position) in members.iter().enumerate() {
-            to[row * (starts.len() - 1) + column] = frame[position as usize];
-        }
-    }
-}
-
-/// Writes 1 where [`gather`] puts an element, and 0 elsewhere.
-fn mark_members(flags: &mut [u8], starts: &[u32]) {
-    for (row, flags) in (0..).zip(flags.chunks_exact_mut(starts.len() - 1)) {
-        for ((flag, start), end) in flags.iter_mut().zip(starts).zip(&starts[1..]) {
-            *flag = u8::from(row < end - start);
-        }
-    }
 }
