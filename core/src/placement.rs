@@ -15,7 +15,7 @@ const HEAVY_PIXELS_PER_THREAD: usize = 1 << 18;
 /// the host.
 const HEAVY_BYTES_PER_PIXEL: u64 = 32;
 
-/// Sixteen cores take half as long again as an H200 with its upload, so many more would beat it.
+/// Sixteen cores take 1.6 times as long as an H200, upload included, so many more would beat it.
 const MOST_THREADS_TO_OFFLOAD: usize = 16;
 
 /// An input or an output, which may have a say in where its call computes.

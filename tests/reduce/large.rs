@@ -153,10 +153,10 @@ fn a_long_series_gives_the_cpus_bits_on_opencl() -> Result<()> {
 /// Each channel is copied out of the others, by a loop that depends on how many there are.
 #[test]
 fn each_channel_of_a_large_image_has_the_median_of_its_included_pixels() -> Result<()> {
-    fn check<T: Numeric + Into<f64>>(images: ArrayD<T>) -> Result<()> {
-        let mask = generate::mask(images.raw_dim(), 0.7, 2);
-        let options = StatsOptions::default().include(&mask);
+    fn check<T: Numeric + Into<f64>>(images: ArrayD<T>, mask: &ArrayD<u8>) -> Result<()> {
+        let options = StatsOptions::default().include(mask);
         let medians = isokern::cpu().median_axes(&images, 1, &options)?;
+        let mask = mask.broadcast(images.raw_dim()).unwrap();
         let lanes = (images.lanes(Axis(1)).into_iter()).zip(mask.lanes(Axis(1)));
         let expected = lanes.map(|(lane, mask)| {
             let included = lane.iter().zip(mask).filter(|(_, flag)| **flag != 0);
@@ -168,10 +168,12 @@ fn each_channel_of_a_large_image_has_the_median_of_its_included_pixels() -> Resu
         Ok(())
     }
     for channels in 2..=5 {
-        let shape = IxDyn(&[2, 133_001, channels]);
-        let pixels = generate::random::<u16, _>(shape, 1);
-        check(pixels.mapv(f32::from))?;
-        check(pixels)?;
+        let shape = [2, 133_001, channels];
+        let pixels = generate::random::<u16, _>(IxDyn(&shape), 1);
+        let [of_all, of_one] = [0, 1].map(|axis| generate::mask(IxDyn(&shape[axis..]), 0.7, 2));
+        check(pixels.mapv(f32::from), &of_all)?;
+        check(pixels.mapv(f64::from), &of_one)?;
+        check(pixels, &of_all)?;
     }
     Ok(())
 }

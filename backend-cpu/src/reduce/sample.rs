@@ -10,7 +10,7 @@ use super::ordinal::{Ordered, Word};
 
 /// The positions of `len` elements, `step` apart.
 #[derive(Clone, Copy)]
-pub(super) struct Lane {
+pub(super) struct Positions {
     pub(super) start: usize,
     pub(super) len: usize,
     pub(super) step: usize,
@@ -18,7 +18,7 @@ pub(super) struct Lane {
 
 /// Takes one element from each of `parts` equal parts of a lane, and returns the ordinals of those
 /// that count. Only a packed array with a packed mask is quick enough to sample.
-pub(super) fn sample(counted: Counted<'_>, lane: Lane, parts: usize) -> Option<Vec<u64>> {
+pub(super) fn sample(counted: Counted<'_>, lane: Positions, parts: usize) -> Option<Vec<u64>> {
     let bytes = counted.input.as_slice()?;
     let flags = match counted.include {
         Some(mask) => Some(mask.as_slice()?),

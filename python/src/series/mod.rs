@@ -132,7 +132,10 @@ impl Device {
                     |py, ()| py.None().into_bound_py_any(py),
                 )
                 .err();
-            collector.finish()
+            match raised {
+                Some(_) => Err(isokern::Error::Invalid("the series was interrupted".into())),
+                None => collector.finish(),
+            }
         });
         raised.map_or(frames, Err)
     }

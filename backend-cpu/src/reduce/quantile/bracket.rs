@@ -20,7 +20,7 @@ use isokern_core::{Threads, with_element};
 use isokern_host::{Cache, multiversioned};
 
 use crate::reduce::ordinal::{Ordered, Word};
-use crate::reduce::sample::{Lane, sample};
+use crate::reduce::sample::sample;
 use crate::reduce::strips::{RowBuffers, Strip, Strips};
 use crate::reduce::tiles::{Effort, Tiling};
 use crate::threshold::{WORD, mark_word};
@@ -41,21 +41,20 @@ const READ: usize = 8 * BLOCK;
 pub(super) fn quantiles(
     threads: &Threads,
     strips: &Strips<'_>,
-    strip: Strip,
-    lane: Lane,
+    lane: Strip,
     fractions: &[f64],
 ) -> Option<Vec<f64>> {
     if fractions.len() > MOST_QUANTILES {
         return None;
     }
-    // The sample's cost grows with its size, and what is copied falls with its square root.
     let counted = strips.counted;
+    // The sample's cost grows with its size, and what is copied falls with its square root.
     let parts = (lane.len as f64).cbrt().powi(2) as usize / 4;
-    let mut sample = sample(counted, lane, parts)?;
+    let mut sample = sample(counted, strips.positions(lane)?, parts)?;
     let bracket = |&fraction: &f64| bracket(&mut sample, fraction, counted.ordinals());
     let brackets: Vec<_> = fractions.iter().map(bracket).collect();
     with_element!(counted.input.element(), T => {
-        BracketSearch::new(*strips, &brackets, to_keys::<T>).quantiles(threads, strip, fractions)
+        BracketSearch::new(*strips, &brackets, to_keys::<T>).quantiles(threads, lane, fractions)
     })
 }
 
@@ -267,16 +266,24 @@ mod tests {
 
     use super::*;
 
-    /// Finds quantiles with a given bracket, and answers NaN where that misses.
+    /// Finds the quantiles of the second of three channels with a given bracket, and answers NaN
+    /// where that misses.
     #[derive(Debug)]
     struct WithBracket(crate::Cpu, [u64; 2]);
 
     impl WithBracket {
         fn answer(&self, job: QuantileJob<'_>) -> Result<()> {
             let (counted, brackets) = (job.counted(), [self.1]);
-            let strips = Strips::new(counted, Groups::Lanes(Lanes::whole(counted.input.len())), 1)?;
+            let mut lanes = Lanes::whole(counted.input.len());
+            lanes.shape = [1, counted.input.len() / 3, 3];
+            let strips = Strips::new(counted, Groups::Lanes(lanes), 1)?;
+            let lane = Strip {
+                first: 1,
+                width: 1,
+                len: lanes.shape[1],
+            };
             let pass = BracketSearch::new(strips, &brackets, to_keys::<u32>);
-            let found = pass.quantiles(Threads::CALLER, strips.strip_at(0), job.fractions());
+            let found = pass.quantiles(Threads::CALLER, lane, job.fractions());
             job.finish(found.unwrap_or(vec![f64::NAN]))
         }
     }
@@ -296,10 +303,12 @@ mod tests {
 
     #[test]
     fn a_bracket_gives_the_median_if_it_encloses_both_neighbours_and_nothing_otherwise() {
-        let values = [9u32, 1, 1, 3, 6, 6, 6, 0];
+        let pixels = [9u32, 1, 1, 3, 6, 6, 6, 0].map(|value| [2, value, 7]);
         for (low, high) in (0..11).flat_map(|low| (low..11).map(move |high| (low, high))) {
             let device = Device::new(WithBracket(crate::Cpu::new(), [low, high]));
-            let median = device.median(&values, &Default::default()).unwrap();
+            let median = device
+                .median(pixels.as_flattened(), &Default::default())
+                .unwrap();
             let expected = (low <= 3 && 6 <= high).then_some(4.5);
             assert_eq!(
                 Some(median).filter(|median| !median.is_nan()),

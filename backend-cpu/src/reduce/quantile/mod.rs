@@ -4,8 +4,8 @@
 //! | --- | --- |
 //! | Short, and many | A sorting [network], with a lane of the array in each lane of a vector. Small integers go through it as [bytes] |
 //! | Of middling length, or short and few | A copy of the lane, partitioned at each rank |
-//! | Long, for a few quantiles of a packed array | One pass that copies only what lies in a [bracket] around each |
-//! | Long | Core's selection by [counting], which copies nothing |
+//! | Long, for a few quantiles, with the array and its mask packed. Not channels of 8 or 16 bits | One pass that keeps only what lies in a [bracket] around each |
+//! | Long | Core's selection by [counting], which keeps no element |
 //!
 //! [`sorter`] has the first two. The first three work on ordinals. An element that does not count
 //! becomes the greatest ordinal, which sorts it behind those that do.
@@ -21,7 +21,6 @@ use isokern_core::Result;
 use isokern_core::reduce::{AxisQuantileJob, Counted, Groups, Lanes, QuantileJob};
 
 use super::output_bytes;
-use super::sample::Lane;
 use super::strips::Strips;
 use crate::Cpu;
 
@@ -63,15 +62,9 @@ fn fill(
     if len > LONGEST_COPY * inner.min(4) {
         let strips = Strips::new(counted, Groups::Lanes(lanes), 1)?;
         return strips.for_each::<()>(cpu, outputs, &|(), threads, strip, outputs| {
-            let start = strip.first / inner * len * inner + strip.first % inner;
-            let lane = Lane {
-                start,
-                len,
-                step: inner,
-            };
             // Counting settles 16 bits in one pass too, and is the faster where a lane must be copied.
             let found = (inner == 1 || counted.input.item_size() > 2)
-                .then(|| bracket::quantiles(threads, &strips, strip, lane, fractions));
+                .then(|| bracket::quantiles(threads, &strips, strip, fractions));
             let values = match found.flatten() {
                 Some(values) => values,
                 None => counting::quantiles(cpu, threads, &strips, strip, fractions)?,

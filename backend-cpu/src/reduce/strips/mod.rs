@@ -21,6 +21,7 @@ use isokern_core::reduce::{CHAINS, Counted, Groups, Sequence};
 use isokern_core::{Result, Threads, with_element};
 use isokern_host::stream::{LINE, PAGE};
 
+use super::sample::Positions;
 use super::tiles::{MAX_TASKS, TILE_BYTES};
 use crate::Cpu;
 use copy::{gather, interleave, mark_members};
@@ -69,7 +70,7 @@ type Work<'w, S> = dyn Fn(&mut S, &Threads, Strip, &mut [Results<'_>]) -> Result
 #[derive(Clone, Copy)]
 pub(super) struct Strips<'a> {
     pub(super) counted: Counted<'a>,
-    members: Members<'a>,
+    layout: GroupLayout<'a>,
     max_width: usize,
     /// Whether the work on one strip can use several threads.
     shares_strips: bool,
@@ -77,7 +78,7 @@ pub(super) struct Strips<'a> {
 
 /// Where each group's elements lie.
 #[derive(Clone, Copy)]
-enum Members<'a> {
+enum GroupLayout<'a> {
     Lanes {
         len: usize,
         inner: usize,
@@ -92,14 +93,14 @@ enum Members<'a> {
 impl<'a> Strips<'a> {
     pub(super) fn new(counted: Counted<'a>, groups: Groups<'a>, max_width: usize) -> Result<Self> {
         const HOST: &str = "a host backend's labels are packed";
-        let members = match groups {
-            Groups::Lanes(lanes) => Members::Lanes {
+        let layout = match groups {
+            Groups::Lanes(lanes) => GroupLayout::Lanes {
                 len: lanes.shape[1],
                 inner: lanes.shape[2],
             },
             Groups::Labels(labels) => {
                 let sorted = labels.sorted()?;
-                Members::Labels {
+                GroupLayout::Labels {
                     frame_len: labels.ids().len(),
                     positions: cast_slice(sorted.positions.as_slice().expect(HOST)),
                     starts: cast_slice(sorted.starts.as_slice().expect(HOST)),
@@ -108,7 +109,7 @@ impl<'a> Strips<'a> {
         };
         Ok(Self {
             counted,
-            members,
+            layout,
             max_width,
             shares_strips: true,
         })
@@ -124,9 +125,11 @@ impl<'a> Strips<'a> {
 
     /// Whether reading a strip copies it.
     pub(super) fn is_copied(&self, strip: Strip) -> bool {
-        match self.members {
-            Members::Lanes { inner, .. } => strip.width > inner || !self.counted.input.is_packed(),
-            Members::Labels { .. } => true,
+        match self.layout {
+            GroupLayout::Lanes { inner, .. } => {
+                strip.width > inner || !self.counted.input.is_packed()
+            }
+            GroupLayout::Labels { .. } => true,
         }
     }
 
@@ -185,13 +188,13 @@ impl<'a> Strips<'a> {
 
     /// The strip that starts with a group.
     pub(super) fn strip_at(&self, first: usize) -> Strip {
-        let (width, len) = match self.members {
-            Members::Lanes { len, inner } if inner <= NARROW && len <= SHORT => {
+        let (width, len) = match self.layout {
+            GroupLayout::Lanes { len, inner } if inner <= NARROW && len <= SHORT => {
                 let left = self.counted.input.len() / len - first;
                 (left.min(self.max_width / inner * inner), len)
             }
-            Members::Lanes { len, inner } => (self.max_width.min(inner - first % inner), len),
-            Members::Labels { starts, .. } => {
+            GroupLayout::Lanes { len, inner } => (self.max_width.min(inner - first % inner), len),
+            GroupLayout::Labels { starts, .. } => {
                 let groups = starts[first % (starts.len() - 1)..].windows(2);
                 let mut lens = groups.map(|ends| (ends[1] - ends[0]) as usize);
                 match lens.next().expect("the group exists") {
@@ -206,6 +209,18 @@ impl<'a> Strips<'a> {
         Strip { first, width, len }
     }
 
+    /// The positions of a strip's first group, if that is a lane.
+    pub(super) fn positions(&self, strip: Strip) -> Option<Positions> {
+        let GroupLayout::Lanes { len, inner } = self.layout else {
+            return None;
+        };
+        Some(Positions {
+            start: lane_start(strip.first, len, inner),
+            len,
+            step: inner,
+        })
+    }
+
     /// Some rows of a strip. If they must be `dense`, no gaps lie between them.
     pub(super) fn read<'s>(
         &'s self,
@@ -218,7 +233,7 @@ impl<'a> Strips<'a> {
         let request = Request { strip, rows, dense };
         let packed = &mut copies.packed;
         let (items, pitch) = self.read_from(Some(input), &request, &mut copies.items, packed);
-        let is_ragged = matches!(self.members, Members::Labels { .. }) && strip.width > 1;
+        let is_ragged = matches!(self.layout, GroupLayout::Labels { .. }) && strip.width > 1;
         let flags = (include.is_some() || is_ragged)
             .then(|| self.read_from(include, &request, &mut copies.flags, packed));
         Rows {
@@ -262,9 +277,9 @@ impl<'a> Strips<'a> {
                 }, else unreachable!())
             }};
         }
-        match (self.members, from) {
-            (Members::Lanes { len, inner }, Some(from)) => {
-                let start = (strip.first / inner * len + rows.start) * inner + strip.first % inner;
+        match (self.layout, from) {
+            (GroupLayout::Lanes { len, inner }, Some(from)) => {
+                let start = lane_start(strip.first, len, inner) + rows.start * inner;
                 let spanned = (rows.len() - 1) * inner + width;
                 if let Some(all) = all.filter(|_| width == inner || (width < inner && !dense)) {
                     return (&all[start * size..][..spanned * size], inner);
@@ -288,9 +303,9 @@ impl<'a> Strips<'a> {
                 }
                 (to, width)
             }
-            (Members::Lanes { .. }, None) => unreachable!("lanes are all of one length"),
+            (GroupLayout::Lanes { .. }, None) => unreachable!("lanes are all of one length"),
             (
-                Members::Labels {
+                GroupLayout::Labels {
                     frame_len,
                     positions,
                     starts,
@@ -311,6 +326,11 @@ impl<'a> Strips<'a> {
             }
         }
     }
+}
+
+/// The position of a lane's first element, in matrices of `len` rows and `inner` columns.
+fn lane_start(lane: usize, len: usize, inner: usize) -> usize {
+    lane / inner * len * inner + lane % inner
 }
 
 struct Request {

@@ -16,7 +16,7 @@ use isokern_host::{Cache, lock, multiversioned};
 use super::totals::{NOTHING, Totals};
 use crate::Cpu;
 use crate::reduce::ordinal::{SmallInteger, Word};
-use crate::reduce::sample::{Lane, sample};
+use crate::reduce::sample::{Positions, sample};
 use crate::reduce::tally::tally;
 use crate::reduce::tiles::{Effort, Tiling};
 
@@ -60,7 +60,7 @@ impl CountedRange {
             return None;
         }
         let valid = counted.ordinals();
-        let frame = Lane {
+        let frame = Positions {
             start: positions.start,
             len: positions.len(),
             step: 1,
